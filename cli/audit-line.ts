@@ -1,4 +1,4 @@
-import { mainArgument } from "../domain/calls/audit-entry.js";
+import { mainArgument } from "../domain/audit/entry.js";
 import type { AuditEntry } from "../ports/audit.js";
 import { localTime } from "./output.js";
 

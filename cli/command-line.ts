@@ -1,5 +1,5 @@
 import { Builtins, Cli } from "clipanion";
-import { VERSION } from "../adapters/node/program.js";
+import { VERSION } from "../adapters/system/program.js";
 import { agentCommands } from "./commands/agent.js";
 import { changeCommands } from "./commands/changes.js";
 import { hubCommands } from "./commands/hub.js";

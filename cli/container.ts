@@ -1,15 +1,15 @@
 // oxlint-disable-next-line import/no-unassigned-import -- tsyringe refuses to load without it.
 import "reflect-metadata/lite";
 import { container, instanceCachingFactory } from "tsyringe";
-import { Journal } from "../adapters/files/journal.js";
-import { createNodeFs } from "../adapters/files/node-fs.js";
-import { createAuditFile } from "../adapters/node/audit-file.js";
-import { createLimitsFile } from "../adapters/node/limits-file.js";
-import { createLogFile } from "../adapters/node/log-file.js";
-import { nodePaths } from "../adapters/node/paths.js";
-import { ProcessRunner } from "../adapters/node/process-runner.js";
-import type { Surroundings } from "../adapters/node/surroundings.js";
-import { systemClock } from "../adapters/node/system-clock.js";
+import { Journal } from "../adapters/files/history/journal.js";
+import { createNodeFs } from "../adapters/files/disk/node-fs.js";
+import { createAuditFile } from "../adapters/state/audit-file.js";
+import { createLimitsFile } from "../adapters/state/limits-file.js";
+import { createLogFile } from "../adapters/state/log-file.js";
+import { nodePaths } from "../adapters/files/paths/paths.js";
+import { ProcessRunner } from "../adapters/process/runner.js";
+import type { Surroundings } from "../adapters/process/surroundings.js";
+import { systemClock } from "../adapters/system/clock.js";
 import { createShell } from "../adapters/shell/shell.js";
 import type { Log } from "../ports/audit.js";
 import type { AutostartPort } from "../ports/autostart.js";
@@ -38,7 +38,7 @@ const CHOICES: Choices = {
 
   fs: { default: ({ machine }) => createNodeFs(machine.stateDir) },
   history: { default: (around) => new Journal(around) },
-  search: { default: onFirstUse(async ({ runner }) => (await import("../adapters/files/ripgrep.js")).createRipgrep(runner)) },
+  search: { default: onFirstUse(async ({ runner }) => (await import("../adapters/files/search/ripgrep.js")).createRipgrep(runner)) },
   fitImage: { default: onFirstUse(async () => (await import("../adapters/images/fit-image.js")).fitImage) },
 
   docker: { default: onFirstUse(async (around) => (await import("../adapters/fleet/docker.js")).createDocker(around)) },
@@ -46,26 +46,26 @@ const CHOICES: Choices = {
   flowBook: { default: onFirstUse(async (around) => (await import("../adapters/fleet/flow-book.js")).createFlowBook(around)) },
 
   graphicalSession: {
-    default: (around) => async () => (await import("../adapters/linux/display.js")).graphicalSession(around),
+    default: (around) => async () => (await import("../adapters/desktop/linux/display.js")).graphicalSession(around),
     win32: () => async () => "Windows desktop",
     darwin: () => async () => "macOS desktop",
   },
   screen: {
-    default: onFirstUse(async (around) => (await import("../adapters/linux/screen.js")).createLinuxScreen(around)),
-    win32: onFirstUse(async (around) => (await import("../adapters/windows/desktop.js")).createWindowsScreen(around)),
-    darwin: onFirstUse(async (around) => (await import("../adapters/macos/desktop.js")).createMacScreen(around)),
+    default: onFirstUse(async (around) => (await import("../adapters/desktop/linux/screen.js")).createLinuxScreen(around)),
+    win32: onFirstUse(async (around) => (await import("../adapters/desktop/windows/desktop.js")).createWindowsScreen(around)),
+    darwin: onFirstUse(async (around) => (await import("../adapters/desktop/macos/desktop.js")).createMacScreen(around)),
   },
   desktop: {
-    default: onFirstUse(async (around) => (await import("../adapters/linux/desktop.js")).createLinuxDesktop(around)),
-    win32: onFirstUse(async (around) => (await import("../adapters/windows/desktop.js")).createWindowsDesktop(around)),
-    darwin: onFirstUse(async (around) => (await import("../adapters/macos/desktop.js")).createMacDesktop(around)),
+    default: onFirstUse(async (around) => (await import("../adapters/desktop/linux/desktop.js")).createLinuxDesktop(around)),
+    win32: onFirstUse(async (around) => (await import("../adapters/desktop/windows/desktop.js")).createWindowsDesktop(around)),
+    darwin: onFirstUse(async (around) => (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(around)),
   },
   browser: { default: onFirstUse(async (around) => (await import("../adapters/browser/launch.js")).createChromium(around)) },
 
   autostart: {
-    default: onFirstUse(async (around) => (await import("../adapters/linux/autostart.js")).linuxAutostart(around)),
-    win32: onFirstUse(async (around) => (await import("../adapters/windows/autostart.js")).windowsAutostart(around)),
-    darwin: onFirstUse(async (around) => (await import("../adapters/macos/autostart.js")).macAutostart(around)),
+    default: onFirstUse(async (around) => (await import("../adapters/autostart/linux.js")).linuxAutostart(around)),
+    win32: onFirstUse(async (around) => (await import("../adapters/autostart/run-key.js")).windowsAutostart(around)),
+    darwin: onFirstUse(async (around) => (await import("../adapters/autostart/launchd.js")).macAutostart(around)),
   },
 };
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { thisMachine } from "../adapters/node/machine.js";
-import { acceptSandboxUrl } from "../domain/link/sandbox-url.js";
+import { thisMachine } from "../adapters/system/machine.js";
+import { acceptSandboxUrl } from "../domain/common/sandbox-url.js";
 import { type Agent, startAgent as start } from "./agent/agent.js";
 import { askAgent } from "./agent/control.js";
 import { pair as pairAssembly } from "./agent/pairing.js";

@@ -1,4 +1,4 @@
-import { printable } from "../adapters/node/printable.js";
+import { printable } from "../adapters/text/printable.js";
 import type { Environment } from "../ports/machine.js";
 
 export type Phase = "computer-enrolling" | "computer-starting";

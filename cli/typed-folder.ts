@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { parseFolder } from "../domain/grant/roots.js";
-import { quote } from "../domain/text.js";
+import { parseFolder } from "../domain/paths/roots.js";
+import { quote } from "../domain/common/text.js";
 import { Failure } from "../ports/failure.js";
 import type { Machine } from "../ports/machine.js";
 

@@ -1,4 +1,4 @@
-import { quote } from "../domain/text.js";
+import { quote } from "../domain/common/text.js";
 import { Failure } from "../ports/failure.js";
 import { type Switch, SWITCH_LABELS, SWITCHES } from "../ports/switches.js";
 

@@ -2,7 +2,7 @@ import type { Ports } from "../ports/ports.js";
 import { type HostContext, Resources } from "./calls/resources.js";
 import { recoverFlows } from "./flows/recover.js";
 import { CARD_REMEDIES, FLAG_REMEDIES } from "./grant/refusal.js";
-import { Surveyor } from "./grant/surveyor.js";
+import { Surveyor } from "./grant/policy-resolver.js";
 import { Link, type LinkSurroundings } from "./link/link.js";
 
 export type { Link };

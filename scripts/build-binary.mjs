@@ -62,7 +62,7 @@ async function bundle(stage, ripgrep) {
   const embedRipgrep = {
     name: "embed-ripgrep",
     setup(builder) {
-      builder.onResolve({ filter: /\/ripgrep-path\.js$/ }, () => ({ path: resolve("adapters/node/embedded-ripgrep.ts") }));
+      builder.onResolve({ filter: /\/ripgrep-path\.js$/ }, () => ({ path: resolve("adapters/files/search/embedded-ripgrep.ts") }));
       builder.onResolve({ filter: /^embedded:ripgrep$/ }, () => ({ path: "./rg.bin", external: true }));
     },
   };
@@ -92,7 +92,7 @@ async function compile(name) {
     const flags = [
       ["--compile", `--target=bun-${bun}`, `--compile-executable-path=${fetchBun(target)}`],
       ["--minify", "--bytecode", "--format=esm", "--splitting"],
-      // See adapters/node/jit.ts.
+      // See adapters/system/jit.ts.
       ["--compile-jit-policy=100"],
       // A .env or bunfig.toml in whatever folder is current must not configure the agent.
       ["--no-compile-autoload-dotenv", "--no-compile-autoload-bunfig"],

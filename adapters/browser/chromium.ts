@@ -4,7 +4,7 @@ import { type Browser, BROWSER_FAULTS, type BrowserAction, type BrowserRules, ty
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Permit } from "../../ports/permit.js";
 import type { Chord } from "../../ports/keys.js";
-import type { Child } from "../node/process-runner.js";
+import type { Child } from "../process/runner.js";
 import { attempt, bounded, ignore } from "./deadline.js";
 import { sessionOf, targetIdOf } from "./frames.js";
 import { guardDialogs, guardFiles } from "./guards.js";

@@ -1,7 +1,7 @@
 import { posix, win32 } from "node:path";
 import { Failure } from "../../ports/failure.js";
 import { type Machine, searchPath, variable } from "../../ports/machine.js";
-import { isProgram } from "../node/find-program.js";
+import { isProgram } from "../process/find-program.js";
 
 export const BROWSER_SETTING = "INTENTIC_HOST_BROWSER";
 

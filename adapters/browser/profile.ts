@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Failure, messageOf } from "../../ports/failure.js";
-import { ConfigFile } from "../node/config-file.js";
-import { readJson, writeJson } from "../node/state-file.js";
-import type { Surroundings } from "../node/surroundings.js";
+import { ConfigFile } from "../state/config-file.js";
+import { readJson, writeJson } from "../state/state-file.js";
+import type { Surroundings } from "../process/surroundings.js";
 
 /** The stock agent's logins were made for the sandbox it was paired with, so only the first link may have them, and for good. */
 async function adopts({ machine, log }: Surroundings, stock: string, link: string): Promise<boolean> {

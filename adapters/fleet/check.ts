@@ -1,5 +1,5 @@
 import { messageOf } from "../../ports/failure.js";
-import type { Surroundings } from "../node/surroundings.js";
+import type { Surroundings } from "../process/surroundings.js";
 import { runDocker } from "./docker.js";
 import { findIc } from "./places.js";
 

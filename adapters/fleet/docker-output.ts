@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { Container } from "../../ports/docker.js";
 import { Failure } from "../../ports/failure.js";
 import type { Platform } from "../../ports/machine.js";
-import { printable } from "../node/printable.js";
+import { printable } from "../text/printable.js";
 
 const SHIM_NOTICE = /^Emulate Docker CLI using podman\b/;
 const LOG_STAMP = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d:\d\d)(?: |$)/;

@@ -1,7 +1,7 @@
 import type { DockerPort } from "../../ports/docker.js";
 import { Failure } from "../../ports/failure.js";
-import { findProgram } from "../node/find-program.js";
-import type { Surroundings } from "../node/surroundings.js";
+import { findProgram } from "../process/find-program.js";
+import type { Surroundings } from "../process/surroundings.js";
 import { explainDockerFailure, mergeLogs, parseContainers } from "./docker-output.js";
 import { fleetEnvironment } from "./places.js";
 

@@ -4,9 +4,9 @@ import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, Failure, messageOf } from "../../ports/failure.js";
 import type { FlowBook, FlowTicket, OpenedFlow, StoredFlow } from "../../ports/flow-book.js";
-import { withLock } from "../node/file-lock.js";
-import { readJson, validate, writeJson } from "../node/state-file.js";
-import type { Surroundings } from "../node/surroundings.js";
+import { withLock } from "../state/file-lock.js";
+import { readJson, validate, writeJson } from "../state/state-file.js";
+import type { Surroundings } from "../process/surroundings.js";
 import { FLOW_FILES, FLOW_FORMAT, flowsFolder, ticketSchema } from "./flow-files.js";
 import { FlowFolder, OpenedFlowFolder } from "./flow-folder.js";
 

@@ -5,7 +5,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import type { Log } from "../../ports/audit.js";
 import { codeOf, messageOf } from "../../ports/failure.js";
 import type { FlowEnd, FlowEnding, FlowTicket, OpenedFlow, StoredFlow } from "../../ports/flow-book.js";
-import { readJson, writeJson } from "../node/state-file.js";
+import { readJson, writeJson } from "../state/state-file.js";
 import { endSchema, FLOW_FILES, MAX_OUTPUT_BYTES, PULSE_MS } from "./flow-files.js";
 import { isAttended, openerIsThere } from "./liveness.js";
 

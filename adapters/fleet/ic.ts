@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { IcPort } from "../../ports/ic.js";
-import type { Surroundings } from "../node/surroundings.js";
-import { systemProgram } from "../windows/powershell.js";
+import type { Surroundings } from "../process/surroundings.js";
+import { systemProgram } from "../process/windows-programs.js";
 import { FLOW_FILES, flowsFolder, MAX_OUTPUT_BYTES, PULSE_MS } from "./flow-files.js";
 import { KEEPER_SCRIPT, type KeeperOrders } from "./keeper.js";
 import { findIc, fleetEnvironment } from "./places.js";

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isRunning } from "../node/file-lock.js";
+import { isRunning } from "../state/file-lock.js";
 import { FLOW_FILES, PULSE_MS } from "./flow-files.js";
 
 const PULSE_STALE_MS = 30 * PULSE_MS;

@@ -1,7 +1,7 @@
 import { posix, win32 } from "node:path";
 import { Failure } from "../../ports/failure.js";
 import { type Environment, type Machine, searchPath } from "../../ports/machine.js";
-import { isProgram } from "../node/find-program.js";
+import { isProgram } from "../process/find-program.js";
 
 type Where = Pick<Machine, "platform" | "home" | "env">;
 

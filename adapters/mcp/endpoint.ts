@@ -3,8 +3,8 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { ErrorCode, isInitializeRequest, isJSONRPCNotification, isJSONRPCRequest, type JSONRPCMessage, type JSONRPCRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js";
 import type { Door } from "../../ports/audit.js";
 import type { CallOptions, Session } from "../../ports/session.js";
-import { wakeJit } from "../node/jit.js";
-import { VERSION } from "../node/program.js";
+import { wakeJit } from "../system/jit.js";
+import { VERSION } from "../system/program.js";
 import { Cancellation } from "./cancellation.js";
 import { reportProgress } from "./progress.js";
 

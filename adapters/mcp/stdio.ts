@@ -2,8 +2,8 @@ import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ErrorCode } from "@modelcontextprotocol/sdk/types.js";
 import type { Session } from "../../ports/session.js";
-import { LineSplitter } from "../node/line-splitter.js";
-import { MAX_FRAME_BYTES } from "../wire/contract.js";
+import { LineSplitter } from "../text/line-splitter.js";
+import { MAX_FRAME_BYTES } from "../protocol/contract.js";
 import { McpEndpoint, type Peer } from "./endpoint.js";
 
 /** Closing stdin is how a client says goodbye, but a script that pipes its requests in still wants the answers. */

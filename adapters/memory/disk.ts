@@ -1,7 +1,7 @@
 import { type PlatformPath, posix, win32 } from "node:path";
 import type { Platform } from "../../ports/machine.js";
-import { fileFailure } from "../files/failures.js";
-import type { LinkReader } from "../node/real-path.js";
+import { fileFailure } from "../files/disk/failures.js";
+import type { LinkReader } from "../files/paths/real-path.js";
 
 export type DiskNode =
   | { readonly kind: "file"; readonly bytes: Uint8Array; readonly readOnly: boolean; readonly version: number; readonly modifiedMs: number }

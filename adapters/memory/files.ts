@@ -1,6 +1,6 @@
 import type { FilePorts } from "../../ports/fs.js";
 import type { PathPort } from "../../ports/paths.js";
-import { realPathOn } from "../node/real-path.js";
+import { realPathOn } from "../files/paths/real-path.js";
 import { MemoryDisk } from "./disk.js";
 import { createMemoryFs } from "./fs.js";
 import { createMemoryHistory } from "./history.js";

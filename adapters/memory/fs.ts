@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Chunks, FileFailure, type FsPort } from "../../ports/fs.js";
-import { fileFailure, quoted } from "../files/failures.js";
+import { fileFailure, quoted } from "../files/disk/failures.js";
 import type { DiskNode, MemoryDisk } from "./disk.js";
 
 export async function gather(content: Chunks): Promise<Uint8Array> {

@@ -1,7 +1,7 @@
 import picomatch from "picomatch/posix.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { FoundFile, FoundLine, SearchPort, SearchQuery } from "../../ports/search.js";
-import { fileFailure } from "../files/failures.js";
+import { fileFailure } from "../files/disk/failures.js";
 import type { MemoryDisk } from "./disk.js";
 
 function compile({ pattern = "", ignoreCase }: SearchQuery): RegExp {

@@ -2,7 +2,7 @@ import { type IncomingMessage, request } from "node:http";
 import { WebSocket } from "ws";
 import { Failure } from "../../ports/failure.js";
 import type { EnrolmentReply } from "../../ports/transport.js";
-import type { Surroundings } from "../node/surroundings.js";
+import type { Surroundings } from "../process/surroundings.js";
 import { endpointOf } from "./endpoint.js";
 import { explainNetworkError } from "./explain.js";
 import { Route, type Stage } from "./route.js";

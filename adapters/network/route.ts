@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import type { SecureContext } from "node:tls";
 import { codeOf, Failure } from "../../ports/failure.js";
 import { FinalNetworkFailure } from "../../ports/transport.js";
-import type { Surroundings } from "../node/surroundings.js";
+import type { Surroundings } from "../process/surroundings.js";
 import type { Endpoint } from "./endpoint.js";
 import { explainNetworkError, isCertificateError, isUnknownIssuer } from "./explain.js";
 import { openTcp, openTunnel, proxyName, startTls } from "./hops.js";

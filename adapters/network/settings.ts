@@ -2,9 +2,9 @@ import { delimiter, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { messageOf } from "../../ports/failure.js";
 import { type Machine, variable } from "../../ports/machine.js";
-import { withLock } from "../node/file-lock.js";
-import { readJson, validate, writeJson } from "../node/state-file.js";
-import type { Surroundings } from "../node/surroundings.js";
+import { withLock } from "../state/file-lock.js";
+import { readJson, validate, writeJson } from "../state/state-file.js";
+import type { Surroundings } from "../process/surroundings.js";
 
 const PROXY_NAMES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] as const;
 const TRUST_NAMES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR"] as const;

@@ -3,10 +3,10 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import tls, { type SecureContext } from "node:tls";
 import { codeOf, messageOf } from "../../ports/failure.js";
-import { keychainCertificates } from "../macos/keychain-certificates.js";
-import type { Surroundings } from "../node/surroundings.js";
-import { storeCertificates } from "../windows/store-certificates.js";
-import { certificatesIn } from "./pem.js";
+import { keychainCertificates } from "./trust/macos-keychain.js";
+import type { Surroundings } from "../process/surroundings.js";
+import { storeCertificates } from "./trust/windows-store.js";
+import { certificatesIn } from "./trust/pem.js";
 import type { CaSource } from "./settings.js";
 
 const MAX_BUNDLE_BYTES = 8 * 1024 * 1024;

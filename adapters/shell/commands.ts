@@ -7,20 +7,20 @@ import { messageOf } from "../../ports/failure.js";
 import { searchPath } from "../../ports/machine.js";
 import type { PathPermit } from "../../ports/permit.js";
 import { type CommandSpec, NoSuchFolder, type OutputStream, type RunningCommand, type TerminalSize } from "../../ports/shell.js";
-import { findProgram } from "../node/find-program.js";
-import type { Surroundings } from "../node/surroundings.js";
-import { posixDialect } from "../posix/dialects.js";
-import { launchRelayed } from "../posix/relayed-launch.js";
-import { launchDirect } from "../windows/direct-launch.js";
-import { powerShellDialect } from "../windows/powershell-dialect.js";
-import { powerShellEnvironment, systemProgram } from "../windows/powershell.js";
-import type { Boot, Dialect } from "./dialect.js";
-import { type Enclosure, type Launched, type LaunchSpec, STREAMS } from "./launch.js";
+import { findProgram } from "../process/find-program.js";
+import type { Surroundings } from "../process/surroundings.js";
+import { posixDialect } from "./posix/dialects.js";
+import { launchRelayed } from "./posix/relayed-launch.js";
+import { launchDirect } from "./powershell/direct-launch.js";
+import { powerShellDialect } from "./powershell/dialect.js";
+import { powerShellEnvironment, systemProgram } from "../process/windows-programs.js";
+import type { Boot, Dialect } from "./launch/dialect.js";
+import { type Enclosure, type Launched, type LaunchSpec, STREAMS } from "./launch/launch.js";
 import type { LoginShell } from "./login-shell.js";
-import { ChatterFilter, EndFilter } from "./markers.js";
+import { ChatterFilter, EndFilter } from "./launch/markers.js";
 import { fingerprint, scanProfile } from "./profile-scan.js";
 import { Spares } from "./spare.js";
-import { launchOnTerminal } from "./terminal-launch.js";
+import { launchOnTerminal } from "./terminal/terminal-launch.js";
 
 interface WaitingShell extends Launched {
   run(folder: string, spec: CommandSpec): RunningCommand;
@@ -74,7 +74,7 @@ export class Commands {
   async #enclose({ confinement, path }: PathPermit<"run">, terminal: boolean, signal: AbortSignal): Promise<Enclosure> {
     const { machine } = this.#around;
     if (!confinement) return { argv: [], env: powerShellEnvironment(machine, this.#shell.file), key: "" };
-    const { confine } = await import("../linux/bubblewrap.js");
+    const { confine } = await import("../confinement/bubblewrap.js");
     return confine(this.#around, { confinement, cwd: path, shell: this.#shell, terminal, signal });
   }
 

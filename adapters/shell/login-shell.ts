@@ -1,8 +1,8 @@
 import { userInfo } from "node:os";
 import { basename } from "node:path";
 import type { Machine } from "../../ports/machine.js";
-import { findProgram, isProgram } from "../node/find-program.js";
-import { findPowerShell } from "../windows/powershell.js";
+import { findProgram, isProgram } from "../process/find-program.js";
+import { findPowerShell } from "../process/windows-programs.js";
 
 export type Family = "bash" | "zsh" | "fish" | "sh" | "powershell";
 

@@ -1,6 +1,6 @@
 import { lazy } from "../../ports/lazy.js";
 import type { ShellPort } from "../../ports/shell.js";
-import type { Surroundings } from "../node/surroundings.js";
+import type { Surroundings } from "../process/surroundings.js";
 import { findLoginShell } from "./login-shell.js";
 
 /** The owner's login shell. All but its name is loaded by the first command. */

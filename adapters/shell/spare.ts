@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ShellProcess } from "./launch.js";
+import type { ShellProcess } from "./launch/launch.js";
 
 /** Starting a process blocks for a moment, so the answer to the last command goes out first. */
 const HEAD_START_MS = 25;

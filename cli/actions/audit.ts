@@ -1,7 +1,7 @@
-import { type AuditLine, AuditReader } from "../../adapters/node/audit-reader.js";
-import { thisMachine } from "../../adapters/node/machine.js";
-import { printable } from "../../adapters/node/printable.js";
-import { quote } from "../../domain/text.js";
+import { type AuditLine, AuditReader } from "../../adapters/state/audit-reader.js";
+import { thisMachine } from "../../adapters/system/machine.js";
+import { printable } from "../../adapters/text/printable.js";
+import { quote } from "../../domain/common/text.js";
 import type { AuditEntry } from "../../ports/audit.js";
 import { Failure } from "../../ports/failure.js";
 import { askEveryHost } from "../agent/control.js";

@@ -1,10 +1,10 @@
-import { thisMachine } from "../../adapters/node/machine.js";
-import { recordOutcome } from "../../domain/calls/audit-entry.js";
-import { createTurns } from "../../domain/files/turns.js";
+import { thisMachine } from "../../adapters/system/machine.js";
+import { recordOutcome } from "../../domain/audit/entry.js";
+import { createTurns } from "../../domain/files/path-locks.js";
 import { chooseChange, undoChange } from "../../domain/files/undo.js";
-import { ownerPermit } from "../../domain/grant/owner.js";
-import { quote } from "../../domain/text.js";
-import { isoTime } from "../../domain/time.js";
+import { ownerPermit } from "../../domain/owner/owner-permit.js";
+import { quote } from "../../domain/common/text.js";
+import { isoTime } from "../../domain/common/time.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Change, HistoryPort } from "../../ports/history.js";
 import type { Ports } from "../../ports/ports.js";

@@ -1,4 +1,4 @@
-import { thisMachine } from "../../adapters/node/machine.js";
+import { thisMachine } from "../../adapters/system/machine.js";
 import { messageOf } from "../../ports/failure.js";
 import type { AgentStatus } from "../agent/control.js";
 import { assemble, type Assembly } from "../container.js";

@@ -1,9 +1,9 @@
-import { confinementProblem } from "../../adapters/linux/bubblewrap.js";
-import { readLimits } from "../../adapters/node/limits-file.js";
-import { thisMachine } from "../../adapters/node/machine.js";
+import { confinementProblem } from "../../adapters/confinement/bubblewrap.js";
+import { readLimits } from "../../adapters/state/limits-file.js";
+import { thisMachine } from "../../adapters/system/machine.js";
 import { limitsFor } from "../../domain/grant/policy.js";
-import { limitPhrases } from "../../domain/grant/standing.js";
-import { quote } from "../../domain/text.js";
+import { limitPhrases } from "../../domain/grant/effective-grant.js";
+import { quote } from "../../domain/common/text.js";
 import { Failure } from "../../ports/failure.js";
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
 import { changeLimits, changeSet, changeSetsFrom, damagedLimits, limitedLink } from "../agent/change-limits.js";

@@ -1,10 +1,10 @@
 import { pathToFileURL } from "node:url";
 import { serveStdio } from "../../adapters/mcp/stdio.js";
-import { listenForControl } from "../../adapters/node/control-socket.js";
-import { thisMachine } from "../../adapters/node/machine.js";
-import { secureStateFolder } from "../../adapters/node/state-folder.js";
+import { listenForControl } from "../../adapters/daemon/control-socket.js";
+import { thisMachine } from "../../adapters/system/machine.js";
+import { secureStateFolder } from "../../adapters/state/state-folder.js";
 import { Host } from "../../domain/host.js";
-import { STDIO_LINK } from "../../domain/link/sandbox-url.js";
+import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
 import { cleanUpAfterKill } from "../agent/clean-up.js";
 import { answerHostRequest, type ControlRequest } from "../agent/control.js";
 import { whenInterrupted } from "../agent/signals.js";

@@ -1,6 +1,6 @@
-import { thisMachine } from "../../adapters/node/machine.js";
+import { thisMachine } from "../../adapters/system/machine.js";
 import { limitsFor } from "../../domain/grant/policy.js";
-import { quote } from "../../domain/text.js";
+import { quote } from "../../domain/common/text.js";
 import { Failure } from "../../ports/failure.js";
 import { changeLimits, changeSet, changeSetsFrom, limitedLink } from "../agent/change-limits.js";
 import { assemble } from "../container.js";

@@ -1,5 +1,5 @@
 import { updateSettings } from "../../adapters/network/settings.js";
-import { thisMachine } from "../../adapters/node/machine.js";
+import { thisMachine } from "../../adapters/system/machine.js";
 import { requireLinks } from "../agent/foreground.js";
 import { ensureAgent, stopAgent } from "../agent/lifecycle.js";
 import { assemble } from "../container.js";

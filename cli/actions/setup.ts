@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { thisMachine } from "../../adapters/node/machine.js";
-import { acceptSandboxUrl, linkName } from "../../domain/link/sandbox-url.js";
+import { thisMachine } from "../../adapters/system/machine.js";
+import { acceptSandboxUrl, linkName } from "../../domain/common/sandbox-url.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Machine } from "../../ports/machine.js";
 import { askAgent } from "../agent/control.js";

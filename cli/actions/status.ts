@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { ConfigFile } from "../../adapters/node/config-file.js";
-import { slowMountOf } from "../../adapters/node/local-disk.js";
-import { thisMachine } from "../../adapters/node/machine.js";
-import { limitLines, unclearFolderLines } from "../../domain/grant/standing.js";
+import { ConfigFile } from "../../adapters/state/config-file.js";
+import { slowMountOf } from "../../adapters/files/paths/local-disk.js";
+import { thisMachine } from "../../adapters/system/machine.js";
+import { limitLines, unclearFolderLines } from "../../domain/grant/effective-grant.js";
 import { Host } from "../../domain/host.js";
 import { type LinkStatus, linkStatus } from "../../domain/link/link-keeper.js";
-import { STDIO_LINK } from "../../domain/link/sandbox-url.js";
+import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
 import { SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
 import { AGENT, type AgentStatus, askAgent, askEveryHost } from "../agent/control.js";
 import { assemble, type Assembly } from "../container.js";

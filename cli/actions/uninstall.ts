@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { keepSettingsOf, networkFile } from "../../adapters/network/settings.js";
-import { ConfigFile } from "../../adapters/node/config-file.js";
-import { thisMachine } from "../../adapters/node/machine.js";
-import { recordOutcome } from "../../domain/calls/audit-entry.js";
-import { linkName } from "../../domain/link/sandbox-url.js";
+import { ConfigFile } from "../../adapters/state/config-file.js";
+import { thisMachine } from "../../adapters/system/machine.js";
+import { recordOutcome } from "../../domain/audit/entry.js";
+import { linkName } from "../../domain/common/sandbox-url.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import { askAgent } from "../agent/control.js";
 import { knownLink } from "../agent/known-link.js";

@@ -1,12 +1,12 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createDialer } from "../../adapters/network/dialer.js";
-import { ConfigFile } from "../../adapters/node/config-file.js";
-import { type ControlListener, listenForControl } from "../../adapters/node/control-socket.js";
-import { withLock } from "../../adapters/node/file-lock.js";
-import { VERSION } from "../../adapters/node/program.js";
-import { secureStateFolder } from "../../adapters/node/state-folder.js";
-import { createTransport } from "../../adapters/wire/transport.js";
+import { ConfigFile } from "../../adapters/state/config-file.js";
+import { type ControlListener, listenForControl } from "../../adapters/daemon/control-socket.js";
+import { withLock } from "../../adapters/state/file-lock.js";
+import { VERSION } from "../../adapters/system/program.js";
+import { secureStateFolder } from "../../adapters/state/state-folder.js";
+import { createTransport } from "../../adapters/socket/transport.js";
 import { Host } from "../../domain/host.js";
 import { LinkKeeper } from "../../domain/link/link-keeper.js";
 import type { Cancel } from "../../ports/clock.js";

@@ -1,10 +1,10 @@
 import { cp } from "node:fs/promises";
-import { ConfigFile } from "../../adapters/node/config-file.js";
-import { withLock } from "../../adapters/node/file-lock.js";
-import { limitsPath, NO_LIMITS, readLimits, writeLimits } from "../../adapters/node/limits-file.js";
-import { secureStateFolder } from "../../adapters/node/state-folder.js";
-import { recordOutcome } from "../../domain/calls/audit-entry.js";
-import { STDIO_LINK } from "../../domain/link/sandbox-url.js";
+import { ConfigFile } from "../../adapters/state/config-file.js";
+import { withLock } from "../../adapters/state/file-lock.js";
+import { limitsPath, NO_LIMITS, readLimits, writeLimits } from "../../adapters/state/limits-file.js";
+import { secureStateFolder } from "../../adapters/state/state-folder.js";
+import { recordOutcome } from "../../domain/audit/entry.js";
+import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
 import { Failure } from "../../ports/failure.js";
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
 import type { Assembly } from "../container.js";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ConfigFile } from "../../adapters/node/config-file.js";
-import { createLogFile } from "../../adapters/node/log-file.js";
-import { thisMachine } from "../../adapters/node/machine.js";
+import { ConfigFile } from "../../adapters/state/config-file.js";
+import { createLogFile } from "../../adapters/state/log-file.js";
+import { thisMachine } from "../../adapters/system/machine.js";
 import type { LinkConfig } from "../../ports/config.js";
 import { Failure } from "../../ports/failure.js";
 import { assemble, type Assembly } from "../container.js";
@@ -23,7 +23,7 @@ export async function runInForeground(): Promise<number> {
   requireLinks(assembly);
   const interrupted = whenInterrupted(assembly.log);
   try {
-    if (existsSync(join(machine.stateDir, "host.pid"))) await (await import("../../adapters/node/stop-by-pid.js")).stopStockAgent(assembly);
+    if (existsSync(join(machine.stateDir, "host.pid"))) await (await import("../../adapters/daemon/stop-by-pid.js")).stopStockAgent(assembly);
     const agent = await startAgent(assembly);
     const code = await Promise.race([interrupted, agent.stopped.then(() => 0)]);
     await agent.stop();

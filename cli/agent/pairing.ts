@@ -1,11 +1,11 @@
 import { createDialer } from "../../adapters/network/dialer.js";
 import { rememberSettings, settingsInEnvironment } from "../../adapters/network/settings.js";
-import { ConfigFile } from "../../adapters/node/config-file.js";
-import { secureStateFolder } from "../../adapters/node/state-folder.js";
-import { createTransport } from "../../adapters/wire/transport.js";
-import { recordOutcome } from "../../domain/calls/audit-entry.js";
+import { ConfigFile } from "../../adapters/state/config-file.js";
+import { secureStateFolder } from "../../adapters/state/state-folder.js";
+import { createTransport } from "../../adapters/socket/transport.js";
+import { recordOutcome } from "../../domain/audit/entry.js";
 import { enrol } from "../../domain/link/enrolment.js";
-import { linkName } from "../../domain/link/sandbox-url.js";
+import { linkName } from "../../domain/common/sandbox-url.js";
 import type { LinkConfig } from "../../ports/config.js";
 import type { Assembly } from "../container.js";
 

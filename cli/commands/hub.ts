@@ -1,5 +1,5 @@
 import { Command, Option, type CommandClass } from "clipanion";
-import type { OwnerAnswers, OwnerRequest } from "../../adapters/hub/owner.js";
+import type { OwnerAnswers, OwnerRequest } from "../../adapters/hub/server/owner.js";
 import { SWITCHES } from "../../ports/switches.js";
 import { DEFAULT_PORT, parseHost, parsePort, parseSwitches, stateFolder } from "../hub/flags.js";
 import { asLines, computerLines } from "../hub/text.js";
@@ -10,7 +10,7 @@ abstract class HubCommand extends Command {
   state = Option.String("--state", { description: "The hub's state folder (default: ~/.intentic/hub)" });
 
   protected async ask<Request extends OwnerRequest>(request: Request): Promise<OwnerAnswers[Request["action"]]> {
-    const { askHub } = await import("../../adapters/hub/control.js");
+    const { askHub } = await import("../../adapters/hub/server/control.js");
     return askHub(stateFolder(this.state), request);
   }
 

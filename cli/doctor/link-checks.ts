@@ -1,6 +1,6 @@
 import { probeHops } from "../../adapters/network/probe.js";
 import type { LinkStatus } from "../../domain/link/link-keeper.js";
-import { quote } from "../../domain/text.js";
+import { quote } from "../../domain/common/text.js";
 import type { Assembly } from "../container.js";
 import { type Finding, finding } from "./finding.js";
 

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import type { Writable } from "node:stream";
-import { isLoopback } from "../../adapters/hub/addresses.js";
-import { startHub, type StoredHub } from "../../adapters/hub/hub.js";
+import { isLoopback } from "../../adapters/hub/server/addresses.js";
+import { startHub, type StoredHub } from "../../adapters/hub/server/hub.js";
 import { asLines } from "./text.js";
 
 interface Settings {

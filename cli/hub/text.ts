@@ -1,5 +1,5 @@
-import type { ComputerView } from "../../adapters/hub/owner.js";
-import { printable } from "../../adapters/node/printable.js";
+import type { ComputerView } from "../../adapters/hub/server/owner.js";
+import { printable } from "../../adapters/text/printable.js";
 import { FOLDERS_LABEL, SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
 
 /** Lines often quote a computer, which must not drive the owner's terminal. */

@@ -1,7 +1,7 @@
 import { Failure } from "../../ports/failure.js";
 import type { Machine } from "../../ports/machine.js";
-import { parseFolder } from "../grant/roots.js";
-import { quote } from "../text.js";
+import { parseFolder } from "../paths/roots.js";
+import { quote } from "../common/text.js";
 
 const OPENABLE = ["http:", "https:", "file:", "data:"];
 const BLANK = /^about:(blank|srcdoc)($|[?#])/;

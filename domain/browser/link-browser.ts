@@ -2,7 +2,7 @@ import type { Browser, BrowserRules } from "../../ports/browser.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { LinkContext } from "../calls/resources.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
-import { createTurns, type Turns } from "../files/turns.js";
+import { createTurns, type Turns } from "../files/path-locks.js";
 import { Refusal } from "../grant/refusal.js";
 import { isOrdinaryPage } from "./address.js";
 import { LocalFiles } from "./local-files.js";

@@ -1,7 +1,7 @@
 import type { PathPermit } from "../../ports/permit.js";
 import type { ToolCall } from "../calls/tool.js";
 import { Refusal } from "../grant/refusal.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 import { pathOfFileUrl } from "./address.js";
 
 /** The gate keeps a record of each request that it allows, so a page that reloads itself for days must be stopped. */

@@ -1,4 +1,4 @@
-import { shorten } from "../text.js";
+import { shorten } from "../common/text.js";
 
 const MAX_NOTES = 10;
 const NOTE_CHARS = 800;

@@ -1,6 +1,6 @@
 import type { BrowserEvent, BrowserTab, PageElement, PageView } from "../../ports/browser.js";
 import { Failure } from "../../ports/failure.js";
-import { headOf, shorten } from "../text.js";
+import { headOf, shorten } from "../common/text.js";
 import { isOrdinaryPage } from "./address.js";
 import type { Refs } from "./refs.js";
 

@@ -1,5 +1,5 @@
 import type { Content, ToolResult } from "../../ports/session.js";
-import { headOf, MAX_ANSWER_CHARS } from "../text.js";
+import { headOf, MAX_ANSWER_CHARS } from "../common/text.js";
 
 const CUT_NOTE = `[Cut at ${MAX_ANSWER_CHARS} characters. Ask for a smaller part to get the rest.]`;
 

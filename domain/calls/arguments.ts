@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { quote, shorten } from "../text.js";
+import { quote, shorten } from "../common/text.js";
 import type { Tool } from "./tool.js";
 
 const MAX_PROBLEMS = 5;

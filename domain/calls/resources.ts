@@ -1,6 +1,6 @@
 import { messageOf } from "../../ports/failure.js";
 import type { ToolPorts } from "../../ports/ports.js";
-import { within } from "../time.js";
+import { within } from "../common/time.js";
 
 const CLOSE_DEADLINE_MS = 8000;
 

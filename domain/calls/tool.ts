@@ -6,7 +6,7 @@ import type { Switch } from "../../ports/switches.js";
 import type { Needs, PathNeeds } from "../grant/decide.js";
 import type { Permits } from "../grant/gate.js";
 import type { Refusal } from "../grant/refusal.js";
-import type { Standing } from "../grant/standing.js";
+import type { Standing } from "../grant/effective-grant.js";
 import type { HostContext, LinkContext } from "./resources.js";
 
 export interface Answer {

@@ -1,4 +1,4 @@
-import { headOf, MAX_ANSWER_CHARS, tailOf } from "../text.js";
+import { headOf, MAX_ANSWER_CHARS, tailOf } from "../common/text.js";
 
 /** A UTF-16 unit takes at most three bytes, so either end alone can fill an answer. */
 const KEPT_BYTES = MAX_ANSWER_CHARS * 3;

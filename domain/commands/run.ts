@@ -2,8 +2,8 @@ import { messageOf } from "../../ports/failure.js";
 import type { CommandExit, RunningCommand } from "../../ports/shell.js";
 import { type Answer, text } from "../calls/tool.js";
 import { Refusal } from "../grant/refusal.js";
-import { MAX_ANSWER_CHARS, shorten } from "../text.js";
-import { TIMED_OUT, within } from "../time.js";
+import { MAX_ANSWER_CHARS, shorten } from "../common/text.js";
+import { TIMED_OUT, within } from "../common/time.js";
 import { Capture, sections } from "./capture.js";
 import { type CommandCall, exitLine, PROFILE_PROBLEM, startCommand } from "./start.js";
 

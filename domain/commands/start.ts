@@ -3,7 +3,7 @@ import { type CommandSpec, NoSuchFolder, type RunningCommand, Unconfinable } fro
 import type { ToolCall } from "../calls/tool.js";
 import type { PathNeed } from "../grant/decide.js";
 import { Refusal } from "../grant/refusal.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 
 export type CommandCall = ToolCall<{ readonly cwd: PathNeed<"run"> }>;
 

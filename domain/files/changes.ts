@@ -3,13 +3,13 @@ import { type Chunks, FileFailure, isFault, type OpenFile } from "../../ports/fs
 import type { Change } from "../../ports/history.js";
 import type { PathPermit } from "../../ports/permit.js";
 import type { ToolPorts } from "../../ports/ports.js";
-import { contains, pathRules } from "../grant/path-rules.js";
-import { quote } from "../text.js";
-import { isoTime } from "../time.js";
-import { chunksOf, MIB } from "./bytes.js";
-import { joinPath, namesFolder, splitPath } from "./names.js";
+import { contains, pathRules } from "../paths/path-rules.js";
+import { quote } from "../common/text.js";
+import { isoTime } from "../common/time.js";
+import { chunksOf, MIB } from "../common/bytes.js";
+import { joinPath, namesFolder, splitPath } from "../paths/names.js";
 import { withSuggestion } from "./near-miss.js";
-import type { Turns } from "./turns.js";
+import type { Turns } from "./path-locks.js";
 
 /** A larger file is recognised after a move by its size, so that renaming a video does not read it. */
 export const MOVE_HASH_BYTES: number = 32 * MIB;

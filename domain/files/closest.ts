@@ -1,4 +1,4 @@
-import { shorten } from "../text.js";
+import { shorten } from "../common/text.js";
 import { CHARS_PER_STEP, type Pace } from "./pace.js";
 
 const TABLE_SIZE = 1 << 16;

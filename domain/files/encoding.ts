@@ -1,5 +1,5 @@
 /// <reference lib="es2024.string" />
-import { concat, startsWith, stringOfUnits } from "./bytes.js";
+import { concat, startsWith, stringOfUnits } from "../common/bytes.js";
 
 export type Charset = "UTF-8" | "UTF-16LE" | "UTF-16BE" | "Windows-1252";
 

@@ -1,6 +1,6 @@
 import type { OpenFile } from "../../ports/fs.js";
-import { headOf, MAX_ANSWER_CHARS, tailOf } from "../text.js";
-import { count, MIB } from "./bytes.js";
+import { headOf, MAX_ANSWER_CHARS, tailOf } from "../common/text.js";
+import { count, MIB } from "../common/bytes.js";
 import { type Charset, decode, type Layout, unitBytes, wellFormed, wholeCharacters } from "./encoding.js";
 
 /** Leaves room in the answer for its notes. */

@@ -1,8 +1,8 @@
 import type { FolderEntry, FsPort } from "../../ports/fs.js";
 import type { PathPermit } from "../../ports/permit.js";
-import type { PathRules } from "../grant/path-rules.js";
+import type { PathRules } from "../paths/path-rules.js";
 import { PAGE_CHARS } from "./lines.js";
-import { joinPath } from "./names.js";
+import { joinPath } from "../paths/names.js";
 
 export interface PageRequest {
   readonly depth: number;

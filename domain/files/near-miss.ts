@@ -1,9 +1,9 @@
 import { FileFailure, type FsPort, isFault } from "../../ports/fs.js";
 import type { PathPermit } from "../../ports/permit.js";
 import type { ToolPorts } from "../../ports/ports.js";
-import { type PathRules, pathRules } from "../grant/path-rules.js";
-import { quote } from "../text.js";
-import { joinPath, splitPath } from "./names.js";
+import { type PathRules, pathRules } from "../paths/path-rules.js";
+import { quote } from "../common/text.js";
+import { joinPath, splitPath } from "../paths/names.js";
 
 const MAX_NAMES_COMPARED = 20_000;
 const MAX_NAME_CHARS = 255;

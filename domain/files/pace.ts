@@ -1,5 +1,5 @@
 import type { Clock } from "../../ports/clock.js";
-import { sleep } from "../time.js";
+import { sleep } from "../common/time.js";
 
 const SLICE_MS = 20;
 export const CHARS_PER_STEP = 100_000;

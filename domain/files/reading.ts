@@ -1,8 +1,8 @@
 import { Failure } from "../../ports/failure.js";
 import type { FilePorts, OpenFile } from "../../ports/fs.js";
 import { type Answer, text } from "../calls/tool.js";
-import { quote } from "../text.js";
-import { MIB, stringOfUnits, toBase64 } from "./bytes.js";
+import { quote } from "../common/text.js";
+import { MIB, stringOfUnits, toBase64 } from "../common/bytes.js";
 import { sniff } from "./encoding.js";
 import { PAGE_CHARS, readLines, readTail, WINDOW_BYTES } from "./lines.js";
 

@@ -1,5 +1,5 @@
 import { type StructuredPatch, structuredPatch } from "diff";
-import { headOf, shorten } from "../text.js";
+import { headOf, shorten } from "../common/text.js";
 import { wellFormed } from "./encoding.js";
 import { commonEnds, lineNumbers } from "./positions.js";
 

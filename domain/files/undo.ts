@@ -2,12 +2,12 @@ import { Failure } from "../../ports/failure.js";
 import { isFault } from "../../ports/fs.js";
 import type { Change, HistoryPort } from "../../ports/history.js";
 import type { Access, PathPermit } from "../../ports/permit.js";
-import { pathRules } from "../grant/path-rules.js";
-import { quote } from "../text.js";
-import { isoTime } from "../time.js";
-import { chunksOf } from "./bytes.js";
+import { pathRules } from "../paths/path-rules.js";
+import { quote } from "../common/text.js";
+import { isoTime } from "../common/time.js";
+import { chunksOf } from "../common/bytes.js";
 import { MOVE_HASH_BYTES, openIfThere, type Workshop } from "./changes.js";
-import { splitPath } from "./names.js";
+import { splitPath } from "../paths/names.js";
 
 /** Gets a permit for a path from the journal, or throws. */
 export type Permitter = <A extends Access>(path: string, access: A) => Promise<PathPermit<A>>;

@@ -1,7 +1,7 @@
 import { Failure } from "../../ports/failure.js";
 import type { OpenFile } from "../../ports/fs.js";
-import { quote } from "../text.js";
-import { chunksOf, MIB } from "./bytes.js";
+import { quote } from "../common/text.js";
+import { chunksOf, MIB } from "../common/bytes.js";
 import type { Rewrite } from "./changes.js";
 import { type Charset, decode, encode, type LineEnd, lineEndOf, sniff, unencodable, wellFormed, wholeCharacters } from "./encoding.js";
 

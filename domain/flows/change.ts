@@ -2,7 +2,7 @@ import { messageOf } from "../../ports/failure.js";
 import type { Change, OpenedFlow } from "../../ports/flow-book.js";
 import type { Answer, ToolCall } from "../calls/tool.js";
 import { Refusal } from "../grant/refusal.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 import { runDockerSteps } from "./docker-steps.js";
 import type { FlowRun } from "./flow-run.js";
 import { createFlowRegistry } from "./registry.js";

@@ -1,7 +1,7 @@
 import { messageOf } from "../../ports/failure.js";
 import type { StoredFlow } from "../../ports/flow-book.js";
 import type { ToolPorts } from "../../ports/ports.js";
-import { recordOutcome } from "../calls/audit-entry.js";
+import { recordOutcome } from "../audit/entry.js";
 import { PlainLines } from "./plain-lines.js";
 import { Transcript } from "./transcript.js";
 import { type FlowOutcome, nameOf, outcomeOf } from "./wording.js";

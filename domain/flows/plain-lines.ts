@@ -1,4 +1,4 @@
-import { headOf } from "../text.js";
+import { headOf } from "../common/text.js";
 
 export const MAX_LINE_CHARS = 32_000;
 

@@ -2,7 +2,7 @@ import type { Container } from "../../ports/docker.js";
 import { Failure } from "../../ports/failure.js";
 import type { ToolCall } from "../calls/tool.js";
 import { Refusal } from "../grant/refusal.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 
 const PREFIX = "intentic-sandbox-";
 const TUNNEL = "tunnel-";

@@ -1,6 +1,6 @@
 import type { FlowFrame, Session } from "../../ports/session.js";
 import { isRecord } from "../calls/arguments.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 
 const OPS = ["start", "stop", "restart", "prepare", "update", "rebuild", "rollback", "remove", "logs"];
 

@@ -1,4 +1,4 @@
-import { tailOf } from "../text.js";
+import { tailOf } from "../common/text.js";
 
 export const MAX_KEPT_LINES = 200_000;
 export const MAX_KEPT_CHARS = 16_000_000;

@@ -1,6 +1,6 @@
 import type { Change, FlowEnding } from "../../ports/flow-book.js";
 import { type Answer, text } from "../calls/tool.js";
-import { MAX_ANSWER_CHARS } from "../text.js";
+import { MAX_ANSWER_CHARS } from "../common/text.js";
 import type { Transcript } from "./transcript.js";
 
 export const IC_DEADLINE_MS = 60 * 60_000;

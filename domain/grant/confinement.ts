@@ -1,8 +1,8 @@
 import type { Confinement } from "../../ports/permit.js";
 import { layerNotNaming } from "./decide.js";
-import { contains, containsFolded, type PathRules } from "./path-rules.js";
+import { contains, containsFolded, type PathRules } from "../paths/path-rules.js";
 import { isOn, type Policy } from "./policy.js";
-import type { KeyedPlace, Survey } from "./survey.js";
+import type { KeyedPlace, Survey } from "./resolved-policy.js";
 
 export function confinementOf(policy: Policy, survey: Survey): Confinement | undefined {
   if (!policy.limits.confine) return undefined;

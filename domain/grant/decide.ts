@@ -1,11 +1,11 @@
 import type { Access } from "../../ports/permit.js";
 import type { Switch } from "../../ports/switches.js";
-import { quote } from "../text.js";
-import { containsFolded } from "./path-rules.js";
+import { quote } from "../common/text.js";
+import { containsFolded } from "../paths/path-rules.js";
 import { isOn, type Policy } from "./policy.js";
 import { isGitCode } from "./protected-places.js";
 import { labels, LIMIT_REMEDY, Refusal } from "./refusal.js";
-import type { Folder, KeyedPlace, Survey } from "./survey.js";
+import type { Folder, KeyedPlace, Survey } from "./resolved-policy.js";
 
 export interface PathNeed<A extends Access = Access> {
   /** As the sandbox spelled it. Undefined means the first allowed folder. */

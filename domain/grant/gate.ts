@@ -2,14 +2,14 @@ import type { OwnerLimits } from "../../ports/limits.js";
 import { MINT } from "../../ports/mint.js";
 import { PathPermit, Permit } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
-import { TIMED_OUT, within } from "../time.js";
+import { TIMED_OUT, within } from "../common/time.js";
 import { confinementOf, stillConfinedEnough } from "./confinement.js";
 import { decidePath, decideSwitches, type Needs, type PathNeeds, type Target } from "./decide.js";
 import { type Grant, NOTHING } from "./grant.js";
 import { limitsFor, type Policy } from "./policy.js";
 import { Refusal, type Remedies } from "./refusal.js";
-import type { Survey } from "./survey.js";
-import type { Surveyor } from "./surveyor.js";
+import type { Survey } from "./resolved-policy.js";
+import type { Surveyor } from "./policy-resolver.js";
 import { refuseHiddenContents, refuseLinkedHook, resolveTarget } from "./targets.js";
 import { type Admission, Work } from "./work.js";
 

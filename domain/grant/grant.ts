@@ -1,8 +1,8 @@
 import type { Machine } from "../../ports/machine.js";
 import { type Scopes, type Switch, SWITCHES } from "../../ports/switches.js";
 import { isRecord } from "../calls/arguments.js";
-import { shorten } from "../text.js";
-import { parseRoots, type Roots } from "./roots.js";
+import { shorten } from "../common/text.js";
+import { parseRoots, type Roots } from "../paths/roots.js";
 
 /** What a sandbox pushed, understood. */
 export interface Grant extends Roots {

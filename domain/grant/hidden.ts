@@ -1,5 +1,5 @@
 import type { Machine } from "../../ports/machine.js";
-import { expandHome, pathRules } from "./path-rules.js";
+import { expandHome, pathRules } from "../paths/path-rules.js";
 
 export type IsHidden = (path: string) => boolean;
 

@@ -1,7 +1,7 @@
 import type { Machine } from "../../ports/machine.js";
-import { pathRules } from "./path-rules.js";
+import { pathRules } from "../paths/path-rules.js";
 import { type Place, protectedPlaces } from "./protected-places.js";
-import type { KeyedPlace, Lookups } from "./survey.js";
+import type { KeyedPlace, Lookups } from "./resolved-policy.js";
 
 /** Keeps track of where the protected places lead. */
 export class PlaceFinder {

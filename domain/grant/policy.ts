@@ -1,6 +1,6 @@
 import type { OwnerLimits } from "../../ports/limits.js";
 import type { Switch } from "../../ports/switches.js";
-import { linkName } from "../link/sandbox-url.js";
+import { linkName } from "../common/sandbox-url.js";
 import type { Grant } from "./grant.js";
 import type { Remedies } from "./refusal.js";
 

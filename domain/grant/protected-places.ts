@@ -1,5 +1,5 @@
 import { type Machine, searchPath, variable } from "../../ports/machine.js";
-import { contains, type PathRules, pathRules } from "./path-rules.js";
+import { contains, type PathRules, pathRules } from "../paths/path-rules.js";
 
 /** `state` is never reachable, `credentials` only through a root that names it, and `code` is not writable without a free shell. */
 export type Protection = "state" | "credentials" | "code";

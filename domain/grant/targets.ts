@@ -1,12 +1,12 @@
 import { messageOf } from "../../ports/failure.js";
 import type { Ports } from "../../ports/ports.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 import { type PathNeed, refuseCode, refuseOutside, type Target } from "./decide.js";
-import { contains } from "./path-rules.js";
+import { contains } from "../paths/path-rules.js";
 import type { Policy } from "./policy.js";
 import { LIMIT_REMEDY, Refusal } from "./refusal.js";
-import { expandPath, MAX_PATH_CHARS } from "./roots.js";
-import { linkTargets, type Survey } from "./survey.js";
+import { expandPath, MAX_PATH_CHARS } from "../paths/roots.js";
+import { linkTargets, type Survey } from "./resolved-policy.js";
 
 const MAX_SCANNED_FOR_HIDDEN = 500_000;
 

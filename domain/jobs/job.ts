@@ -1,11 +1,11 @@
 import type { Clock } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { CommandExit, OutputStream, RunningCommand } from "../../ports/shell.js";
-import { recordOutcome } from "../calls/audit-entry.js";
+import { recordOutcome } from "../audit/entry.js";
 import { type CommandCall, exitLine, PROFILE_PROBLEM, startCommand } from "../commands/start.js";
 import { Refusal } from "../grant/refusal.js";
-import { MAX_ANSWER_CHARS, quote, shorten } from "../text.js";
-import { within } from "../time.js";
+import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
+import { within } from "../common/time.js";
 import { PipeView } from "./pipe-view.js";
 import type { View } from "./view.js";
 

@@ -1,7 +1,7 @@
 import { Failure } from "../../ports/failure.js";
 import type { CommandCall } from "../commands/start.js";
 import { Refusal } from "../grant/refusal.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 import { Job, type JobRequest } from "./job.js";
 
 export const MAX_RUNNING_JOBS = 16;

@@ -3,7 +3,7 @@ import type { Clock } from "../../ports/clock.js";
 import type { LinkConfig } from "../../ports/config.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import { type EnrolmentReply, FinalNetworkFailure, type TransportPort } from "../../ports/transport.js";
-import { sleep } from "../time.js";
+import { sleep } from "../common/time.js";
 
 const ATTEMPT_MS = 10_000;
 const RETRY_FOR_MS = 30_000;

@@ -3,12 +3,12 @@ import type { ConfigPort, LinkConfig } from "../../ports/config.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Scopes } from "../../ports/switches.js";
 import type { TransportPort } from "../../ports/transport.js";
-import { recordOutcome } from "../calls/audit-entry.js";
-import type { Standing } from "../grant/standing.js";
+import { recordOutcome } from "../audit/entry.js";
+import type { Standing } from "../grant/effective-grant.js";
 import type { Host } from "../host.js";
-import { isoTime } from "../time.js";
+import { isoTime } from "../common/time.js";
 import { Connection, type LinkState } from "./connection.js";
-import { linkName } from "./sandbox-url.js";
+import { linkName } from "../common/sandbox-url.js";
 
 const WAKE_CHECK_MS = 2000;
 const CLOCK_JUMP_MS = 5000;

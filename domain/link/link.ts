@@ -2,7 +2,7 @@ import { lazy } from "../../ports/lazy.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Session } from "../../ports/session.js";
 import { type Scopes, SWITCHES } from "../../ports/switches.js";
-import { recordOutcome } from "../calls/audit-entry.js";
+import { recordOutcome } from "../audit/entry.js";
 import type { CallScope } from "../calls/dispatch.js";
 import { type HostContext, type LinkContext, Resources } from "../calls/resources.js";
 import { Slots } from "../calls/slots.js";
@@ -10,14 +10,14 @@ import { streamFlow } from "../flows/stream.js";
 import { Gate } from "../grant/gate.js";
 import { asScopes, type Grant, parseGrant } from "../grant/grant.js";
 import type { Remedies } from "../grant/refusal.js";
-import { type Standing, standingOf } from "../grant/standing.js";
-import type { Surveyor } from "../grant/surveyor.js";
-import { TIMED_OUT, within } from "../time.js";
+import { type Standing, standingOf } from "../grant/effective-grant.js";
+import type { Surveyor } from "../grant/policy-resolver.js";
+import { TIMED_OUT, within } from "../common/time.js";
 
 const GRANT_WAIT_MS = 3000;
 
 // The tools and their schemas are most of the program, and many agents never get a call.
-const toolbox = lazy(() => import("../calls/toolbox.js"));
+const toolbox = lazy(() => import("../tools/toolbox.js"));
 
 export interface LinkSurroundings {
   readonly ports: Ports;

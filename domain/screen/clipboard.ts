@@ -1,8 +1,8 @@
 import { Failure } from "../../ports/failure.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
-import { count } from "../files/bytes.js";
-import { headOf, MAX_ANSWER_CHARS } from "../text.js";
-import { inTurn } from "./turns.js";
+import { count } from "../common/bytes.js";
+import { headOf, MAX_ANSWER_CHARS } from "../common/text.js";
+import { inTurn } from "./input-queue.js";
 
 const PAGE_CHARS = MAX_ANSWER_CHARS - 200;
 

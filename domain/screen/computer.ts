@@ -3,12 +3,12 @@ import type { Button, Gesture } from "../../ports/desktop.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Point } from "../../ports/geometry.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
-import { count } from "../files/bytes.js";
+import { count } from "../common/bytes.js";
 import { Refusal } from "../grant/refusal.js";
-import { sleep } from "../time.js";
+import { sleep } from "../common/time.js";
 import { formatChord, parseChord } from "./keys.js";
 import { wholeScreen } from "./screenshot.js";
-import { inTurn } from "./turns.js";
+import { inTurn } from "./input-queue.js";
 import { desktopFrame } from "./windows.js";
 
 const MAX_TYPED_CHARS = 20_000;

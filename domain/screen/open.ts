@@ -1,8 +1,8 @@
 import { Failure } from "../../ports/failure.js";
 import type { ToolCall } from "../calls/tool.js";
 import { Refusal } from "../grant/refusal.js";
-import { parseFolder } from "../grant/roots.js";
-import { quote } from "../text.js";
+import { parseFolder } from "../paths/roots.js";
+import { quote } from "../common/text.js";
 
 /** One letter before a colon is a Windows drive. */
 const SCHEME = /^[a-z][a-z0-9+.-]+:/i;

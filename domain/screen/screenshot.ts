@@ -3,7 +3,7 @@ import type { Rect } from "../../ports/geometry.js";
 import type { Picture } from "../../ports/screen.js";
 import type { Content } from "../../ports/session.js";
 import { text, type ToolCall } from "../calls/tool.js";
-import { toBase64 } from "../files/bytes.js";
+import { toBase64 } from "../common/bytes.js";
 import { Frame, rectText, sizeText } from "./frame.js";
 import { windowRegion } from "./windows.js";
 

@@ -2,10 +2,10 @@ import type { DesktopWindow } from "../../ports/desktop.js";
 import { Failure } from "../../ports/failure.js";
 import type { Rect } from "../../ports/geometry.js";
 import type { ToolCall } from "../calls/tool.js";
-import { MAX_ANSWER_CHARS, quote, shorten } from "../text.js";
-import { sleep } from "../time.js";
+import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
+import { sleep } from "../common/time.js";
 import { Frame, rectText, sizeText } from "./frame.js";
-import { inTurn } from "./turns.js";
+import { inTurn } from "./input-queue.js";
 
 const FOCUS_CHECKS = 30;
 const FOCUS_CHECK_MS = 100;

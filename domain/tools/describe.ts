@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
 import { defineTool } from "../calls/tool.js";
-import { limitLines, unclearFolderLines } from "../grant/standing.js";
+import { limitLines, unclearFolderLines } from "../grant/effective-grant.js";
 
 export const describeTool = defineTool({
   name: "describe",

@@ -1,16 +1,16 @@
 import * as z from "zod";
 import { Failure } from "../../ports/failure.js";
 import { type Answer, defineTool, text, type ToolCall } from "../calls/tool.js";
-import { count, fromBase64 } from "../files/bytes.js";
+import { count, fromBase64 } from "../common/bytes.js";
 import { missing, moveEntry, rewriteFile, trashEntry, type Workshop } from "../files/changes.js";
 import { planEdit } from "../files/editing.js";
 import { PAGE_CHARS } from "../files/lines.js";
-import { namesFolder } from "../files/names.js";
+import { namesFolder } from "../paths/names.js";
 import { createPace } from "../files/pace.js";
-import { createTurns } from "../files/turns.js";
+import { createTurns } from "../files/path-locks.js";
 import { planWrite } from "../files/writing.js";
-import { pathRules } from "../grant/path-rules.js";
-import { quote } from "../text.js";
+import { pathRules } from "../paths/path-rules.js";
+import { quote } from "../common/text.js";
 import { encodingArgument } from "./files-read.js";
 
 const MAX_EDITS = 200;

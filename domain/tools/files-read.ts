@@ -2,13 +2,13 @@ import * as z from "zod";
 import { Failure } from "../../ports/failure.js";
 import type { OpenFile } from "../../ports/fs.js";
 import { defineTool } from "../calls/tool.js";
-import { count } from "../files/bytes.js";
+import { count } from "../common/bytes.js";
 import { listPage } from "../files/listing.js";
 import { withSuggestion } from "../files/near-miss.js";
 import { dataWithNotes, readBytes, readContent } from "../files/reading.js";
 import { searchFolder } from "../files/searching.js";
-import { pathRules } from "../grant/path-rules.js";
-import { quote, shorten } from "../text.js";
+import { pathRules } from "../paths/path-rules.js";
+import { quote, shorten } from "../common/text.js";
 
 const DEFAULT_ENTRIES = 300;
 

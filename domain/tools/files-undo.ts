@@ -3,10 +3,10 @@ import { Failure } from "../../ports/failure.js";
 import { defineTool, text } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { dataWithNotes } from "../files/reading.js";
-import { createTurns } from "../files/turns.js";
+import { createTurns } from "../files/path-locks.js";
 import { chooseChange, describeChange, type Permitter, undoChange } from "../files/undo.js";
 import { Refusal } from "../grant/refusal.js";
-import { quote } from "../text.js";
+import { quote } from "../common/text.js";
 import { changeDeadlineMs, workshopOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;

@@ -5,7 +5,7 @@ import { changeSandbox } from "../flows/change.js";
 import { readLogs } from "../flows/logs.js";
 import { listSandboxes } from "../flows/sandboxes.js";
 import { IC_DEADLINE_MS } from "../flows/wording.js";
-import { MAX_ANSWER_CHARS } from "../text.js";
+import { MAX_ANSWER_CHARS } from "../common/text.js";
 
 /** Past the flow's own deadline, so that a call which waits hears how it ended. */
 const changeDeadlineMs = (): number => IC_DEADLINE_MS + 2 * 60_000;

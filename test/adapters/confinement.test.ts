@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSy
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { confine, confinementProblem } from "../../adapters/linux/bubblewrap.js";
+import { confine, confinementProblem } from "../../adapters/confinement/bubblewrap.js";
 import { lacks, put, scratch } from "../support/machine.js";
 import { processesOf, shellHost, succeeded } from "../support/shells.js";
 

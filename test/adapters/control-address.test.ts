@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { controlAddress, newControlAddress } from "../../adapters/node/control-address.js";
+import { controlAddress, newControlAddress } from "../../adapters/daemon/control-address.js";
 import { put, scratch } from "../support/machine.js";
 
 test("on Windows, only a whole pipe name is an address", async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { createMacDesktop, createMacScreen } from "../../adapters/macos/desktop.js";
+import { createMacDesktop, createMacScreen } from "../../adapters/desktop/macos/desktop.js";
 import { standIns } from "../support/desktops.js";
 import { put, scratch } from "../support/machine.js";
 import { asPng, look, paint } from "../support/pictures.js";

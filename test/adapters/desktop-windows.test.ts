@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { createHarness } from "../../adapters/memory/harness.js";
 import { ManualClock } from "../../adapters/memory/clock.js";
-import { ProcessRunner } from "../../adapters/node/process-runner.js";
-import { systemClock } from "../../adapters/node/system-clock.js";
-import { DesktopProcess } from "../../adapters/windows/desktop-process.js";
-import { DESKTOP_SCRIPT, DESKTOP_SOURCE, NATIVE_CLASS } from "../../adapters/windows/desktop-source.js";
-import { createWindowsDesktop } from "../../adapters/windows/desktop.js";
+import { ProcessRunner } from "../../adapters/process/runner.js";
+import { systemClock } from "../../adapters/system/clock.js";
+import { DesktopProcess } from "../../adapters/desktop/windows/desktop-process.js";
+import { DESKTOP_SCRIPT, DESKTOP_SOURCE, NATIVE_CLASS } from "../../adapters/desktop/windows/desktop-source.js";
+import { createWindowsDesktop } from "../../adapters/desktop/windows/desktop.js";
 import { standIns } from "../support/desktops.js";
 import { isAlive, lacks, put, scratch } from "../support/machine.js";
 

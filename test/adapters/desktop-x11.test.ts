@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { playGesture } from "../../adapters/desktop/input.js";
-import { withX11 } from "../../adapters/linux/x11/connection.js";
-import { fakeInput } from "../../adapters/linux/x11/pointer.js";
+import { playGesture } from "../../adapters/desktop/common/input.js";
+import { withX11 } from "../../adapters/desktop/x11/connection.js";
+import { fakeInput } from "../../adapters/desktop/x11/pointer.js";
 import { screenProblems } from "../../domain/screen/problems.js";
 import { NO_X11, standIns, startX11, windowsOf } from "../support/desktops.js";
 import { lacks, put, scratch } from "../support/machine.js";

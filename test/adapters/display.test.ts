@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { desktopEnvironment } from "../../adapters/linux/display.js";
-import { ProcessRunner } from "../../adapters/node/process-runner.js";
+import { desktopEnvironment } from "../../adapters/desktop/linux/display.js";
+import { ProcessRunner } from "../../adapters/process/runner.js";
 import { put, scratch } from "../support/machine.js";
 
 /** An agent whose `systemctl` is a stand-in that prints the given lines. */

@@ -3,9 +3,9 @@ import { appendFileSync, chmodSync, chownSync, existsSync, linkSync, mkdtempSync
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { sweepDrafts, withDraft } from "../../adapters/files/drafts.js";
-import { Journal } from "../../adapters/files/journal.js";
-import { holding, PinnedFolder } from "../../adapters/files/pinned.js";
+import { sweepDrafts, withDraft } from "../../adapters/files/disk/drafts.js";
+import { Journal } from "../../adapters/files/history/journal.js";
+import { holding, PinnedFolder } from "../../adapters/files/disk/pinned.js";
 import { ManualClock } from "../../adapters/memory/clock.js";
 import { changeId, realFiles } from "../support/files.js";
 import { lacks, put } from "../support/machine.js";

@@ -1,7 +1,7 @@
 import { renameSync, symlinkSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { createRipgrep } from "../../adapters/files/ripgrep.js";
+import { createRipgrep } from "../../adapters/files/search/ripgrep.js";
 import { ManualClock } from "../../adapters/memory/clock.js";
 import { realFiles } from "../support/files.js";
 import { put, scratch } from "../support/machine.js";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../adapters/hub/limits.js";
+import { LIMITS } from "../../adapters/hub/server/limits.js";
 import { asOwner, onlineComputer, ownerToken, rpc, send, testHub, textResult, TOOLS } from "../support/hub.js";
 
 const call = (id, name = "run_command") => ({ id, method: "tools/call", params: { name } });

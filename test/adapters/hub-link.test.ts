@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../adapters/hub/limits.js";
-import { MAX_FRAME_BYTES } from "../../adapters/wire/contract.js";
+import { LIMITS } from "../../adapters/hub/server/limits.js";
+import { MAX_FRAME_BYTES } from "../../adapters/protocol/contract.js";
 import { asOwner, dial, enroll, onlineComputer, ownerToken, rpc, scriptedComputer, send, testHub, textResult } from "../support/hub.js";
 
 const ALL_OFF = { shell: "off", write: "off", screen: "off", control: "off", sandboxes: "off", sandboxRemove: "off" };

@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { askHub } from "../../adapters/hub/control.js";
-import { startHub } from "../../adapters/hub/hub.js";
+import { askHub } from "../../adapters/hub/server/control.js";
+import { startHub } from "../../adapters/hub/server/hub.js";
 import { asOwner, onlineComputer, ownerToken, rpc, scriptedComputer, testHub, TOOLS } from "../support/hub.js";
 import { put, scratch } from "../support/machine.js";
 

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { terminalProblem } from "../../adapters/shell/terminal.js";
+import { terminalProblem } from "../../adapters/shell/terminal/terminal.js";
 import { isAlive, lacks, put } from "../support/machine.js";
 import { pidsIn, shellHost } from "../support/shells.js";
 

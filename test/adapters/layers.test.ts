@@ -8,24 +8,24 @@ const FORBIDDEN = [
   ["ports/a.ts", 'import "../domain/text.js";'],
   ["ports/b.ts", 'import "zod";'],
   ["domain/tools/a.ts", 'import "node:fs";'],
-  ["domain/tools/b.ts", 'import "../../adapters/node/paths.js";'],
+  ["domain/tools/b.ts", 'import "../../adapters/files/paths/paths.js";'],
   ["domain/tools/c.ts", 'import "../../ports/mint.js";'],
   ["domain/tools/d.ts", "export const id = process.pid;"],
   ["domain/tools/e.ts", "export const now = Date.now();"],
   ["domain/grant/a.ts", 'import "../../cli/container.js";'],
-  ["adapters/node/a.ts", 'import "../../domain/host.js";'],
-  ["adapters/node/b.ts", 'import "node:child_process";'],
-  ["adapters/node/c.ts", 'import "../../ports/mint.js";'],
-  ["adapters/wire/a.ts", 'import "../../domain/grant/gate.js";'],
-  ["adapters/hub/a.ts", 'import "../node/paths.js";'],
+  ["adapters/state/a.ts", 'import "../../domain/host.js";'],
+  ["adapters/state/b.ts", 'import "node:child_process";'],
+  ["adapters/state/c.ts", 'import "../../ports/mint.js";'],
+  ["adapters/socket/a.ts", 'import "../../domain/grant/gate.js";'],
+  ["adapters/hub/server/a.ts", 'import "../../state/config-file.js";'],
   ["cli/a.ts", 'import "tsyringe";'],
 ];
 
 const ALLOWED = [
   ["domain/grant/ok.ts", 'import "../../ports/mint.js";'],
   ["domain/tools/ok.ts", 'import "zod";'],
-  ["adapters/wire/ok.ts", 'import "../../domain/host.js";'],
-  ["adapters/hub/ok.ts", 'import "../wire/contract.js";'],
+  ["adapters/socket/ok.ts", 'import "../../domain/host.js";'],
+  ["adapters/hub/server/ok.ts", 'import "../../protocol/contract.js";'],
 ];
 
 test("the linter rejects each import that crosses a layer, and no other", () => {

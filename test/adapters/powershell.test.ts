@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { launchDirect } from "../../adapters/windows/direct-launch.js";
-import { powerShellDialect } from "../../adapters/windows/powershell-dialect.js";
-import { findPowerShell, powerShellEnvironment } from "../../adapters/windows/powershell.js";
+import { launchDirect } from "../../adapters/shell/powershell/direct-launch.js";
+import { powerShellDialect } from "../../adapters/shell/powershell/dialect.js";
+import { findPowerShell, powerShellEnvironment } from "../../adapters/process/windows-programs.js";
 import { lacks, put, scratch, which } from "../support/machine.js";
 import { pidsIn, processesOf, shellHost, succeeded } from "../support/shells.js";
 

@@ -2,9 +2,9 @@ import { execFile, spawn } from "node:child_process";
 import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { ProcessRunner } from "../../adapters/node/process-runner.js";
-import { PS_COLUMNS, psTable } from "../../adapters/node/process-table.js";
-import { endTree } from "../../adapters/node/process-tree.js";
+import { ProcessRunner } from "../../adapters/process/runner.js";
+import { PS_COLUMNS, psTable } from "../../adapters/process/table.js";
+import { endTree } from "../../adapters/process/tree.js";
 import { isAlive, lacks } from "../support/machine.js";
 import { pidsIn, shellHost } from "../support/shells.js";
 
@@ -16,7 +16,7 @@ describe("windowsHide", () => {
   test("only the runner can start a process, besides the terminal adapters and the keeper of `ic`", () => {
     const sources = ["domain", "ports", "adapters", "cli"].flatMap((top) => readdirSync(top, { recursive: true }).map((name) => join(top, name))).filter((path) => path.endsWith(".ts"));
     const starters = sources.filter((path) => /child_process|Bun\.(spawn|\$)|"node-pty"|node:cluster/.test(readFileSync(path, "utf8")));
-    expect(starters.sort()).toEqual(["adapters/fleet/keeper.ts", "adapters/node/process-runner.ts", "adapters/shell/bun-terminal.ts", "adapters/shell/node-terminal.ts"]);
+    expect(starters.sort()).toEqual(["adapters/fleet/keeper.ts", "adapters/process/runner.ts", "adapters/shell/terminal/bun-terminal.ts", "adapters/shell/terminal/node-terminal.ts"]);
     // The keeper runs in a process of its own, where the spy below can't see it.
     const keeperStarts = readFileSync(starters[0], "utf8").match(/children\.\w+\(.*/g);
     expect(keeperStarts.filter((line) => !line.includes("windowsHide: true"))).toEqual([]);

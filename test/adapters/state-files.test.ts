@@ -3,10 +3,10 @@ import { mkdirSync, readdirSync, readFileSync, rmdirSync, statSync } from "node:
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { AUDIT_PART, createAuditFile } from "../../adapters/node/audit-file.js";
-import { ConfigFile } from "../../adapters/node/config-file.js";
-import { withLock } from "../../adapters/node/file-lock.js";
-import { createLogFile } from "../../adapters/node/log-file.js";
+import { AUDIT_PART, createAuditFile } from "../../adapters/state/audit-file.js";
+import { ConfigFile } from "../../adapters/state/config-file.js";
+import { withLock } from "../../adapters/state/file-lock.js";
+import { createLogFile } from "../../adapters/state/log-file.js";
 import { Failure } from "../../ports/failure.js";
 import { put, scratch } from "../support/machine.js";
 

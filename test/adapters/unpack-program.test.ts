@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { unpackProgram } from "../../adapters/node/unpack-program.js";
+import { unpackProgram } from "../../adapters/files/search/unpack-program.js";
 import { put, scratch } from "../support/machine.js";
 
 const sha256 = createHash("sha256").update("program").digest("hex");

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createHarness } from "../../adapters/memory/harness.js";
-import { systemClock } from "../../adapters/node/system-clock.js";
+import { systemClock } from "../../adapters/system/clock.js";
 import { lacks } from "../support/machine.js";
 import { shellHost, succeeded } from "../support/shells.js";
 

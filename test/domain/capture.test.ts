@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { MarkerSearch } from "../../adapters/shell/markers.js";
+import { MarkerSearch } from "../../adapters/shell/launch/markers.js";
 import { Capture, sections } from "../../domain/commands/capture.js";
 
 const NOTE = /\[… The middle of (\d+) bytes is cut.*\]\n/;

@@ -4,7 +4,7 @@ import { createHarness } from "../../adapters/memory/harness.js";
 import { Host } from "../../domain/host.js";
 import { enrol } from "../../domain/link/enrolment.js";
 import { LinkKeeper } from "../../domain/link/link-keeper.js";
-import { acceptSandboxUrl } from "../../domain/link/sandbox-url.js";
+import { acceptSandboxUrl } from "../../domain/common/sandbox-url.js";
 import { Failure } from "../../ports/failure.js";
 
 const accept = ({ events }) => (events.opened(), events.accepted());

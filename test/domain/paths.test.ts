@@ -1,8 +1,8 @@
 import { posix, win32 } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { contains, pathRules } from "../../domain/grant/path-rules.js";
-import { parseFolder, parseRoots } from "../../domain/grant/roots.js";
+import { contains, pathRules } from "../../domain/paths/path-rules.js";
+import { parseFolder, parseRoots } from "../../domain/paths/roots.js";
 
 const linux = { platform: "linux", home: "/home/ann", env: {} };
 const windows = { platform: "win32", home: "C:\\Users\\ann", env: { OneDrive: "D:\\Cloud" } };

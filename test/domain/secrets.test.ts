@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { maskSecrets } from "../../domain/calls/secrets.js";
+import { maskSecrets } from "../../domain/audit/secrets.js";
 
 test.each([
   ["API_KEY=abc123 npm start", "API_KEY=*** npm start"],

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { startHub } from "../../adapters/hub/hub.js";
+import { startHub } from "../../adapters/hub/server/hub.js";
 import { computer } from "../support/agent.js";
 import { put, scratch } from "../support/machine.js";
 

@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { startHub } from "../../adapters/hub/hub.js";
+import { startHub } from "../../adapters/hub/server/hub.js";
 import { startSandbox } from "../support/agent.js";
 import { privateCa, secureSandbox } from "../support/company.js";
 import { lacks, put } from "../support/machine.js";

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { chownSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { withWayland } from "../../adapters/linux/wayland/connection.js";
-import { waylandPointer } from "../../adapters/linux/wayland/input.js";
+import { withWayland } from "../../adapters/desktop/wayland/connection.js";
+import { waylandPointer } from "../../adapters/desktop/wayland/input.js";
 import { lacks, put, scratch } from "./machine.js";
 
 export const NO_X11 = lacks("Xvfb", "openbox", "xterm", "xclip", "xdotool", "import", "scrot", "xev", "setxkbmap", "xkbcomp");

@@ -4,8 +4,8 @@ import { implement } from "@orpc/server";
 import { RPCHandler } from "@orpc/server/ws";
 import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
-import { startHub } from "../../adapters/hub/hub.js";
-import { hostContract } from "../../adapters/wire/contract.js";
+import { startHub } from "../../adapters/hub/server/hub.js";
+import { hostContract } from "../../adapters/protocol/contract.js";
 
 export const FACTS = { os: "Ubuntu 24.04.1 LTS", arch: "x64", shell: "/bin/bash", home: "/home/ada", roots: [] };
 export const TOOLS = [{ name: "run_command", inputSchema: { type: "object" } }];

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createHarness } from "../../adapters/memory/harness.js";
-import { thisMachine } from "../../adapters/node/machine.js";
+import { thisMachine } from "../../adapters/system/machine.js";
 import { assemble } from "../../cli/container.js";
 import { scratch } from "./machine.js";
 

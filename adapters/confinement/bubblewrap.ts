@@ -1,0 +1,131 @@
+import { Failure, messageOf } from "../../ports/failure.js";
+import type { Environment } from "../../ports/machine.js";
+import { Unconfinable } from "../../ports/shell.js";
+import { findProgram } from "../process/find-program.js";
+import type { ProcessRunner } from "../process/runner.js";
+import type { Surroundings } from "../process/surroundings.js";
+import { shQuote } from "../shell/posix/dialects.js";
+import type { Enclosure } from "../shell/launch/launch.js";
+import { confinedView, type ViewRequest } from "./confined-view.js";
+import { statsOf, trace } from "./links.js";
+import type { MountKind, Mounts } from "./mounts.js";
+
+type Around = Pick<Surroundings, "machine" | "runner">;
+
+/** bubblewrap's time grows with the square of this. */
+const MAX_MOUNTS = 1500;
+const CHECKS_PER_ARGUMENT = 10;
+const LIFT = "or lift the confinement with `intentic-host limit`";
+
+/** The network is shared on purpose. No new session is needed: the command has no terminal, or one of its own. */
+const ISOLATION = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--cap-drop", "ALL"];
+
+const SESSION_VARIABLE =
+  /^(DBUS_|SSH_|GPG_|GNOME_KEYRING|DOCKER_|CONTAINER_|VSCODE_|KITTY_|WEZTERM_|HYPRLAND_|PULSE_|TMUX|KRB5|INTENTIC_(?!HOST_TREE$)|(WAYLAND_)?DISPLAY$|XAUTHORITY$|XDG_RUNTIME_DIR$|(SWAY|I3)SOCK$|STY$|SESSION_MANAGER$|NOTIFY_SOCKET$|TMPDIR$)/;
+const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|_KEY(_|$)|_PAT$|_AUTH$|_SESSION_/i;
+/** These go together: git refuses to run with a part of them, and a value may be a token. */
+const GIT_SETTING = /^GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)$/;
+const SCRATCH_VARIABLE = /CACHE(_?(DIR|HOME|FOLDER))?$|^TE?MP$/i;
+
+/** Without a variable that names a cache it could not write, a tool makes one in the throw-away home. */
+function confinedEnvironment(env: Environment, mounts: Mounts): Environment {
+  const isUnwritable = (path: string): boolean => path.startsWith("/") && !["write", "scratch"].includes(mounts.kindAt(trace(path).real) ?? "");
+  const isRemoved = (name: string, value = ""): boolean =>
+    [SESSION_VARIABLE, SECRET_VARIABLE, GIT_SETTING].some((pattern) => pattern.test(name)) || (SCRATCH_VARIABLE.test(name) && isUnwritable(value));
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isRemoved(name, value)));
+}
+
+/** Only a success is remembered, so that installing bubblewrap takes effect at once. */
+const working = new WeakMap<ProcessRunner, string>();
+
+async function findBubblewrap({ machine, runner }: Around): Promise<string> {
+  if (machine.platform !== "linux") throw new Failure(`Confinement needs bubblewrap, which exists only on Linux. The owner can run the agent under WSL or a Linux VM, ${LIFT}.`);
+  const file = findProgram(machine, "bwrap");
+  if (!file) throw new Failure(`Confinement needs bubblewrap, and \`bwrap\` is not on PATH. The owner can install the package "bubblewrap", ${LIFT}.`);
+  if (working.get(runner) === file) return file;
+  const args = [...ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];
+  const { code, stderr } = await runner.run({ file, args, timeoutMs: 10_000 });
+  if (code !== 0) {
+    const cause = stderr.toString().trim().split("\n", 1)[0] || "it gave no reason";
+    throw new Failure(`bubblewrap can't confine commands here (${cause}). The owner can allow it unprivileged user namespaces (on Ubuntu, with an AppArmor profile for bwrap), ${LIFT}.`);
+  }
+  working.set(runner, file);
+  return file;
+}
+
+/** Why confined commands would be refused on this computer, with the fix. */
+export function confinementProblem(around: Around): Promise<string | undefined> {
+  return findBubblewrap(around).then(() => undefined, messageOf);
+}
+
+const isFolderOrMissing = (path: string): boolean => statsOf(path)?.isDirectory() ?? true;
+
+function mountArguments(path: string, kind: MountKind): string[] {
+  if (kind === "write" || kind === "read") return [kind === "write" ? "--bind" : "--ro-bind", path, path];
+  if (kind === "dev" || kind === "proc") return [`--${kind}`, path];
+  // A device can't be opened through a plain bind, so reading a covered file fails instead of finding it empty.
+  return kind === "scratch" || isFolderOrMissing(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+}
+
+function identity(path: string): string {
+  const stats = statsOf(path);
+  return `${stats?.dev}:${stats?.ino}`;
+}
+
+/**
+ * bubblewrap follows links, and a command that is already running could swap one in after the mounts were planned.
+ * So before the shell starts, each such mount must be where it was planned, and show what was planned.
+ */
+function verification(mounts: Mounts, folders: readonly string[]): string[] {
+  const movable = mounts.sorted().filter(([path]) => mounts.isMovable(path, folders));
+  const checks: string[] = [];
+  for (let start = 0; start < movable.length; start += CHECKS_PER_ARGUMENT) {
+    const paths = movable.slice(start, start + CHECKS_PER_ARGUMENT).map(([path]) => path);
+    const bound = paths.filter((path) => mounts.isShown(path));
+    const escaped = (path: string): string => path.replace(/[ \t\n\\]/g, (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`);
+    const placed = paths.map((path) => `case $mounts in *${shQuote(` ${escaped(path)} r`)}[ow]*) ;; *) false;; esac`);
+    const same = `[ "$(command -p stat -c %d:%i -- ${bound.map(shQuote).join(" ")})" = '${bound.map(identity).join("\n")}' ]`;
+    checks.push([...placed, ...(bound.length > 0 ? [same] : [])].join(" && "));
+  }
+  const changed = "echo 'The allowed folders changed while the confinement was being set up. Try again.' >&2; exit 125";
+  const script = `mounts=$(command -p cat /proc/self/mountinfo); while [ "$1" != -- ]; do eval "$1" || { ${changed}; }; shift; done; shift; exec "$@"`;
+  return checks.length > 0 ? ["/bin/sh", "-c", script, "intentic-host-check", ...checks, "--"] : [];
+}
+
+/** Ctrl+C reaches everything on the terminal, and would end bubblewrap itself. Only the command should hear it. */
+async function shieldFromKeys({ runner }: Around): Promise<{ outside: string[]; inside: string[] }> {
+  const inside = ["/usr/bin/env", "--default-signal=INT,QUIT"];
+  const probe = await runner.run({ file: "/usr/bin/env", args: [...inside.slice(1), "/bin/sh", "-c", ":"], timeoutMs: 5000 }).catch(() => undefined);
+  return probe?.code === 0 ? { outside: ["/bin/sh", "-c", `trap '' INT QUIT; exec "$@"`, "sh"], inside } : { outside: [], inside: [] };
+}
+
+/** Throws a `Failure` where a command can't be confined. */
+export async function confine(around: Around, request: ViewRequest & { readonly terminal: boolean }): Promise<Enclosure> {
+  const { machine } = around;
+  const bwrap = await findBubblewrap(around).catch((error: unknown) => {
+    throw new Unconfinable(`Commands must be confined on this computer, so this one was not run. ${messageOf(error)}`);
+  });
+  const mounts = await confinedView(machine, request);
+  const planned = mounts.sorted();
+  if (planned.length > MAX_MOUNTS) {
+    throw new Unconfinable(`Confining this command would take ${planned.length} mounts, and the most is ${MAX_MOUNTS}. The owner can allow narrower folders, or hide whole folders instead of many files.`);
+  }
+  const { outside, inside } = request.terminal ? await shieldFromKeys(around) : { outside: [], inside: [] };
+  const sealed = planned.filter(([path, kind]) => kind === "cover" && isFolderOrMissing(path)).map(([path]) => path);
+  const home = trace(machine.home);
+  const argv = [
+    ...outside,
+    bwrap,
+    ...ISOLATION,
+    ...planned.flatMap(([path, kind]) => mountArguments(path, kind)),
+    ...[...mounts.links].filter(([path]) => !mounts.isShown(path)).flatMap(([path, target]) => ["--symlink", target, path]),
+    ...[...sealed, ...(mounts.kinds.has("/") ? [] : ["/"])].flatMap((path) => ["--remount-ro", path]),
+    "--chdir",
+    home.stats ? home.real : "/",
+    "--",
+    ...verification(mounts, request.confinement.folders),
+    ...inside,
+  ];
+  // A file that is replaced loses the mount that was on it, so a spare shell must see the very same ones.
+  return { argv, env: confinedEnvironment(machine.env, mounts), key: JSON.stringify([argv, planned.map(([path]) => identity(path))]) };
+}

@@ -1,0 +1,29 @@
+import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { Failure } from "../../../ports/failure.js";
+import type { Capture } from "../../../ports/screen.js";
+import { fitImage } from "../../images/fit-image.js";
+import { readHeader } from "../../images/header.js";
+import type { Programs } from "./programs.js";
+
+/** Above an uncompressed picture of the most pixels that can be scaled. */
+export const MAX_CAPTURE_BYTES = 256 * 1024 * 1024;
+
+export function captureOf(bytes: Buffer, source: string): Capture {
+  const header = readHeader(bytes);
+  if (header?.mimeType !== "image/png") throw new Failure(`${source} gave no picture.`);
+  return { width: header.width, height: header.height, render: (part) => fitImage(bytes, part) };
+}
+
+/** For a program that can only write to a file, which is its last argument. The file lives in the private state folder, and only for now. */
+export async function captureThroughFile(programs: Programs, name: string, args: readonly string[], signal: AbortSignal): Promise<Capture> {
+  const { stateDir } = programs.around.machine;
+  await mkdir(stateDir, { recursive: true, mode: 0o700 });
+  const folder = await mkdtemp(join(stateDir, "capture-"));
+  try {
+    await programs.output(name, [...args, join(folder, "screen.png")], { signal });
+    return captureOf(await readFile(join(folder, "screen.png")).catch(() => Buffer.alloc(0)), name);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

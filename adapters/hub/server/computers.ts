@@ -1,0 +1,92 @@
+import { FOLDERS_LABEL, SWITCHES, type Scopes, type Switch } from "../../protocol/contract.js";
+import { HubError } from "./errors.js";
+import { LIMITS } from "./limits.js";
+import type { Computer, Store } from "./state.js";
+import { hashToken, newToken, tokenMatches } from "./tokens.js";
+
+export interface GrantChange {
+  switches?: Partial<Computer["switches"]>;
+  roots?: string;
+}
+
+export function switchesOf(scopes: Scopes): Computer["switches"] {
+  return Object.fromEntries(SWITCHES.map((key) => [key, scopes[key] === "on" ? "on" : "off"])) as Record<Switch, "on" | "off">;
+}
+
+function idOf(name: string): string {
+  return name.trim().toLowerCase();
+}
+
+/** The computers that the hub knows: their pairings, tokens and grants. */
+export class Computers {
+  readonly #store: Store;
+  readonly #pairingMs: number;
+  readonly #pairings = new Map<string, { hash: string; expiresAt: number }>();
+
+  constructor(store: Store, pairingMs: number) {
+    this.#store = store;
+    this.#pairingMs = pairingMs;
+  }
+
+  get all(): readonly Computer[] {
+    return this.#store.state.computers;
+  }
+
+  find(name: string): Computer | undefined {
+    return this.all.find((computer) => computer.id === idOf(name));
+  }
+
+  get(name: string): Computer {
+    const computer = this.find(name);
+    if (computer) return computer;
+    const known = this.all.length === 0 ? "None is paired yet." : `The hub has: ${this.all.map(({ id }) => id).join(", ")}.`;
+    throw new HubError(404, `There is no computer named ${JSON.stringify(name)}. ${known}`);
+  }
+
+  withToken(token: string): Computer | undefined {
+    return this.all.find((computer) => tokenMatches(token, computer.tokenHash));
+  }
+
+  /** A name that is already known keeps its grant, and its token until the new pairing is used. */
+  pair(name: string): string {
+    const id = idOf(name);
+    if (!/^[a-z0-9][a-z0-9._-]{0,62}$/.test(id)) {
+      throw new HubError(400, `${JSON.stringify(name)} cannot be a computer's name. Use up to 63 letters, digits, dots, dashes or underscores, starting with a letter or digit, such as "work-laptop".`);
+    }
+    if (!this.find(id)) {
+      if (this.all.length >= LIMITS.computers) throw new HubError(409, `A hub holds at most ${LIMITS.computers} computers. Revoke one first.`);
+      this.#store.update((draft) => draft.computers.push({ id, switches: switchesOf({}), roots: "" }));
+    }
+    const token = newToken("pair");
+    this.#pairings.set(id, { hash: hashToken(token), expiresAt: Date.now() + this.#pairingMs });
+    return token;
+  }
+
+  enroll(pairingToken: string): { id: string; hostToken: string } | undefined {
+    const id = [...this.#pairings].find(([, { hash, expiresAt }]) => tokenMatches(pairingToken, hash) && Date.now() < expiresAt)?.[0];
+    if (id === undefined) return undefined;
+    const hostToken = newToken("computer");
+    this.amend(id, { tokenHash: hashToken(hostToken) });
+    this.#pairings.delete(id);
+    return { id, hostToken };
+  }
+
+  grant(name: string, change: GrantChange): void {
+    const { id, switches, roots } = this.get(name);
+    if ((change.roots?.length ?? 0) > LIMITS.foldersChars) throw new HubError(400, `"${FOLDERS_LABEL}" holds at most ${LIMITS.foldersChars} characters.`);
+    this.amend(id, { switches: { ...switches, ...change.switches }, roots: change.roots ?? roots });
+  }
+
+  amend(id: string, fields: Partial<Computer>): void {
+    this.#store.update((draft) => {
+      draft.computers = draft.computers.map((computer) => (computer.id === id ? { ...computer, ...fields } : computer));
+    });
+  }
+
+  remove(id: string): void {
+    this.#store.update((draft) => {
+      draft.computers = draft.computers.filter((computer) => computer.id !== id);
+    });
+    this.#pairings.delete(id);
+  }
+}

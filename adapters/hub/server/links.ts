@@ -1,0 +1,159 @@
+import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod/mini";
+import type { Scopes } from "../../protocol/contract.js";
+import { switchesOf, type Computers, type GrantChange } from "./computers.js";
+import type { Connection } from "./connection.js";
+import { messageOf } from "./errors.js";
+import { LIMITS, type Deadlines } from "./limits.js";
+import { factsSchema, toolListSchema, type Computer, type Facts } from "./state.js";
+
+const LAST_SEEN_SAVE_MS = 10 * 60_000;
+const NO_ANSWER = "no answer";
+
+/** The computers that are connected now: greets each, keeps its grant current and notices when it goes silent. */
+export class Links {
+  readonly #computers: Computers;
+  readonly #deadlines: Deadlines;
+  readonly #log: (line: string) => void;
+  readonly #links = new Map<string, { connection: Connection; greeted: boolean; heardAt: string }>();
+  readonly #arrivals = new EventEmitter().setMaxListeners(0);
+
+  constructor(computers: Computers, deadlines: Deadlines, log: (line: string) => void) {
+    this.#computers = computers;
+    this.#deadlines = deadlines;
+    this.#log = log;
+  }
+
+  online(id: string): Connection | undefined {
+    const link = this.#links.get(id);
+    return link?.greeted && link.connection.open ? link.connection : undefined;
+  }
+
+  /** Like `online`, but waits for a computer that has connected and is still being greeted. */
+  async reach(id: string): Promise<Connection | undefined> {
+    const link = this.#links.get(id);
+    if (link && !link.greeted) await Promise.race([this.waitOnline(id, this.#deadlines.answerMs).catch(() => {}), link.connection.ended]);
+    return this.online(id);
+  }
+
+  async waitOnline(id: string, timeoutMs: number): Promise<void> {
+    if (this.online(id)) return;
+    await once(this.#arrivals, `online:${id}`, { signal: AbortSignal.timeout(timeoutMs) }).catch(() => {
+      throw new Error(`"${id}" did not come online within ${timeoutMs / 1000} s.`);
+    });
+  }
+
+  async attach(id: string, connection: Connection, agentVersion: string): Promise<void> {
+    this.#links.get(id)?.connection.close(1000, "replaced");
+    const link = { connection, greeted: false, heardAt: new Date().toISOString() };
+    this.#links.set(id, link);
+    const gone = new AbortController();
+    void connection.ended.then((cause) => {
+      gone.abort();
+      this.#log(`${id} disconnected: ${cause}`);
+      if (this.#links.get(id) !== link) return;
+      this.#links.delete(id);
+      // After a silence, the last answer is the last sign of life.
+      this.#note(id, { lastSeen: cause === NO_ANSWER ? link.heardAt : new Date().toISOString() });
+    });
+    try {
+      await connection.host.setScopes(scopesOf(this.#computers.get(id)), this.#promptly());
+      const facts = await this.#describe(connection);
+      this.#note(id, { facts, agentVersion: agentVersion.slice(0, LIMITS.factChars), lastSeen: link.heardAt });
+      link.greeted = true;
+      this.#log(`${id} is online`);
+      this.#arrivals.emit(`online:${id}`);
+      void this.#fetchTools(id, connection);
+      for (;;) {
+        await sleep(this.#deadlines.heartbeatMs, undefined, { signal: gone.signal });
+        await connection.host.ping(undefined, this.#promptly());
+        link.heardAt = new Date().toISOString();
+        if (Date.now() - Date.parse(this.#computers.get(id).lastSeen ?? "") > LAST_SEEN_SAVE_MS) this.#note(id, { lastSeen: link.heardAt });
+      }
+    } catch (error) {
+      this.#giveUp(id, connection, error);
+    }
+  }
+
+  /** Resolves with whether the computer has the new grant already. If not, it gets it when it next connects. */
+  async grant(name: string, change: GrantChange): Promise<boolean> {
+    this.#computers.grant(name, change);
+    const computer = this.#computers.get(name);
+    const connection = this.#links.get(computer.id)?.connection;
+    if (!connection) return false;
+    try {
+      await connection.host.setScopes(scopesOf(computer), this.#promptly());
+    } catch (error) {
+      // Never keep serving a computer that may still hold the older, wider grant.
+      this.#giveUp(computer.id, connection, error);
+      return false;
+    }
+    // The folders that it reports follow from the grant.
+    await this.#describe(connection).then((facts) => this.#note(computer.id, { facts }), () => {});
+    return true;
+  }
+
+  async revoke(name: string): Promise<void> {
+    const { id } = this.#computers.get(name);
+    this.#computers.remove(id);
+    await this.dismiss(id);
+  }
+
+  /** Lets go of a socket whose token is no longer good. */
+  async dismiss(id: string): Promise<void> {
+    const connection = this.#links.get(id)?.connection;
+    if (!connection) return;
+    this.#links.delete(id);
+    // A closed socket alone would leave its commands running; an empty grant ends them.
+    await connection.host.setScopes(switchesOf({}), this.#promptly()).catch(() => {});
+    connection.close(1008, "revoked");
+  }
+
+  rememberTools(id: string, answer: unknown): void {
+    const toolList = z.object({ result: toolListSchema }).safeParse(answer).data?.result;
+    if (!toolList) return;
+    const text = JSON.stringify(toolList);
+    if (text.length <= LIMITS.toolListChars && text !== JSON.stringify(this.#computers.find(id)?.toolList)) this.#note(id, { toolList });
+  }
+
+  async close(): Promise<void> {
+    const connections = [...this.#links.values()].map(({ connection }) => connection);
+    for (const connection of connections) connection.close(1001, "hub stopping");
+    await Promise.all(connections.map(({ ended }) => ended));
+  }
+
+  async #fetchTools(id: string, connection: Connection): Promise<void> {
+    const request = { jsonrpc: "2.0", id: "hub-tools", method: "tools/list" };
+    await connection.host.mcp(request, this.#promptly()).then((answer) => this.rememberTools(id, answer)).catch(() => {});
+  }
+
+  async #describe(connection: Connection): Promise<Facts> {
+    const { os, arch, shell, home, roots } = factsSchema.parse(await connection.host.describe(undefined, this.#promptly()));
+    const cut = (text: string): string => text.slice(0, LIMITS.factChars);
+    return { os: cut(os), arch: cut(arch), shell: cut(shell), home: cut(home), roots: roots.slice(0, LIMITS.factRoots).map(cut) };
+  }
+
+  #giveUp(id: string, connection: Connection, error: unknown): void {
+    if (!connection.open) return;
+    this.#log(`${id} did not answer properly: ${messageOf(error).slice(0, LIMITS.factChars)}`);
+    connection.close(1011, NO_ANSWER);
+  }
+
+  #promptly(): { signal: AbortSignal } {
+    return { signal: AbortSignal.timeout(this.#deadlines.answerMs) };
+  }
+
+  /** What a computer says of itself is only a cache, so a full disk does not cost the link. */
+  #note(id: string, fields: Partial<Computer>): void {
+    try {
+      this.#computers.amend(id, fields);
+    } catch (error) {
+      this.#log(messageOf(error));
+    }
+  }
+}
+
+function scopesOf({ switches, roots }: Computer): Scopes {
+  return { ...switches, roots };
+}

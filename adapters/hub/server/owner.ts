@@ -1,0 +1,115 @@
+import * as z from "zod/mini";
+import { SWITCHES } from "../../protocol/contract.js";
+import { mcpUrl, setupCommand, signInUrl } from "./addresses.js";
+import type { Computers } from "./computers.js";
+import type { Connection } from "./connection.js";
+import type { Credentials } from "./credentials.js";
+import { HubError } from "./errors.js";
+import { listSandboxes, type Sandbox } from "./fleet.js";
+import type { Deadlines } from "./limits.js";
+import type { Links } from "./links.js";
+import { switchValue, type Computer, type Facts } from "./state.js";
+
+export interface HubParts {
+  url: string;
+  computers: Computers;
+  credentials: Credentials;
+  links: Links;
+  deadlines: Deadlines;
+  log: (line: string) => void;
+}
+
+export interface ComputerView {
+  id: string;
+  state: "online" | "offline" | "unpaired";
+  lastSeen: string | null;
+  agentVersion: string | null;
+  facts: Facts | null;
+  switches: Computer["switches"];
+  folders: string[];
+  mcpUrl: string;
+}
+
+const id = z.string();
+
+const ownerRequest = z.discriminatedUnion("action", [
+  z.object({ action: z.literal("list") }),
+  z.object({ action: z.literal("pair"), id }),
+  z.object({ action: z.literal("grant"), id, switches: z.optional(z.partialRecord(z.enum(SWITCHES), switchValue)), roots: z.optional(z.string()) }),
+  z.object({ action: z.literal("revoke"), id }),
+  z.object({ action: z.literal("sandboxes"), id }),
+  z.object({ action: z.literal("newBridgeToken") }),
+  z.object({ action: z.literal("newOwnerToken") }),
+]);
+
+export type OwnerRequest = z.infer<typeof ownerRequest>;
+
+export interface OwnerAnswers {
+  list: { computers: ComputerView[]; bridgeToken: string | null };
+  pair: { computer: ComputerView; command: string; minutes: number };
+  grant: { computer: ComputerView; pushed: boolean };
+  revoke: { id: string };
+  sandboxes: { sandboxes: Sandbox[] };
+  newBridgeToken: { token: string };
+  newOwnerToken: { pageUrl: string };
+}
+
+/** What the owner can do, from the page or from the CLI. The caller has checked who is asking. */
+export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerAnswers[keyof OwnerAnswers]> {
+  const request = ownerRequest.safeParse(input).data;
+  if (!request) throw new HubError(400, "The hub did not understand the request. After an upgrade, restart the hub and reload the page.");
+  const { computers, credentials, links, log } = hub;
+  switch (request.action) {
+    case "list":
+      return { computers: computers.all.map((computer) => viewOf(hub, computer)), bridgeToken: credentials.reveal("bridge") ?? null };
+    case "pair": {
+      const command = setupCommand(hub.url, computers.pair(request.id));
+      return { computer: viewOf(hub, computers.get(request.id)), command, minutes: hub.deadlines.pairingMs / 60_000 };
+    }
+    case "grant": {
+      const pushed = await links.grant(request.id, request);
+      const computer = viewOf(hub, computers.get(request.id));
+      log(`${computer.id} is granted: ${SWITCHES.filter((key) => computer.switches[key] === "on").join(", ") || "no switch"}; folders ${JSON.stringify(computer.folders)}`);
+      return { computer, pushed };
+    }
+    case "revoke": {
+      const computer = computers.get(request.id);
+      await links.revoke(computer.id);
+      log(`${computer.id} is revoked`);
+      return { id: computer.id };
+    }
+    case "sandboxes":
+      return { sandboxes: await listSandboxes(connectionTo(hub, request.id), hub.deadlines) };
+    case "newBridgeToken": {
+      const token = credentials.replace("bridge");
+      log("the bridge token was replaced");
+      return { token };
+    }
+    case "newOwnerToken": {
+      const pageUrl = signInUrl(hub.url, credentials.replace("owner"));
+      log("the owner's token was replaced");
+      return { pageUrl };
+    }
+  }
+}
+
+export function connectionTo({ computers, links }: HubParts, name: string): Connection {
+  const computer = computers.get(name);
+  const connection = links.online(computer.id);
+  if (!connection) throw new HubError(409, `"${computer.id}" is offline.`);
+  return connection;
+}
+
+function viewOf({ url, links }: HubParts, computer: Computer): ComputerView {
+  const online = links.online(computer.id) !== undefined;
+  return {
+    id: computer.id,
+    state: online ? "online" : computer.tokenHash ? "offline" : "unpaired",
+    lastSeen: online ? new Date().toISOString() : (computer.lastSeen ?? null),
+    agentVersion: computer.agentVersion ?? null,
+    facts: computer.facts ?? null,
+    switches: computer.switches,
+    folders: computer.roots.split(/\r\n|[\r\n]/).map((line) => line.trim()).filter(Boolean),
+    mcpUrl: mcpUrl(url, computer.id),
+  };
+}

@@ -1,0 +1,41 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { TerminalSize } from "../../../ports/shell.js";
+import { StartFailure } from "../../process/runner.js";
+import type { Surroundings } from "../../process/surroundings.js";
+import { SCRIPT_FD, type ScriptSource } from "../launch/dialect.js";
+import type { LaunchSpec, ShellProcess, TerminalChild } from "../launch/launch.js";
+import { loadTerminal } from "./terminal.js";
+
+const OPEN_SCRIPT = `exec ${SCRIPT_FD}<"$1"; command -p rm -f -- "$1"; shift; exec "$@"`;
+
+/** A terminal library passes on no extra descriptor, so the script waits in a private file, which is removed once it is open. */
+export async function launchOnTerminal({ machine, runner }: Surroundings, specFor: (source: ScriptSource) => LaunchSpec, size: TerminalSize, script: string): Promise<ShellProcess> {
+  const open = await loadTerminal();
+  const folder = join(machine.stateDir, "running");
+  const file = join(folder, `${randomUUID()}.script`);
+  const removeScript = (): Promise<void> => rm(file, { force: true }).catch(() => undefined);
+  const windows = machine.platform === "win32";
+  const spec = specFor(windows ? { file } : "descriptor");
+  const marked = runner.mark(spec.env);
+  let child: TerminalChild;
+  try {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await writeFile(file, script, { mode: 0o600, flag: "wx" });
+    child = open({ ...spec, env: marked.env, argv: windows ? spec.argv : ["/bin/sh", "-c", OPEN_SCRIPT, "intentic-host-job", file, ...spec.argv] }, size);
+  } catch (error) {
+    await removeScript();
+    throw new StartFailure("The terminal", error);
+  }
+  const tree = marked.own(child.pid, child.exited);
+  const stopWithholding = child.inheritable === undefined ? undefined : runner.withhold(child.inheritable);
+  void child.exited.then(stopWithholding).then(removeScript);
+  return {
+    exited: child.exited,
+    write: (text) => child.write(text),
+    closeInput: () => child.write("\u0004"),
+    end: () => tree.endTree(),
+    release: () => tree.release(),
+  };
+}

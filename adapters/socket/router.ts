@@ -1,0 +1,51 @@
+import { implement } from "@orpc/server";
+import { RPCHandler } from "@orpc/server/websocket";
+import { lazy } from "../../ports/lazy.js";
+import { Cancellation } from "../mcp/cancellation.js";
+import type { Peer } from "../mcp/endpoint.js";
+import { hostContract } from "../protocol/contract.js";
+import { turnToStart } from "./pacing.js";
+
+export interface SocketContext extends Peer {
+  readonly isClosed: () => boolean;
+  /** A frame turned out to be a real call. */
+  readonly onCall: () => void;
+}
+
+const mcpEndpoint = lazy(async () => (await import("../mcp/endpoint.js")).McpEndpoint.start());
+
+/** oRPC's signal also fires when the socket closes, which is no cancel. */
+function cancelOnly(signal: AbortSignal | undefined, isClosed: () => boolean): Cancellation {
+  const cancellation = new Cancellation();
+  const forward = (): void => {
+    if (!isClosed()) cancellation.cancel();
+  };
+  if (signal?.aborted) forward();
+  else signal?.addEventListener("abort", forward);
+  return cancellation;
+}
+
+const contract = implement(hostContract).$context<{ peer: SocketContext }>();
+
+export const hostHandler: RPCHandler<{ peer: SocketContext }> = new RPCHandler({
+  describe: contract.describe.handler(({ context }) => context.peer.session.describe()),
+  setScopes: contract.setScopes.handler(({ context, input }) => {
+    context.peer.session.setScopes(input);
+    return { ok: true };
+  }),
+  ping: contract.ping.handler(() => ({ ok: true })),
+  mcp: contract.mcp.handler(async ({ context: { peer }, input, signal }) => {
+    const cancelled = cancelOnly(signal, peer.isClosed);
+    const endpoint = await mcpEndpoint();
+    await turnToStart();
+    return endpoint.handle(peer, input, cancelled);
+  }),
+  runSandboxFlow: contract.runSandboxFlow.handler(({ context, input, signal }) => context.peer.session.runFlow(input, signal)),
+}, {
+  interceptors: [
+    (call) => {
+      call.context.peer.onCall();
+      return call.next();
+    },
+  ],
+});

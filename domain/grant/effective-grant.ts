@@ -1,0 +1,56 @@
+import { type Switch, SWITCHES } from "../../ports/switches.js";
+import { quote } from "../common/text.js";
+import { isOn, type Policy } from "./policy.js";
+import type { Survey } from "./resolved-policy.js";
+
+/** What holds for a link, as `status` and `describe` report it. */
+export interface Standing {
+  /** After the owner's limits. */
+  readonly switches: Readonly<Record<Switch, "on" | "off">>;
+  readonly folders: readonly string[];
+  readonly unclearFolders: readonly string[];
+  readonly unenforced: readonly string[];
+  readonly paused: boolean;
+  readonly pausedUntil?: string;
+  readonly limits: {
+    readonly deny: readonly Switch[];
+    readonly folders: readonly string[];
+    readonly hide: readonly string[];
+    readonly confine: boolean;
+    readonly damaged?: string;
+  };
+}
+
+export function standingOf(policy: Policy, survey: Survey, now: number): Standing {
+  const { pausedUntil, deny, folderLists, hide, confine, damaged } = policy.limits;
+  const paused = now < pausedUntil;
+  return {
+    switches: Object.fromEntries(SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"])) as Standing["switches"],
+    folders: survey.folders.map(({ spelled }) => spelled),
+    unclearFolders: policy.grant.unclear,
+    unenforced: policy.grant.unenforced,
+    paused,
+    pausedUntil: paused && Number.isFinite(pausedUntil) ? new Date(pausedUntil).toISOString() : undefined,
+    limits: { deny, folders: folderLists.flat(), hide, confine, damaged },
+  };
+}
+
+export function unclearFolderLines({ unclearFolders }: Standing): string[] {
+  return unclearFolders.map((line) => `Not understood as a full path, so granting nothing: ${quote(line)}`);
+}
+
+export function limitPhrases({ deny, folders, hide, confine, damaged }: Standing["limits"]): string[] {
+  return [
+    damaged !== undefined && `everything is denied, because ${damaged}`,
+    deny.length > 0 && `denies ${deny.join(", ")}`,
+    folders.length > 0 && `only inside ${folders.join(", ")}`,
+    hide.length > 0 && `hides ${hide.join(", ")}`,
+    confine && "commands are confined to the allowed folders",
+  ].filter((phrase) => phrase !== false);
+}
+
+/** The pause and the limits in words, one a line. */
+export function limitLines({ paused, pausedUntil, limits }: Standing): string[] {
+  const pause = paused ? [`Paused by the owner until ${pausedUntil === undefined ? "" : `${pausedUntil} or `}\`intentic-host resume\`.`] : [];
+  return [...pause, ...limitPhrases(limits).map((phrase) => `Limit (\`intentic-host limit\`): ${phrase}`)];
+}

@@ -1,0 +1,78 @@
+import type { Clock } from "../../ports/clock.js";
+import type { Ports } from "../../ports/ports.js";
+import type { Policy } from "./policy.js";
+import { PlaceFinder } from "./place-finder.js";
+import { type KeyedPlace, linkTargets, type Lookups, type Survey, survey } from "./resolved-policy.js";
+
+/** How old a survey's look at the hundred or so protected places may be. A free command can reach them anyway. */
+const MAX_AGE_MS = { change: 0, read: 1000, freeCommand: 60_000 };
+const LOOKUP_DEADLINE_MS = 3000;
+
+interface Dated<T> {
+  readonly at: number;
+  readonly value: Promise<T>;
+}
+
+/** Finds where folders and protected places really are, for all links. */
+export class Surveyor {
+  readonly #ports: Ports;
+  readonly #finder: PlaceFinder;
+  readonly #surveys = new WeakMap<Policy, Dated<Survey>>();
+  readonly #stuck = new Set<string>();
+  #places: Dated<readonly KeyedPlace[]> | undefined;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+    this.#finder = new PlaceFinder(ports.machine);
+  }
+
+  survey(policy: Policy, purpose: keyof typeof MAX_AGE_MS): Promise<Survey> {
+    const { clock, machine } = this.#ports;
+    const known = this.#surveys.get(policy);
+    if (purpose !== "change" && isYoung(clock, known, MAX_AGE_MS.read)) return known.value;
+    if (!isYoung(clock, this.#places, MAX_AGE_MS[purpose])) this.#places = { at: clock.elapsed(), value: this.#lookingUp((lookups) => this.#finder.locate(lookups)) };
+    const value = this.#places.value.then((places) => this.#lookingUp((lookups) => survey(policy, machine, lookups, places)));
+    this.#surveys.set(policy, { at: this.#places.at, value });
+    return value;
+  }
+
+  /** Enough to show the folders, without looking up the protected places. */
+  foldersOnly(policy: Policy): Promise<Survey> {
+    return this.#lookingUp((lookups) => survey(policy, this.#ports.machine, lookups, []));
+  }
+
+  /** Lookups share one deadline. One on a dead mount or a link loop gives undefined, so that it can't block calls elsewhere. */
+  async #lookingUp<T>(use: (lookups: Lookups) => Promise<T>): Promise<T> {
+    const { clock, paths } = this.#ports;
+    const waiting = new Map<(real: undefined) => void, string>();
+    const giveUp = (): void => {
+      for (const [answer, path] of waiting) {
+        this.#stuck.add(path);
+        answer(undefined);
+      }
+      waiting.clear();
+      cancel = clock.after(LOOKUP_DEADLINE_MS, giveUp);
+    };
+    let cancel = clock.after(LOOKUP_DEADLINE_MS, giveUp);
+    const lookUp = <Found>(path: string, ask: () => Promise<Found>): Promise<Found | undefined> =>
+      new Promise((answer) => {
+        if (this.#stuck.has(path)) return answer(undefined);
+        const settle = (found: Found | undefined): void => {
+          this.#stuck.delete(path);
+          waiting.delete(answer);
+          answer(found);
+        };
+        waiting.set(answer, path);
+        ask().then(settle, () => settle(undefined));
+      });
+    try {
+      return await use({ realPath: (path) => lookUp(path, () => paths.realPath(path, true)), linkTargets: (folder) => lookUp(folder, () => linkTargets(paths, folder)) });
+    } finally {
+      cancel();
+    }
+  }
+}
+
+function isYoung<T>(clock: Clock, dated: Dated<T> | undefined, maxAgeMs: number): dated is Dated<T> {
+  return dated !== undefined && clock.elapsed() - dated.at < maxAgeMs;
+}
