@@ -11,7 +11,12 @@ const COMMANDS = [...agentCommands, ...ownerCommands, ...changeCommands, ...loca
 
 export async function runCommandLine(typed: string[]): Promise<number> {
   const enableColors = process.stdout.isTTY && !process.env["NO_COLOR"];
-  const cli = Cli.from([...COMMANDS, Builtins.VersionCommand], { binaryName: "intentic-host", binaryLabel: "intentic-host", binaryVersion: VERSION, enableColors: Boolean(enableColors) });
+  const cli = Cli.from([...COMMANDS, Builtins.VersionCommand], {
+    binaryName: "intentic-host",
+    binaryLabel: "intentic-host",
+    binaryVersion: VERSION,
+    enableColors: Boolean(enableColors),
+  });
   const usage = cli.usage.bind(cli);
   cli.usage = (...given) => withValueNames(usage(...given));
   const args = joinDashedValues(typed[0] === "help" ? [...typed.slice(1), "--help"] : typed);

@@ -23,9 +23,16 @@ type Adapters = Ports & { readonly autostart: Lazy<AutostartPort> };
 type Factory<T> = (around: Surroundings) => T;
 
 /** For each port, its adapter everywhere, and any platform's own. */
-type Choices = { readonly [Name in keyof Adapters]: { readonly default: Factory<Adapters[Name]> } & Partial<Record<Platform, Factory<Adapters[Name]>>> };
+type Choices = {
+  readonly [Name in keyof Adapters]: { readonly default: Factory<Adapters[Name]> } & Partial<
+    Record<Platform, Factory<Adapters[Name]>>
+  >;
+};
 
-const onFirstUse = <T>(load: (around: Surroundings) => Promise<T>): Factory<Lazy<T>> => (around) => lazy(() => load(around));
+const onFirstUse =
+  <T>(load: (around: Surroundings) => Promise<T>): Factory<Lazy<T>> =>
+  (around) =>
+    lazy(() => load(around));
 
 const CHOICES: Choices = {
   machine: { default: ({ machine }) => machine },
@@ -38,12 +45,18 @@ const CHOICES: Choices = {
 
   fs: { default: ({ machine }) => createNodeFs(machine.stateDir) },
   history: { default: (around) => new Journal(around) },
-  search: { default: onFirstUse(async ({ runner }) => (await import("../adapters/files/search/ripgrep.js")).createRipgrep(runner)) },
+  search: {
+    default: onFirstUse(async ({ runner }) =>
+      (await import("../adapters/files/search/ripgrep.js")).createRipgrep(runner),
+    ),
+  },
   fitImage: { default: onFirstUse(async () => (await import("../adapters/images/fit-image.js")).fitImage) },
 
   docker: { default: onFirstUse(async (around) => (await import("../adapters/fleet/docker.js")).createDocker(around)) },
   ic: { default: onFirstUse(async (around) => (await import("../adapters/fleet/ic.js")).createIc(around)) },
-  flowBook: { default: onFirstUse(async (around) => (await import("../adapters/fleet/flow-book.js")).createFlowBook(around)) },
+  flowBook: {
+    default: onFirstUse(async (around) => (await import("../adapters/fleet/flow-book.js")).createFlowBook(around)),
+  },
 
   graphicalSession: {
     default: (around) => async () => (await import("../adapters/desktop/linux/display.js")).graphicalSession(around),
@@ -51,16 +64,30 @@ const CHOICES: Choices = {
     darwin: () => async () => "macOS desktop",
   },
   screen: {
-    default: onFirstUse(async (around) => (await import("../adapters/desktop/linux/screen.js")).createLinuxScreen(around)),
-    win32: onFirstUse(async (around) => (await import("../adapters/desktop/windows/desktop.js")).createWindowsScreen(around)),
-    darwin: onFirstUse(async (around) => (await import("../adapters/desktop/macos/desktop.js")).createMacScreen(around)),
+    default: onFirstUse(async (around) =>
+      (await import("../adapters/desktop/linux/screen.js")).createLinuxScreen(around),
+    ),
+    win32: onFirstUse(async (around) =>
+      (await import("../adapters/desktop/windows/desktop.js")).createWindowsScreen(around),
+    ),
+    darwin: onFirstUse(async (around) =>
+      (await import("../adapters/desktop/macos/desktop.js")).createMacScreen(around),
+    ),
   },
   desktop: {
-    default: onFirstUse(async (around) => (await import("../adapters/desktop/linux/desktop.js")).createLinuxDesktop(around)),
-    win32: onFirstUse(async (around) => (await import("../adapters/desktop/windows/desktop.js")).createWindowsDesktop(around)),
-    darwin: onFirstUse(async (around) => (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(around)),
+    default: onFirstUse(async (around) =>
+      (await import("../adapters/desktop/linux/desktop.js")).createLinuxDesktop(around),
+    ),
+    win32: onFirstUse(async (around) =>
+      (await import("../adapters/desktop/windows/desktop.js")).createWindowsDesktop(around),
+    ),
+    darwin: onFirstUse(async (around) =>
+      (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(around),
+    ),
   },
-  browser: { default: onFirstUse(async (around) => (await import("../adapters/browser/launch.js")).createChromium(around)) },
+  browser: {
+    default: onFirstUse(async (around) => (await import("../adapters/browser/launch.js")).createChromium(around)),
+  },
 
   autostart: {
     default: onFirstUse(async (around) => (await import("../adapters/autostart/linux.js")).linuxAutostart(around)),
@@ -82,6 +109,8 @@ export function assemble(machine: Machine, log: Log = createLogFile(machine.stat
     const create = choice[machine.platform] ?? choice.default;
     scope.register<unknown>(token, { useFactory: instanceCachingFactory(() => create(around)) });
   }
-  const { autostart, ...ports } = Object.fromEntries(Object.keys(CHOICES).map((token) => [token, scope.resolve(token)])) as unknown as Adapters;
+  const { autostart, ...ports } = Object.fromEntries(
+    Object.keys(CHOICES).map((token) => [token, scope.resolve(token)]),
+  ) as unknown as Adapters;
   return { ...around, ports, autostart };
 }

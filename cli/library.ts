@@ -22,11 +22,18 @@ export interface PairOptions extends AgentOptions {
 
 function assembleAt(stateDir: string | undefined): Assembly {
   const machine = thisMachine();
-  return assemble(stateDir === undefined ? machine : { ...machine, stateDir: resolve(stateDir), usualStateDir: machine.stateDir });
+  return assemble(
+    stateDir === undefined ? machine : { ...machine, stateDir: resolve(stateDir), usualStateDir: machine.stateDir },
+  );
 }
 
 /** Enrols with a sandbox and saves the link. An agent that is running on that state folder picks it up. */
-export async function pair({ url, pairingToken, allowHttp = false, stateDir }: PairOptions): Promise<{ sandboxUrl: string; id: string }> {
+export async function pair({
+  url,
+  pairingToken,
+  allowHttp = false,
+  stateDir,
+}: PairOptions): Promise<{ sandboxUrl: string; id: string }> {
   const assembly = assembleAt(stateDir);
   const { sandboxUrl, id } = await pairAssembly(assembly, acceptSandboxUrl(url, allowHttp), pairingToken);
   await askAgent(assembly.machine, { op: "reload", redial: sandboxUrl });

@@ -4,7 +4,8 @@ import { sayError } from "./output.js";
 
 async function main(args: string[]): Promise<number> {
   // The resident agent would otherwise hold the whole command-line parser in memory all day.
-  if (args.length === 2 && args[0] === "run" && args[1] === "--foreground") return (await import("./agent/foreground.js")).runInForeground();
+  if (args.length === 2 && args[0] === "run" && args[1] === "--foreground")
+    return (await import("./agent/foreground.js")).runInForeground();
   return (await import("./command-line.js")).runCommandLine(args);
 }
 

@@ -40,7 +40,10 @@ function onTerminal(screen: Screen, colour: boolean): SetupProgress {
       let frame = 0;
       // A line that wraps could not be redrawn.
       const label = printable(doing).slice(0, (screen.columns || 80) - 3);
-      const spinner = setInterval(() => screen.write(`${CLEAR_LINE}${SPINNER[frame++ % SPINNER.length]} ${label}`), 100);
+      const spinner = setInterval(
+        () => screen.write(`${CLEAR_LINE}${SPINNER[frame++ % SPINNER.length]} ${label}`),
+        100,
+      );
       let outcome = `${mark("✗", 31)} ${label}`;
       try {
         const result = await work();
@@ -58,6 +61,7 @@ export function setupProgress(env: Environment, screen: Screen): SetupProgress {
   const ui = env["INTENTIC_UI"]?.trim().toLowerCase();
   const plain = ui === "plain" || env["INTENTIC_PLAIN"]?.trim() === "1";
   if (ui === "nested" && !plain) return inLines((_phase, message) => screen.write(`    ${printable(message)}\n`));
-  if (plain || !screen.isTTY || env["TERM"] === "dumb") return inLines((phase, message) => screen.write(`intentic: [${phase}] ${printable(message)}\n`));
+  if (plain || !screen.isTTY || env["TERM"] === "dumb")
+    return inLines((phase, message) => screen.write(`intentic: [${phase}] ${printable(message)}\n`));
   return onTerminal(screen, !env["NO_COLOR"]);
 }

@@ -6,11 +6,14 @@ const plain = (name: string): string => name.replace(/[\s_-]/g, "").toLowerCase(
 
 /** Switches by key or by label, in any case, alone or in lists with commas. */
 export function typedSwitches(lists: readonly string[]): Switch[] {
-  return lists.flatMap((list) => list.split(",")).map((name) => {
-    const key = SWITCHES.find((known) => plain(known) === plain(name) || plain(SWITCH_LABELS[known]) === plain(name));
-    if (!key) throw new Failure(`There is no switch ${quote(name.trim())}. The switches are: ${SWITCHES.join(", ")}.`);
-    return key;
-  });
+  return lists
+    .flatMap((list) => list.split(","))
+    .map((name) => {
+      const key = SWITCHES.find((known) => plain(known) === plain(name) || plain(SWITCH_LABELS[known]) === plain(name));
+      if (!key)
+        throw new Failure(`There is no switch ${quote(name.trim())}. The switches are: ${SWITCHES.join(", ")}.`);
+      return key;
+    });
 }
 
 const UNITS: readonly (readonly [RegExp, number])[] = [
@@ -38,6 +41,8 @@ export function typedMoment(typed: string, now: number): number | undefined {
   const text = typed.trim().replace(/\s+ago$/i, "");
   const duration = typedDuration(text);
   if (duration !== undefined) return now - duration;
-  const moment = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text.toUpperCase().replace(" ", "T")) : Number.NaN;
+  const moment = /^\d{4}-\d\d-\d\d/.test(text)
+    ? Date.parse(text.length === 10 ? `${text}T00:00` : text.toUpperCase().replace(" ", "T"))
+    : Number.NaN;
   return Number.isNaN(moment) ? undefined : moment;
 }

@@ -15,14 +15,22 @@ export class Host {
   readonly #links = new Map<string, Link>();
 
   constructor(ports: Ports) {
-    this.callPrefix = `${Math.floor(ports.clock.random() * 36 ** 7).toString(36).padStart(7, "0")}-`;
+    this.callPrefix = `${Math.floor(ports.clock.random() * 36 ** 7)
+      .toString(36)
+      .padStart(7, "0")}-`;
     let calls = 0;
-    this.#around = { ports, surveyor: new Surveyor(ports), hostResources: new Resources<HostContext>({ ports }), nextCallId: () => this.callPrefix + ++calls };
+    this.#around = {
+      ports,
+      surveyor: new Surveyor(ports),
+      hostResources: new Resources<HostContext>({ ports }),
+      nextCallId: () => this.callPrefix + ++calls,
+    };
   }
 
   /** The link of this name, made on first use. `grantedBy` decides what its refusals tell the owner to change. */
   link(name: string, grantedBy: "card" | "flags" = "card"): Link {
-    const link = this.#links.get(name) ?? new Link(name, this.#around, grantedBy === "card" ? CARD_REMEDIES : FLAG_REMEDIES);
+    const link =
+      this.#links.get(name) ?? new Link(name, this.#around, grantedBy === "card" ? CARD_REMEDIES : FLAG_REMEDIES);
     this.#links.set(name, link);
     return link;
   }

@@ -38,7 +38,12 @@ export interface BrowserTab {
 
 /** Something that happened which the page itself does not show. */
 export type BrowserEvent =
-  | { readonly kind: "dialog"; readonly type: "alert" | "confirm" | "prompt" | "beforeunload"; readonly message: string; readonly accepted: boolean }
+  | {
+      readonly kind: "dialog";
+      readonly type: "alert" | "confirm" | "prompt" | "beforeunload";
+      readonly message: string;
+      readonly accepted: boolean;
+    }
   | { readonly kind: "download"; readonly name: string }
   | { readonly kind: "not-a-file"; readonly path: string }
   | { readonly kind: "status"; readonly code: number }
@@ -70,7 +75,12 @@ export interface Browser {
   elements(permit: Permit, signal: AbortSignal): Promise<PageView<readonly PageElement[]>>;
   text(permit: Permit, signal: AbortSignal): Promise<PageView<string>>;
   click(permit: Permit, element: ListedElement, action: BrowserAction): Promise<void>;
-  fill(permit: Permit, element: ListedElement, input: { readonly text: string; readonly submit: boolean }, action: BrowserAction): Promise<void>;
+  fill(
+    permit: Permit,
+    element: ListedElement,
+    input: { readonly text: string; readonly submit: boolean },
+    action: BrowserAction,
+  ): Promise<void>;
   press(permit: Permit, chord: Chord, action: BrowserAction): Promise<void>;
   tabs(permit: Permit, signal: AbortSignal): Promise<readonly BrowserTab[]>;
   select(permit: Permit, tab: number, signal: AbortSignal): Promise<void>;
@@ -90,10 +100,12 @@ export interface BrowserPorts {
 /** Refusals that every adapter words alike. */
 export const BROWSER_FAULTS = {
   gone: "That ref is stale: its element is no longer in the current tab. Nothing was done. Call browser_snapshot for fresh refs.",
-  changed: "That ref is stale: its element is now hidden or shows something else. Nothing was done. Call browser_snapshot for fresh refs.",
+  changed:
+    "That ref is stale: its element is now hidden or shows something else. Nothing was done. Call browser_snapshot for fresh refs.",
   disabled: "That element is disabled. Nothing was done.",
   notAField: "That element takes no text. Fill a text field or a list, or use browser_click.",
-  internal: "The current tab shows one of the browser's own pages, which these tools leave alone. Use browser_open, or select another tab.",
+  internal:
+    "The current tab shows one of the browser's own pages, which these tools leave alone. Use browser_open, or select another tab.",
   noSuchTab: "There is no tab with that number. Call browser_tabs to list them.",
   closed: "The browser has closed. Call browser_open to start it again.",
 } as const;

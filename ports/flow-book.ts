@@ -13,7 +13,13 @@ export interface Change {
 /** A change, and the call that asked for it. */
 export interface FlowTicket extends Change {
   readonly startedAt: number;
-  readonly caller: { readonly tool: string; readonly sandbox: string; readonly door: Door; readonly call: string; readonly args: Readonly<Record<string, unknown>> };
+  readonly caller: {
+    readonly tool: string;
+    readonly sandbox: string;
+    readonly door: Door;
+    readonly call: string;
+    readonly args: Readonly<Record<string, unknown>>;
+  };
 }
 
 export type FlowEnding =
@@ -56,7 +62,10 @@ export interface OpenedFlow extends StoredFlow {
 /** The changes to this computer's sandboxes, shared by every process on the state folder. */
 export interface FlowBook {
   /** Opens a flow, unless one is running on the ticket's slug. */
-  open(permit: Permit, ticket: FlowTicket): Promise<{ readonly opened: OpenedFlow } | { readonly busyWith: StoredFlow }>;
+  open(
+    permit: Permit,
+    ticket: FlowTicket,
+  ): Promise<{ readonly opened: OpenedFlow } | { readonly busyWith: StoredFlow }>;
   /** The flows whose outcome nobody has claimed. */
   unclaimed(): Promise<StoredFlow[]>;
 }

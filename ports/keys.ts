@@ -4,8 +4,24 @@ export type Modifier = (typeof MODIFIERS)[number];
 
 /** Keys that are not a character, by their X11 names. F1 to F24 are keys too. */
 export const NAMED_KEYS = [
-  "Return", "Escape", "Tab", "BackSpace", "Delete", "Insert", "Home", "End", "Page_Up", "Page_Down",
-  "Up", "Down", "Left", "Right", "space", "Caps_Lock", "Print", "Menu",
+  "Return",
+  "Escape",
+  "Tab",
+  "BackSpace",
+  "Delete",
+  "Insert",
+  "Home",
+  "End",
+  "Page_Up",
+  "Page_Down",
+  "Up",
+  "Down",
+  "Left",
+  "Right",
+  "space",
+  "Caps_Lock",
+  "Print",
+  "Menu",
 ] as const;
 
 export type NamedKey = (typeof NAMED_KEYS)[number];

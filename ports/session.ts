@@ -1,6 +1,8 @@
 import type { Door } from "./audit.js";
 
-export type Content = { readonly type: "text"; readonly text: string } | { readonly type: "image"; readonly data: string; readonly mimeType: string };
+export type Content =
+  | { readonly type: "text"; readonly text: string }
+  | { readonly type: "image"; readonly data: string; readonly mimeType: string };
 
 export type ToolResult = { content: Content[]; isError?: true };
 

@@ -23,7 +23,12 @@ const TARGETS = {
 const NATIVE = Object.keys(TARGETS).find((name) => TARGETS[name].node === `${process.platform}-${process.arch}`);
 
 function run(what, file, args, options) {
-  const { status, error } = spawnSync(file, args, { stdio: ["ignore", "ignore", 2], timeout: STEP_DEADLINE_MS, windowsHide: true, ...options });
+  const { status, error } = spawnSync(file, args, {
+    stdio: ["ignore", "ignore", 2],
+    timeout: STEP_DEADLINE_MS,
+    windowsHide: true,
+    ...options,
+  });
   if (status !== 0) throw new Error(`${what} failed${error ? `: ${error.message}` : "; the cause is above"}.`);
 }
 
@@ -34,7 +39,12 @@ function fetchProgram(name, version, program) {
   const draft = mkdtempSync(join(CACHE, "fetch-"));
   try {
     // --force, because the package may be for another platform.
-    run(`Fetching ${name}`, `npm install --prefix . --force --no-save --ignore-scripts --no-audit --no-fund --loglevel=error ${name}@${version}`, [], { shell: true, cwd: draft });
+    run(
+      `Fetching ${name}`,
+      `npm install --prefix . --force --no-save --ignore-scripts --no-audit --no-fund --loglevel=error ${name}@${version}`,
+      [],
+      { shell: true, cwd: draft },
+    );
     renameSync(join(draft, "node_modules", name, "bin", program), kept);
   } finally {
     rmSync(draft, { recursive: true, force: true });
@@ -52,8 +62,13 @@ const require=(id)=>{if(!__isBuiltin(id))throw Object.assign(new Error(id+" is n
 const leaveOutExternals = {
   name: "leave-out-externals",
   setup(builder) {
-    builder.onResolve({ filter: new RegExp(`^(${bundleOptions.external.join("|")})$`) }, ({ path }) => ({ path, namespace: "left-out" }));
-    builder.onLoad({ filter: /./, namespace: "left-out" }, ({ path }) => ({ contents: `module.exports = {}; throw new Error("${path} is not part of the binary");` }));
+    builder.onResolve({ filter: new RegExp(`^(${bundleOptions.external.join("|")})$`) }, ({ path }) => ({
+      path,
+      namespace: "left-out",
+    }));
+    builder.onLoad({ filter: /./, namespace: "left-out" }, ({ path }) => ({
+      contents: `module.exports = {}; throw new Error("${path} is not part of the binary");`,
+    }));
   },
 };
 
@@ -62,7 +77,9 @@ async function bundle(stage, ripgrep) {
   const embedRipgrep = {
     name: "embed-ripgrep",
     setup(builder) {
-      builder.onResolve({ filter: /\/ripgrep-path\.js$/ }, () => ({ path: resolve("adapters/files/search/embedded-ripgrep.ts") }));
+      builder.onResolve({ filter: /\/ripgrep-path\.js$/ }, () => ({
+        path: resolve("adapters/files/search/embedded-ripgrep.ts"),
+      }));
       builder.onResolve({ filter: /^embedded:ripgrep$/ }, () => ({ path: "./rg.bin", external: true }));
     },
   };
@@ -78,8 +95,13 @@ async function bundle(stage, ripgrep) {
     metafile: true,
   });
   const imports = Object.values(metafile.outputs).flatMap((output) => output.imports);
-  const loose = imports.find(({ path, kind, external }) => external && kind !== "require-call" && !isBuiltin(path) && path !== "./rg.bin");
-  if (loose) throw new Error(`${loose.path} would be loaded from the current folder. Bundle it, or list it in bundle-options.mjs.`);
+  const loose = imports.find(
+    ({ path, kind, external }) => external && kind !== "require-call" && !isBuiltin(path) && path !== "./rg.bin",
+  );
+  if (loose)
+    throw new Error(
+      `${loose.path} would be loaded from the current folder. Bundle it, or list it in bundle-options.mjs.`,
+    );
 }
 
 async function compile(name) {
@@ -97,7 +119,9 @@ async function compile(name) {
       // A .env or bunfig.toml in whatever folder is current must not configure the agent.
       ["--no-compile-autoload-dotenv", "--no-compile-autoload-bunfig"],
     ];
-    run("Compiling", fetchBun(TARGETS[NATIVE]), ["build", ...flags.flat(), `--outfile=${file}`, "./intentic-host.js"], { cwd: stage });
+    run("Compiling", fetchBun(TARGETS[NATIVE]), ["build", ...flags.flat(), `--outfile=${file}`, "./intentic-host.js"], {
+      cwd: stage,
+    });
     // Renamed into place, because a binary that is running can't be written to.
     copyFileSync(join(stage, file), join("release", `${file}.tmp`));
     renameSync(join("release", `${file}.tmp`), join("release", file));
@@ -107,9 +131,14 @@ async function compile(name) {
   }
 }
 
-const asked = process.argv.slice(2).map((name) => name.replace(/^--/, "")).map((name) => (name === "native" ? NATIVE : name));
+const asked = process.argv
+  .slice(2)
+  .map((name) => name.replace(/^--/, ""))
+  .map((name) => (name === "native" ? NATIVE : name));
 if (!NATIVE || asked.some((name) => !Object.hasOwn(TARGETS, name))) {
-  console.error(`error: ${NATIVE ? "Unknown target." : "Bun does not run on this computer."} The targets are: native, ${Object.keys(TARGETS).join(", ")}.`);
+  console.error(
+    `error: ${NATIVE ? "Unknown target." : "Bun does not run on this computer."} The targets are: native, ${Object.keys(TARGETS).join(", ")}.`,
+  );
   process.exit(1);
 }
 for (const folder of [CACHE, "release"]) mkdirSync(folder, { recursive: true });

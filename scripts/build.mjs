@@ -9,12 +9,15 @@ const BIN = "dist/intentic-host.js";
 /** Built together, the agent would be cut into a file for each part that some command shares, and each file slows its start. */
 const commandLineApart = {
   name: "command-line-apart",
-  setup: (builder) => builder.onResolve({ filter: /^\.\/command-line\.js$/ }, () => ({ path: "./cli/command-line.js", external: true })),
+  setup: (builder) =>
+    builder.onResolve({ filter: /^\.\/command-line\.js$/ }, () => ({ path: "./cli/command-line.js", external: true })),
 };
 
 function isFresh() {
   const built = statSync(BIN, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const sources = ["domain", "ports", "adapters", "cli", "scripts"].flatMap((top) => readdirSync(top, { recursive: true }).map((name) => join(top, name)));
+  const sources = ["domain", "ports", "adapters", "cli", "scripts"].flatMap((top) =>
+    readdirSync(top, { recursive: true }).map((name) => join(top, name)),
+  );
   return [...sources, "package.json", "package-lock.json"].every((path) => statSync(path).mtimeMs < built);
 }
 
@@ -27,11 +30,23 @@ if (!(process.argv.includes("--if-stale") && isFresh())) {
   });
   const types = spawnSync(
     process.execPath,
-    ["node_modules/typescript/bin/tsc", "--declaration", "--emitDeclarationOnly", "--noCheck", "--outDir", "dist/types"],
+    [
+      "node_modules/typescript/bin/tsc",
+      "--declaration",
+      "--emitDeclarationOnly",
+      "--noCheck",
+      "--outDir",
+      "dist/types",
+    ],
     { stdio: ["ignore", 2, 2], windowsHide: true },
   );
   if (types.status !== 0) process.exit(types.status ?? 1);
   await build({ ...bundleOptions, entryPoints: ["cli/command-line.ts"], outdir: "dist/cli" });
-  await build({ ...bundleOptions, entryPoints: { "intentic-host": "cli/main.ts" }, outdir: "dist", plugins: [...bundleOptions.plugins, commandLineApart] });
+  await build({
+    ...bundleOptions,
+    entryPoints: { "intentic-host": "cli/main.ts" },
+    outdir: "dist",
+    plugins: [...bundleOptions.plugins, commandLineApart],
+  });
   chmodSync(BIN, 0o755);
 }

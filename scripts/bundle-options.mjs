@@ -3,7 +3,9 @@ function without(name, filter, importer, contents) {
   return {
     name,
     setup(builder) {
-      builder.onResolve({ filter }, (found) => (importer.test(found.importer) ? { path: name, namespace: name } : undefined));
+      builder.onResolve({ filter }, (found) =>
+        importer.test(found.importer) ? { path: name, namespace: name } : undefined,
+      );
       builder.onLoad({ filter: /./, namespace: name }, () => ({ contents }));
     },
   };
@@ -12,7 +14,12 @@ function without(name, filter, importer, contents) {
 export const bundleOptions = {
   plugins: [
     // The MCP SDK needs Ajv only for elicitation and output schemas.
-    without("ajv", /\/ajv-provider\.js$/, /modelcontextprotocol/, 'export class AjvJsonSchemaValidator { getValidator() { throw new Error("JSON Schema validation is not bundled."); } }'),
+    without(
+      "ajv",
+      /\/ajv-provider\.js$/,
+      /modelcontextprotocol/,
+      'export class AjvJsonSchemaValidator { getValidator() { throw new Error("JSON Schema validation is not bundled."); } }',
+    ),
     // `ws` needs zlib only for compression, which the agent and the hub leave off.
     without("zlib", /^zlib$/, /permessage-deflate/, "module.exports = {};"),
   ],
@@ -29,6 +36,8 @@ export const bundleOptions = {
   mainFields: ["module", "main"],
   external: ["node-pty", "@vscode/ripgrep", "bufferutil", "utf-8-validate"],
   // Bundled CommonJS libraries call require().
-  banner: { js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);' },
+  banner: {
+    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+  },
   logLevel: "warning",
 };

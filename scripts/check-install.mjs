@@ -30,12 +30,23 @@ export const missing = testing.nothingOfThisName;
 const root = mkdtempSync(join(tmpdir(), "intentic-install-"));
 const [clone, home] = [join(root, "clone"), join(root, "home")];
 // npm passes its own settings to a script, and they would point these installs back at the checkout.
-const npmEnv = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_(local_|global_)?prefix)/i.test(name)));
+const npmEnv = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^npm_(package|lifecycle|config_(local_|global_)?prefix)/i.test(name),
+  ),
+);
 const userEnv = { PATH: process.env.PATH, HOME: home, TMPDIR: root };
 
 function run(cwd, env, file, ...args) {
   console.log(`$ ${[file, ...args].join(" ")}`);
-  return execFileSync(file, args, { cwd, env, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], timeout: STEP_DEADLINE_MS, windowsHide: true });
+  return execFileSync(file, args, {
+    cwd,
+    env,
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "inherit"],
+    timeout: STEP_DEADLINE_MS,
+    windowsHide: true,
+  });
 }
 
 const npm = (cwd, ...args) => run(cwd, npmEnv, "npm", ...args, "--no-audit", "--no-fund", "--loglevel=error");
@@ -53,7 +64,20 @@ function checkLibrary(name, source) {
   writeFileSync(join(project, "package.json"), '{"type":"module"}');
   writeFileSync(join(project, "use.ts"), CONSUMER);
   npm(project, "install", source, "@types/node@20");
-  run(project, userEnv, process.execPath, resolve("node_modules/typescript/bin/tsc"), "--strict", "--module", "nodenext", "--target", "es2023", "--types", "node", "use.ts");
+  run(
+    project,
+    userEnv,
+    process.execPath,
+    resolve("node_modules/typescript/bin/tsc"),
+    "--strict",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2023",
+    "--types",
+    "node",
+    "use.ts",
+  );
   run(project, userEnv, process.execPath, "use.js");
 }
 
@@ -61,7 +85,10 @@ try {
   mkdirSync(home);
   run(".", npmEnv, "git", "clone", "--quiet", ".", clone);
   npm(clone, "pack");
-  const tarball = join(clone, readdirSync(clone).find((name) => name.endsWith(".tgz")));
+  const tarball = join(
+    clone,
+    readdirSync(clone).find((name) => name.endsWith(".tgz")),
+  );
   const gitUrl = `git+${pathToFileURL(clone).href}`;
   checkCommand("tarball", tarball);
   checkLibrary("tarball", tarball);

@@ -6,7 +6,16 @@ const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ??
 
 if (!modified("node_modules/esbuild") || modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
   // A global install from git passes its own settings down; they would send this install to the global folder.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_config_(global|location|prefix|omit|dry_run|install_links)$/i.test(name)));
-  const { status } = spawnSync("npm ci --include=dev --ignore-scripts --no-audit --no-fund", { shell: true, env, stdio: ["ignore", 2, 2], windowsHide: true });
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name]) => !/^npm_config_(global|location|prefix|omit|dry_run|install_links)$/i.test(name),
+    ),
+  );
+  const { status } = spawnSync("npm ci --include=dev --ignore-scripts --no-audit --no-fund", {
+    shell: true,
+    env,
+    stdio: ["ignore", 2, 2],
+    windowsHide: true,
+  });
   if (status !== 0) process.exit(status ?? 1);
 }

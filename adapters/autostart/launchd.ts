@@ -2,19 +2,34 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { AutostartPort } from "../../ports/autostart.js";
 import { type Machine, searchPath } from "../../ports/machine.js";
-import { carriedSettings, fileEntry, loginCommand, NOT_REGISTERED, replacementNotes, requirePrintable, servesThisFolder, standingOf, stateOf, writeEntry } from "./entry.js";
+import {
+  carriedSettings,
+  fileEntry,
+  loginCommand,
+  NOT_REGISTERED,
+  replacementNotes,
+  requirePrintable,
+  servesThisFolder,
+  standingOf,
+  stateOf,
+  writeEntry,
+} from "./entry.js";
 import { logPath } from "../state/log-file.js";
 import type { Surroundings } from "../process/surroundings.js";
 
 const LABEL = "intentic-host";
-const OPT_IN = "Nothing is registered to start the agent at login, because that has never been tried on a real Mac. `intentic-host setup --launch-agent` opts in.";
+const OPT_IN =
+  "Nothing is registered to start the agent at login, because that has never been tried on a real Mac. `intentic-host setup --launch-agent` opts in.";
 
-const strings = (words: readonly string[]): string => words.map((word) => `<string>${word.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</string>`).join("");
+const strings = (words: readonly string[]): string =>
+  words.map((word) => `<string>${word.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</string>`).join("");
 
 function plistText(machine: Machine, command: readonly string[]): string {
   const [log, path] = [logPath(machine.stateDir), searchPath(machine).join(":") || "/usr/bin:/bin"];
   requirePrintable([...command, log, path]);
-  const settings = [["PATH", path] as const, ...carriedSettings(machine)].map(([name, value]) => `<key>${name}</key>${strings([value])}`);
+  const settings = [["PATH", path] as const, ...carriedSettings(machine)].map(
+    ([name, value]) => `<key>${name}</key>${strings([value])}`,
+  );
   return `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
@@ -33,7 +48,10 @@ function plistText(machine: Machine, command: readonly string[]): string {
 }
 
 /** A launch agent, for an owner who asks for one. launchd reads it at the next login. */
-export function macAutostart({ machine }: Pick<Surroundings, "machine">, command: readonly string[] = loginCommand(machine)): AutostartPort {
+export function macAutostart(
+  { machine }: Pick<Surroundings, "machine">,
+  command: readonly string[] = loginCommand(machine),
+): AutostartPort {
   const plist = fileEntry(join(machine.home, "Library", "LaunchAgents", `${LABEL}.plist`), strings);
   return {
     async register({ launchAgent }) {
@@ -41,7 +59,10 @@ export function macAutostart({ machine }: Pick<Surroundings, "machine">, command
       // An installer's upgrade passes no flag, and must keep an earlier choice working.
       if (!launchAgent && !servesThisFolder(standing)) return [OPT_IN];
       await writeEntry(plist, plistText(machine, command));
-      return [`The agent starts at login, through ${plist.where}. This has never been tried on a real Mac.`, ...replacementNotes(standing)];
+      return [
+        `The agent starts at login, through ${plist.where}. This has never been tried on a real Mac.`,
+        ...replacementNotes(standing),
+      ];
     },
     async unregister() {
       if (!servesThisFolder(await standingOf(plist, command))) return [];

@@ -3,24 +3,41 @@ import { dirname, join } from "node:path";
 import type { AutostartPort } from "../../ports/autostart.js";
 import { messageOf } from "../../ports/failure.js";
 import type { Environment } from "../../ports/machine.js";
-import { type Entry, fileEntry, loginCommand, replacementNotes, servesThisFolder, standingOf, stateOf, writeEntry } from "./entry.js";
+import {
+  type Entry,
+  fileEntry,
+  loginCommand,
+  replacementNotes,
+  servesThisFolder,
+  standingOf,
+  stateOf,
+  writeEntry,
+} from "./entry.js";
 import type { Surroundings } from "../process/surroundings.js";
 import { DESKTOP_FILE, desktopText, desktopWords } from "./xdg-entry.js";
 import { UNIT, unitText, unitWords } from "./systemd-unit.js";
 import { enableLinger, managerEnvironment, succeeds, systemctl } from "./systemd-manager.js";
 
-const NO_LINGER = "It will run only while you are logged in. `sudo loginctl enable-linger $USER` keeps it running from boot.";
+const NO_LINGER =
+  "It will run only while you are logged in. `sudo loginctl enable-linger $USER` keeps it running from boot.";
 
 /** A systemd user unit where a user manager runs, otherwise an XDG entry. Writing one removes the other. */
-export function linuxAutostart(around: Surroundings, command: readonly string[] = loginCommand(around.machine)): AutostartPort {
+export function linuxAutostart(
+  around: Surroundings,
+  command: readonly string[] = loginCommand(around.machine),
+): AutostartPort {
   const { machine } = around;
-  const configOf = ({ XDG_CONFIG_HOME: moved }: Environment): string => (moved?.startsWith("/") ? moved : join(machine.home, ".config"));
+  const configOf = ({ XDG_CONFIG_HOME: moved }: Environment): string =>
+    moved?.startsWith("/") ? moved : join(machine.home, ".config");
   const desktop = fileEntry(join(configOf(machine.env), "autostart", DESKTOP_FILE), desktopWords);
 
   /** The manager reads units from its own config folder, which a shell's XDG_CONFIG_HOME does not move. */
   async function findUnit(): Promise<{ unit: Entry; managed: boolean }> {
     const env = await managerEnvironment(around);
-    return { unit: fileEntry(join(configOf(env ?? machine.env), "systemd", "user", UNIT), unitWords), managed: env !== undefined };
+    return {
+      unit: fileEntry(join(configOf(env ?? machine.env), "systemd", "user", UNIT), unitWords),
+      managed: env !== undefined,
+    };
   }
 
   async function removeUnit(unit: Entry, managed: boolean): Promise<void> {
@@ -36,7 +53,10 @@ export function linuxAutostart(around: Surroundings, command: readonly string[] 
     await systemctl(around, "daemon-reload");
     await systemctl(around, "enable", UNIT);
     await rm(desktop.where, { force: true });
-    return [`The agent starts by itself, as the systemd user unit ${unit.where}.`, ...((await enableLinger(around)) ? [] : [NO_LINGER])];
+    return [
+      `The agent starts by itself, as the systemd user unit ${unit.where}.`,
+      ...((await enableLinger(around)) ? [] : [NO_LINGER]),
+    ];
   }
 
   return {
@@ -68,11 +88,19 @@ export function linuxAutostart(around: Surroundings, command: readonly string[] 
       const { unit, managed } = await findUnit();
       const standing = await standingOf(unit, command);
       if (standing === "current" && managed && !(await succeeds(systemctl(around, "is-enabled", UNIT)))) {
-        return { state: "stale", where: unit.where, detail: `${unit.where} is disabled. Run \`systemctl --user enable ${UNIT}\`.` };
+        return {
+          state: "stale",
+          where: unit.where,
+          detail: `${unit.where} is disabled. Run \`systemctl --user enable ${UNIT}\`.`,
+        };
       }
       if (standing !== "missing") return stateOf(unit, standing);
       if (/^(Hidden=true|X-GNOME-Autostart-enabled=false)/m.test((await desktop.read()) ?? "")) {
-        return { state: "stale", where: desktop.where, detail: `${desktop.where} is switched off. Switch it on in the desktop's startup settings.` };
+        return {
+          state: "stale",
+          where: desktop.where,
+          detail: `${desktop.where} is switched off. Switch it on in the desktop's startup settings.`,
+        };
       }
       return stateOf(desktop, await standingOf(desktop, command));
     },

@@ -1,7 +1,15 @@
 import type { AutostartPort } from "../../ports/autostart.js";
 import { Failure } from "../../ports/failure.js";
 import { type Machine, variable } from "../../ports/machine.js";
-import { carriedSettings, type Entry, loginCommand, replacementNotes, servesThisFolder, standingOf, stateOf } from "./entry.js";
+import {
+  carriedSettings,
+  type Entry,
+  loginCommand,
+  replacementNotes,
+  servesThisFolder,
+  standingOf,
+  stateOf,
+} from "./entry.js";
 import type { Surroundings } from "../process/surroundings.js";
 import { systemProgram } from "../process/windows-programs.js";
 import { changeRegistry, readRegistryString } from "../system/windows-registry.js";
@@ -12,19 +20,36 @@ const VALUE = "IntenticHost";
 const MAX_COMMAND_CHARS = 260;
 
 /** No path can hold a double quote. Backslashes before the closing one are doubled, or they would escape it. */
-const commandLine = (words: readonly string[]): string => words.map((word) => (/^[\w-]+$/.test(word) ? word : `"${word.replace(/\\+$/, "$&$&")}"`)).join(" ");
+const commandLine = (words: readonly string[]): string =>
+  words.map((word) => (/^[\w-]+$/.test(word) ? word : `"${word.replace(/\\+$/, "$&$&")}"`)).join(" ");
 
 /** A console program would be given a window. conhost is no console program, and hosts one unseen. */
 export function runKeyCommand(machine: Machine, command: readonly string[]): string {
   const line = commandLine([systemProgram(machine, "conhost.exe"), "--headless", ...command]);
-  const expanded = line.split("%").slice(1, -1).find((name) => variable(machine, name) !== undefined);
-  if (expanded) throw new Failure(`Windows would read %${expanded}% in a path as a variable. Move the program or its state folder.`);
-  if (line.length > MAX_COMMAND_CHARS) throw new Failure(`The command has ${line.length} characters, and the Run key takes ${MAX_COMMAND_CHARS}. Move the program or its state folder to a shorter path.`);
+  const expanded = line
+    .split("%")
+    .slice(1, -1)
+    .find((name) => variable(machine, name) !== undefined);
+  if (expanded)
+    throw new Failure(
+      `Windows would read %${expanded}% in a path as a variable. Move the program or its state folder.`,
+    );
+  if (line.length > MAX_COMMAND_CHARS)
+    throw new Failure(
+      `The command has ${line.length} characters, and the Run key takes ${MAX_COMMAND_CHARS}. Move the program or its state folder to a shorter path.`,
+    );
   return line;
 }
 
-export function windowsAutostart(around: Surroundings, command: readonly string[] = loginCommand(around.machine)): AutostartPort {
-  const entry: Entry = { where: `${RUN_KEY}\\${VALUE}`, spell: commandLine, read: () => readRegistryString(around, RUN_KEY, VALUE) };
+export function windowsAutostart(
+  around: Surroundings,
+  command: readonly string[] = loginCommand(around.machine),
+): AutostartPort {
+  const entry: Entry = {
+    where: `${RUN_KEY}\\${VALUE}`,
+    spell: commandLine,
+    read: () => readRegistryString(around, RUN_KEY, VALUE),
+  };
 
   /** The registry does not move with USERPROFILE, so under another home, as in a test, the value is not ours to touch. */
   async function isUsersOwnHome(): Promise<boolean> {
@@ -34,10 +59,26 @@ export function windowsAutostart(around: Surroundings, command: readonly string[
 
   return {
     async register() {
-      if (!(await isUsersOwnHome())) throw new Failure("USERPROFILE is not the folder that this user logs in to. Use INTENTIC_HOST_HOME to move the state.");
+      if (!(await isUsersOwnHome()))
+        throw new Failure(
+          "USERPROFILE is not the folder that this user logs in to. Use INTENTIC_HOST_HOME to move the state.",
+        );
       const standing = await standingOf(entry, command);
-      await changeRegistry(around, "add", RUN_KEY, "/v", VALUE, "/t", "REG_SZ", "/d", runKeyCommand(around.machine, command));
-      const unsaved = carriedSettings(around.machine).map(([name]) => `The Run key can't set ${name}. Unless it is saved for your account, as \`setx\` does, the agent loses it at the next sign-in.`);
+      await changeRegistry(
+        around,
+        "add",
+        RUN_KEY,
+        "/v",
+        VALUE,
+        "/t",
+        "REG_SZ",
+        "/d",
+        runKeyCommand(around.machine, command),
+      );
+      const unsaved = carriedSettings(around.machine).map(
+        ([name]) =>
+          `The Run key can't set ${name}. Unless it is saved for your account, as \`setx\` does, the agent loses it at the next sign-in.`,
+      );
       return [`The agent starts when you sign in, through ${entry.where}.`, ...replacementNotes(standing), ...unsaved];
     },
     async unregister() {

@@ -11,16 +11,24 @@ async function control({ machine, runner }: Surroundings, program: string, args:
   if (!file) throw new Failure(`${program} was not found.`);
   const { code, stdout, stderr, cutShort } = await runner.run({ file, args, timeoutMs: DEADLINE_MS });
   if (code === 0) return stdout.toString();
-  const reason = cutShort ? `no answer came within ${DEADLINE_MS / 1000} s` : stderr.toString().trim().split("\n")[0] || `exit code ${code}`;
+  const reason = cutShort
+    ? `no answer came within ${DEADLINE_MS / 1000} s`
+    : stderr.toString().trim().split("\n")[0] || `exit code ${code}`;
   throw new Failure(`\`${program} ${args.join(" ")}\` failed: ${reason.replace(/\.$/, "")}.`);
 }
 
-export const systemctl = (around: Surroundings, ...args: string[]): Promise<string> => control(around, "systemctl", ["--user", ...args]);
+export const systemctl = (around: Surroundings, ...args: string[]): Promise<string> =>
+  control(around, "systemctl", ["--user", ...args]);
 
-export const succeeds = (attempt: Promise<unknown>): Promise<boolean> => attempt.then(() => true, () => false);
+export const succeeds = (attempt: Promise<unknown>): Promise<boolean> =>
+  attempt.then(
+    () => true,
+    () => false,
+  );
 
 /** Keeps the user's manager running from boot, and after the last logout. */
-export const enableLinger = (around: Surroundings): Promise<boolean> => succeeds(control(around, "loginctl", ["--no-ask-password", "enable-linger"]));
+export const enableLinger = (around: Surroundings): Promise<boolean> =>
+  succeeds(control(around, "loginctl", ["--no-ask-password", "enable-linger"]));
 
 /** systemctl prints a value with special characters as `$'…'`. */
 function unquoted(value: string): string {
@@ -34,7 +42,11 @@ function unquoted(value: string): string {
 export async function managerEnvironment(around: Surroundings): Promise<Environment | undefined> {
   const shown = await systemctl(around, "show-environment").catch(() => undefined);
   if (shown === undefined) return undefined;
-  const env: Environment = Object.fromEntries([...shown.matchAll(/^(\w+)=(.*)$/gm)].map(([, name = "", value = ""]) => [name, unquoted(value)]));
-  const [theirs, ours] = await Promise.all([env["HOME"] ?? around.machine.home, around.machine.home].map((home) => realpath(home).catch(() => home)));
+  const env: Environment = Object.fromEntries(
+    [...shown.matchAll(/^(\w+)=(.*)$/gm)].map(([, name = "", value = ""]) => [name, unquoted(value)]),
+  );
+  const [theirs, ours] = await Promise.all(
+    [env["HOME"] ?? around.machine.home, around.machine.home].map((home) => realpath(home).catch(() => home)),
+  );
   return theirs === ours ? env : undefined;
 }

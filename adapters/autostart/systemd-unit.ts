@@ -7,13 +7,16 @@ export const UNIT = "intentic-host.service";
 const withoutSpecifiers = (text: string): string => text.replaceAll("%", "%%");
 const quoted = (text: string): string => `"${withoutSpecifiers(text).replace(/["\\]/g, "\\$&")}"`;
 
-export const unitWords = (words: readonly string[]): string => words.map((word) => quoted(word).replaceAll("$", "$$$$")).join(" ");
+export const unitWords = (words: readonly string[]): string =>
+  words.map((word) => quoted(word).replaceAll("$", "$$$$")).join(" ");
 
 export function unitText(machine: Machine, command: readonly string[]): string {
   requirePrintable([...command, machine.stateDir]);
   // A user manager's PATH is short, and the agent looks for `docker` and `ic` on its own.
   const path = searchPath(machine).filter(isPrintable).join(":");
-  const settings = [...(path ? [["PATH", path]] : []), ...carriedSettings(machine)].map((setting) => `Environment=${quoted(setting.join("="))}\n`);
+  const settings = [...(path ? [["PATH", path]] : []), ...carriedSettings(machine)].map(
+    (setting) => `Environment=${quoted(setting.join("="))}\n`,
+  );
   const log = withoutSpecifiers(logPath(machine.stateDir));
   return `[Unit]
 Description=Intentic host agent

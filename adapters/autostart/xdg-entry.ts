@@ -5,7 +5,15 @@ export const DESKTOP_FILE = "intentic-host.desktop";
 
 /** Escaped twice: once as a quoted argument, and once as the value of a key. */
 export function desktopWords(words: readonly string[]): string {
-  return words.map((word) => `"${word.replace(/["`$\\]/g, "\\$&").replaceAll("\\", "\\\\").replaceAll("%", "%%")}"`).join(" ");
+  return words
+    .map(
+      (word) =>
+        `"${word
+          .replace(/["`$\\]/g, "\\$&")
+          .replaceAll("\\", "\\\\")
+          .replaceAll("%", "%%")}"`,
+    )
+    .join(" ");
 }
 
 export function desktopText(machine: Machine, command: readonly string[]): string {

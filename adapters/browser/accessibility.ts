@@ -12,16 +12,26 @@ const LABEL_CHARS = 200;
 const LABEL_WORDINGS = 30;
 
 const CONTROLS = new Set(
-  "button link textbox searchbox combobox listbox option checkbox radio switch slider spinbutton tab menuitem menuitemcheckbox menuitemradio treeitem".split(" "),
+  "button link textbox searchbox combobox listbox option checkbox radio switch slider spinbutton tab menuitem menuitemcheckbox menuitemradio treeitem".split(
+    " ",
+  ),
 );
 /** Chromium's own names for controls that ARIA has no role for. */
-const RENAMED: Readonly<Record<string, string>> = { DisclosureTriangle: "button", DisclosureTriangleGrouped: "button", Date: "date", DateTime: "datetime", InputTime: "time", ColorWell: "color" };
+const RENAMED: Readonly<Record<string, string>> = {
+  DisclosureTriangle: "button",
+  DisclosureTriangleGrouped: "button",
+  Date: "date",
+  DateTime: "datetime",
+  InputTime: "time",
+  ColorWell: "color",
+};
 /** Listed so that a model can tell where it is, and what the page has just said. */
 const SIGNPOSTS = new Set(["heading", "alert", "status", "dialog", "alertdialog"]);
 const FLAGS = ["disabled", "required", "readonly", "expanded", "selected"];
 const NEVER_CLICKABLE = new Set(["html", "body", "label", "form"]);
 
-const property = (node: AxNode, name: string): unknown => node.properties?.find((entry) => entry.name === name)?.value.value;
+const property = (node: AxNode, name: string): unknown =>
+  node.properties?.find((entry) => entry.name === name)?.value.value;
 
 export const nameOf = (node: AxNode): string => String(node.name?.value ?? "").trim();
 
@@ -36,8 +46,14 @@ const isWording = (node: AxNode): boolean => ["StaticText", "image"].includes(St
 export const isDisabled = (node: AxNode): boolean => property(node, "disabled") === true;
 
 function statesOf(node: AxNode): string[] {
-  const toggles = ["checked", "pressed"].flatMap((name) => ({ true: name, mixed: "mixed" })[String(property(node, name))] ?? []);
-  return [...toggles, ...FLAGS.filter((name) => property(node, name) === true), ...(property(node, "invalid") === "true" ? ["invalid"] : [])];
+  const toggles = ["checked", "pressed"].flatMap(
+    (name) => ({ true: name, mixed: "mixed" })[String(property(node, name))] ?? [],
+  );
+  return [
+    ...toggles,
+    ...FLAGS.filter((name) => property(node, name) === true),
+    ...(property(node, "invalid") === "true" ? ["invalid"] : []),
+  ];
 }
 
 /** One frame's accessibility tree. Walks use a stack of their own, since a page decides how deep it goes. */
@@ -82,25 +98,53 @@ export class AxTree {
 function describe(frame: PageFrame, tree: AxTree, node: AxNode, dom: LaidOutNode): PageElement | undefined {
   const role = roleOf(node);
   // A handler on something that holds controls is there to serve them.
-  if (role === CLICKABLE && (!dom.clickable || NEVER_CLICKABLE.has(dom.tag) || property(node, "editable") || tree.holdsControl(node))) return undefined;
+  if (
+    role === CLICKABLE &&
+    (!dom.clickable || NEVER_CLICKABLE.has(dom.tag) || property(node, "editable") || tree.holdsControl(node))
+  )
+    return undefined;
   const name = tree.label(node);
   if (name === "" && SIGNPOSTS.has(role)) return undefined;
 
-  const options = dom.tag === "select" ? [...tree.walk(node)].filter((option) => option.role?.value === "option") : undefined;
-  const held = options?.filter((option) => property(option, "selected")).map(nameOf).join(", ") || String(node.value?.value ?? "");
+  const options =
+    dom.tag === "select" ? [...tree.walk(node)].filter((option) => option.role?.value === "option") : undefined;
+  const held =
+    options
+      ?.filter((option) => property(option, "selected"))
+      .map(nameOf)
+      .join(", ") || String(node.value?.value ?? "");
   const value = held === "" ? undefined : dom.password ? MASKED : held;
-  return { id: elementId(frame, dom.backendId), role, name, value, states: [...(dom.password ? ["password"] : []), ...statesOf(node)], options: options?.map(nameOf) };
+  return {
+    id: elementId(frame, dom.backendId),
+    role,
+    name,
+    value,
+    states: [...(dom.password ? ["password"] : []), ...statesOf(node)],
+    options: options?.map(nameOf),
+  };
 }
 
 function describeImplied(frame: PageFrame, { node, toggle }: Implied, words: readonly string[]): PageElement[] {
   const name = words.join(" ").trim();
   // With no words of its own, an area is only a wrapper around its controls.
   if (name === "" && !toggle) return [];
-  return [{ id: elementId(frame, node.backendId), role: toggle?.toggle?.role ?? CLICKABLE, name, states: toggle?.toggle?.states ?? [] }];
+  return [
+    {
+      id: elementId(frame, node.backendId),
+      role: toggle?.toggle?.role ?? CLICKABLE,
+      name,
+      states: toggle?.toggle?.states ?? [],
+    },
+  ];
 }
 
 /** What a frame offers to act on, in reading order. `inner` gives the elements of the frame that a node holds. */
-export function elementsOf(frame: PageFrame, tree: AxTree, layout: readonly LaidOutNode[], inner: (backendId: number) => readonly PageElement[] | undefined): PageElement[] {
+export function elementsOf(
+  frame: PageFrame,
+  tree: AxTree,
+  layout: readonly LaidOutNode[],
+  inner: (backendId: number) => readonly PageElement[] | undefined,
+): PageElement[] {
   const drawn = new Map(layout.map((node) => [node.backendId, node]));
   const domOf = (node: AxNode): LaidOutNode | undefined => drawn.get(node.backendDOMNodeId ?? -1);
   const isLeaf = (node: AxNode): boolean => ["select", "input", "textarea"].includes(domOf(node)?.tag ?? "");
@@ -110,7 +154,10 @@ export function elementsOf(frame: PageFrame, tree: AxTree, layout: readonly Laid
     return [{ node, dom, own: inner(dom.backendId) ?? [describe(frame, tree, node, dom) ?? []].flat() }];
   });
 
-  const impliedAround = impliedFinder(layout, new Set(rows.filter(({ own }) => own.some(({ role }) => !SIGNPOSTS.has(role))).map(({ dom }) => dom)));
+  const impliedAround = impliedFinder(
+    layout,
+    new Set(rows.filter(({ own }) => own.some(({ role }) => !SIGNPOSTS.has(role))).map(({ dom }) => dom)),
+  );
   const wordsOf = new Map<LaidOutNode, string[]>();
   const starts = rows.map(({ node, dom }) => {
     const implied = impliedAround(dom);
@@ -121,5 +168,7 @@ export function elementsOf(frame: PageFrame, tree: AxTree, layout: readonly Laid
     if (isWording(node) && words.length < LABEL_WORDINGS) words.push(nameOf(node));
     return earlier ? undefined : { implied, words };
   });
-  return rows.flatMap(({ own }, at) => (starts[at] ? [...describeImplied(frame, starts[at].implied, starts[at].words), ...own] : own));
+  return rows.flatMap(({ own }, at) =>
+    starts[at] ? [...describeImplied(frame, starts[at].implied, starts[at].words), ...own] : own,
+  );
 }

@@ -1,6 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Browser as Driver, type CDPSession, CDPSessionEvent, type Page } from "puppeteer-core";
-import { type Browser, BROWSER_FAULTS, type BrowserAction, type BrowserRules, type BrowserTab, type ListedElement, type PageElement, type PageView } from "../../ports/browser.js";
+import {
+  type Browser,
+  BROWSER_FAULTS,
+  type BrowserAction,
+  type BrowserRules,
+  type BrowserTab,
+  type ListedElement,
+  type PageElement,
+  type PageView,
+} from "../../ports/browser.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Permit } from "../../ports/permit.js";
 import type { Chord } from "../../ports/keys.js";
@@ -70,12 +79,17 @@ export class Chromium implements Browser {
     await this.#act(page, action, async (signal) => {
       const session = sessionOf(page.mainFrame());
       const overdue = `The page did not answer within ${LOAD_MS / 1000} s, so loading was stopped. Check that its server is running.`;
-      const { errorText } = await bounded(LOAD_MS, overdue, signal, () => session.send("Page.navigate", { url })).catch((error: unknown) => {
-        session.send("Page.stopLoading").catch(ignore);
-        throw error;
-      });
+      const { errorText } = await bounded(LOAD_MS, overdue, signal, () => session.send("Page.navigate", { url })).catch(
+        (error: unknown) => {
+          session.send("Page.stopLoading").catch(ignore);
+          throw error;
+        },
+      );
       const code = errorText?.replace("net::", "");
-      if (code && code !== "ERR_HTTP_RESPONSE_CODE_FAILURE") throw new Failure(`The page could not be loaded: ${LOAD_FAULTS[code] ?? "the browser reported an error"} (${code}).`);
+      if (code && code !== "ERR_HTTP_RESPONSE_CODE_FAILURE")
+        throw new Failure(
+          `The page could not be loaded: ${LOAD_FAULTS[code] ?? "the browser reported an error"} (${code}).`,
+        );
     });
   }
 
@@ -91,7 +105,12 @@ export class Chromium implements Browser {
     return this.#input(action, (page, signal) => click(page, this.#rules, element, signal));
   }
 
-  fill(_permit: Permit, element: ListedElement, input: { text: string; submit: boolean }, action: BrowserAction): Promise<void> {
+  fill(
+    _permit: Permit,
+    element: ListedElement,
+    input: { text: string; submit: boolean },
+    action: BrowserAction,
+  ): Promise<void> {
     return this.#input(action, (page, signal) => fill(page, this.#rules, element, input, signal));
   }
 
@@ -127,9 +146,13 @@ export class Chromium implements Browser {
   /** The current tab, or a new one in place of a tab that has crashed or is stuck. */
   async #usablePage(): Promise<Page> {
     const stuck = this.#tabs.current;
-    const probe = async (page: Page): Promise<Page> => sessionOf(page.mainFrame()).send("Runtime.evaluate", { expression: "0" }).then(() => page);
+    const probe = async (page: Page): Promise<Page> =>
+      sessionOf(page.mainFrame())
+        .send("Runtime.evaluate", { expression: "0" })
+        .then(() => page);
     const page = (await attempt(PROBE_MS, this.#tabs.page().then(probe))) ?? (await this.#tabs.add());
-    if (stuck && stuck !== this.#tabs.current) this.#root.send("Target.closeTarget", { targetId: targetIdOf(stuck) }).catch(ignore);
+    if (stuck && stuck !== this.#tabs.current)
+      this.#root.send("Target.closeTarget", { targetId: targetIdOf(stuck) }).catch(ignore);
     return page;
   }
 
@@ -138,7 +161,8 @@ export class Chromium implements Browser {
     await this.#act(page, action, async (signal) => {
       // A button may close its own tab before the browser has confirmed the press.
       await send(page, signal).catch(async (error: unknown) => {
-        if (error instanceof Failure || !(await sleep(100).then(() => page.isClosed())) || !this.#driver.connected) throw error;
+        if (error instanceof Failure || !(await sleep(100).then(() => page.isClosed())) || !this.#driver.connected)
+          throw error;
       });
     });
   }
@@ -162,7 +186,10 @@ export class Chromium implements Browser {
         await work(signal);
       });
       await settling.wait(action.signal);
-      if (opening && newest() === undefined) await this.#driver.waitForTarget(() => newest() !== undefined, { timeout: PROBE_MS, signal: action.signal }).catch(ignore);
+      if (opening && newest() === undefined)
+        await this.#driver
+          .waitForTarget(() => newest() !== undefined, { timeout: PROBE_MS, signal: action.signal })
+          .catch(ignore);
       const opened = newest();
       if (opened === undefined) return;
       this.#rules.onEvent({ kind: "new-tab" });
@@ -184,8 +211,13 @@ export class Chromium implements Browser {
     } catch (error) {
       if (!this.#driver.connected) throw new Failure(BROWSER_FAULTS.closed);
       if (signal.aborted || error instanceof Failure) throw error;
-      if (messageOf(error).includes(TOO_LARGE)) throw new Failure("The page is too large to read. Open a smaller part of the site, or fetch it with a command.");
-      throw new Failure(`The page changed, closed or crashed while that was being done. Call browser_snapshot to see where it stands.\n${messageOf(error)}`);
+      if (messageOf(error).includes(TOO_LARGE))
+        throw new Failure(
+          "The page is too large to read. Open a smaller part of the site, or fetch it with a command.",
+        );
+      throw new Failure(
+        `The page changed, closed or crashed while that was being done. Call browser_snapshot to see where it stands.\n${messageOf(error)}`,
+      );
     }
   }
 }

@@ -5,7 +5,12 @@ export class Overdue extends Failure {}
 export const ignore = (): undefined => undefined;
 
 /** Runs `work` with a signal that also fires at the deadline, and rejects as soon as it does, so late work sends no input. */
-export function bounded<T>(ms: number, overdue: string, outer: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export function bounded<T>(
+  ms: number,
+  overdue: string,
+  outer: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
   return new Promise((resolve, reject) => {
     outer?.throwIfAborted();
     const controller = new AbortController();

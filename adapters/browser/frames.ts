@@ -23,7 +23,14 @@ export const targetIdOf = (target: Target): string => (target as Target & { _tar
 
 function flatten(session: CDPSession, { frame, childFrames = [] }: Protocol.Page.FrameTree): PageFrame[] {
   const { id, parentId, loaderId, url, urlFragment = "", unreachableUrl } = frame;
-  const own = { id, parentId, loaderId, session, url: unreachableUrl ?? url + urlFragment, failed: unreachableUrl !== undefined };
+  const own = {
+    id,
+    parentId,
+    loaderId,
+    session,
+    url: unreachableUrl ?? url + urlFragment,
+    failed: unreachableUrl !== undefined,
+  };
   return [own, ...childFrames.flatMap((child) => flatten(session, child))];
 }
 
@@ -48,11 +55,13 @@ export async function framesOf(page: Page): Promise<TabFrames> {
 }
 
 /** A node's id is only unique within its process, so it is named together with its document. */
-export const elementId = (frame: PageFrame, backendNodeId: number): string => `${frame.id}/${frame.loaderId}/${backendNodeId}`;
+export const elementId = (frame: PageFrame, backendNodeId: number): string =>
+  `${frame.id}/${frame.loaderId}/${backendNodeId}`;
 
 /** A script world that shares the frame's document but none of its variables, so the page can't redefine what we call. */
 export async function privateWorld({ session, id }: Pick<PageFrame, "session" | "id">): Promise<number> {
-  return (await session.send("Page.createIsolatedWorld", { frameId: id, worldName: "intentic-host" })).executionContextId;
+  return (await session.send("Page.createIsolatedWorld", { frameId: id, worldName: "intentic-host" }))
+    .executionContextId;
 }
 
 /** Runs one of our own functions in a page. Its arguments travel as data, never as source. */
@@ -69,6 +78,9 @@ export async function runInPage<Args extends unknown[], Result>(
     returnByValue: true,
     awaitPromise: true,
   });
-  if (exceptionDetails) throw new Failure(`The page did not allow that. Call browser_snapshot to see where it stands.\n${exceptionDetails.exception?.description?.split("\n", 1)[0] ?? ""}`);
+  if (exceptionDetails)
+    throw new Failure(
+      `The page did not allow that. Call browser_snapshot to see where it stands.\n${exceptionDetails.exception?.description?.split("\n", 1)[0] ?? ""}`,
+    );
   return result.value as Awaited<Result>;
 }

@@ -20,7 +20,9 @@ export async function guardFiles(root: CDPSession, rules: BrowserRules): Promise
     else await root.send("Fetch.failRequest", { requestId, errorReason: "AccessDenied" });
   };
   root.on("Fetch.requestPaused", (event) => void decide(event).catch(ignore));
-  root.on("Browser.downloadWillBegin", ({ suggestedFilename }) => rules.onEvent({ kind: "download", name: suggestedFilename }));
+  root.on("Browser.downloadWillBegin", ({ suggestedFilename }) =>
+    rules.onEvent({ kind: "download", name: suggestedFilename }),
+  );
   await root.send("Fetch.enable", { patterns: [{ urlPattern: "file:*" }] });
   await root.send("Browser.setDownloadBehavior", { behavior: "deny", eventsEnabled: true });
 }
@@ -31,7 +33,9 @@ export function guardDialogs(session: CDPSession, rules: BrowserRules, running: 
     const action = running();
     const accepted = type === "alert" || (type === "beforeunload" ? action !== undefined : action?.accept === true);
     rules.onEvent({ kind: "dialog", type, message, accepted });
-    session.send("Page.handleJavaScriptDialog", { accept: accepted, promptText: action?.promptText ?? defaultPrompt }).catch(ignore);
+    session
+      .send("Page.handleJavaScriptDialog", { accept: accepted, promptText: action?.promptText ?? defaultPrompt })
+      .catch(ignore);
   });
   session.on("Page.fileChooserOpened", () => rules.onEvent({ kind: "file-picker" }));
   // Workers have no Page domain, and refuse these.

@@ -30,7 +30,10 @@ function startsPointer({ style, parent }: LaidOutNode): boolean {
  * Finds what a node is part of: the label of a hidden toggle, or an area with a hand for a cursor, which is the only
  * sign of a handler that sits on the document. Nothing is implied inside what is `listed` already.
  */
-export function impliedFinder(layout: readonly LaidOutNode[], listed: ReadonlySet<LaidOutNode>): (inner: LaidOutNode) => Implied | undefined {
+export function impliedFinder(
+  layout: readonly LaidOutNode[],
+  listed: ReadonlySet<LaidOutNode>,
+): (inner: LaidOutNode) => Implied | undefined {
   const toggles = labelledToggles(layout);
   return (inner) => {
     let found: Implied | undefined;

@@ -16,37 +16,53 @@ const AIM_FAULTS = {
   list: "That is a list to choose from. Use browser_fill with the label of an option.",
   crowded: "Other controls fill that element, so it was not clicked. Click the one you mean by its own ref.",
   covered: "Something else covers that element, so it was not clicked. Close what is in front of it first.",
-  missed: "The page moved as the click was made, and the click did not reach that element. Call browser_snapshot and try again.",
+  missed:
+    "The page moved as the click was made, and the click did not reach that element. Call browser_snapshot and try again.",
 };
 
 const FILL_FAULTS: Record<Exclude<FillStep, "type" | "done">, string> = {
   "not-a-field": BROWSER_FAULTS.notAField,
   "read-only": "That field is read-only. Nothing was done.",
   file: "That field uploads a file, which these tools can't do. Ask the owner, or send the file with a command.",
-  "no-option": "That list has no such option to choose. Nothing was done. Use one of the labels that browser_snapshot shows for it.",
-  "bad-format": "That field does not take this value. Nothing was done. Write numbers as 1.5, dates as 2026-01-31, times as 13:45 and colours as #ff8800.",
-  "no-focus": "The page did not let that field have the focus, so nothing was typed. Close what is in front of it first.",
+  "no-option":
+    "That list has no such option to choose. Nothing was done. Use one of the labels that browser_snapshot shows for it.",
+  "bad-format":
+    "That field does not take this value. Nothing was done. Write numbers as 1.5, dates as 2026-01-31, times as 13:45 and colours as #ff8800.",
+  "no-focus":
+    "The page did not let that field have the focus, so nothing was typed. Close what is in front of it first.",
 };
 
 /** A node held in our own script world. */
 interface Handle {
   readonly frame: PageFrame;
-  run<Args extends unknown[], Result>(script: (this: never, ...args: Args) => Result, ...args: Args): Promise<Awaited<Result>>;
+  run<Args extends unknown[], Result>(
+    script: (this: never, ...args: Args) => Result,
+    ...args: Args
+  ): Promise<Awaited<Result>>;
 }
 
 const OBJECT_GROUP = "intentic-host";
 
 async function handleOf(frame: PageFrame, backendNodeId: number): Promise<Handle> {
   const { session } = frame;
-  const { object } = await session.send("DOM.resolveNode", { backendNodeId, executionContextId: await privateWorld(frame), objectGroup: OBJECT_GROUP });
+  const { object } = await session.send("DOM.resolveNode", {
+    backendNodeId,
+    executionContextId: await privateWorld(frame),
+    objectGroup: OBJECT_GROUP,
+  });
   const { objectId } = object;
   if (objectId === undefined) throw new Failure(BROWSER_FAULTS.gone);
   return { frame, run: (script, ...args) => runInPage(session, { objectId }, script, ...args) };
 }
 
 /** Lists that are redrawn in place keep their nodes and swap what those show, so the node alone proves nothing. */
-async function confirmUnchanged(frame: PageFrame, backendNodeId: number, { id, role, name }: ListedElement): Promise<void> {
-  const [node] = (await frame.session.send("Accessibility.getPartialAXTree", { backendNodeId, fetchRelatives: false })).nodes;
+async function confirmUnchanged(
+  frame: PageFrame,
+  backendNodeId: number,
+  { id, role, name }: ListedElement,
+): Promise<void> {
+  const [node] = (await frame.session.send("Accessibility.getPartialAXTree", { backendNodeId, fetchRelatives: false }))
+    .nodes;
   const plainlySame = node && !node.ignored && roleOf(node) === role && nameOf(node) === name;
   // A name that was put together from the text inside can only be checked by listing again.
   const relisted = plainlySame ? undefined : (await elementsIn(frame)).find((element) => element.id === id);
@@ -59,7 +75,12 @@ interface Located extends Handle {
   confirm(): Promise<void>;
 }
 
-async function withElement(page: Page, rules: BrowserRules, element: ListedElement, act: (located: Located) => Promise<void>): Promise<void> {
+async function withElement(
+  page: Page,
+  rules: BrowserRules,
+  element: ListedElement,
+  act: (located: Located) => Promise<void>,
+): Promise<void> {
   const { all: frames } = await showableFrames(page, rules);
   const backendNodeId = Number(element.id.split("/").at(-1));
   const isHome = (frame: PageFrame): boolean => elementId(frame, backendNodeId) === element.id;
@@ -67,22 +88,30 @@ async function withElement(page: Page, rules: BrowserRules, element: ListedEleme
     const frame = frames.find(isHome);
     const handle = frame && (await handleOf(frame, backendNodeId).catch(ignore));
     // Asked again, since another document could have come in between and reused the number.
-    if (!handle || !(await framesIn(frame.session)).some(isHome) || !(await handle.run(isConnected))) throw new Failure(BROWSER_FAULTS.gone);
+    if (!handle || !(await framesIn(frame.session)).some(isHome) || !(await handle.run(isConnected)))
+      throw new Failure(BROWSER_FAULTS.gone);
     const confirm = (): Promise<void> => confirmUnchanged(frame, backendNodeId, element);
     await confirm();
     await act({ ...handle, frames, confirm });
   } finally {
-    for (const session of new Set(frames.map((frame) => frame.session))) session.send("Runtime.releaseObjectGroup", { objectGroup: OBJECT_GROUP }).catch(ignore);
+    for (const session of new Set(frames.map((frame) => frame.session)))
+      session.send("Runtime.releaseObjectGroup", { objectGroup: OBJECT_GROUP }).catch(ignore);
   }
 }
 
 /** Carries a point out through the frames around an element, to the tab's own coordinates. */
-async function inTab({ frame: start, frames }: Located, point: { x: number; y: number }): Promise<{ x: number; y: number }> {
+async function inTab(
+  { frame: start, frames }: Located,
+  point: { x: number; y: number },
+): Promise<{ x: number; y: number }> {
   let { x, y } = point;
-  for (let frame = start; frame.parentId !== undefined; ) {
+  for (let frame = start; frame.parentId !== undefined;) {
     const parent = frames.find(({ id }) => id === frame.parentId);
     if (!parent) throw new Failure(BROWSER_FAULTS.gone);
-    const owner = await handleOf(parent, (await parent.session.send("DOM.getFrameOwner", { frameId: frame.id })).backendNodeId);
+    const owner = await handleOf(
+      parent,
+      (await parent.session.send("DOM.getFrameOwner", { frameId: frame.id })).backendNodeId,
+    );
     const origin = await owner.run(contentOrigin);
     [x, y] = [origin.x + x * origin.scale, origin.y + y * origin.scale];
     if (!(await owner.run(isOnTop, x, y))) throw new Failure(AIM_FAULTS.covered);
@@ -94,7 +123,8 @@ async function inTab({ frame: start, frames }: Located, point: { x: number; y: n
 export function click(page: Page, rules: BrowserRules, element: ListedElement, signal: AbortSignal): Promise<void> {
   return withElement(page, rules, element, async (located) => {
     const aimed = await located.run(aim);
-    if ("fault" in aimed) throw new Failure(AIM_FAULTS[aimed.fault] + ("by" in aimed ? `\nIn front: ${JSON.stringify(aimed.by)}` : ""));
+    if ("fault" in aimed)
+      throw new Failure(AIM_FAULTS[aimed.fault] + ("by" in aimed ? `\nIn front: ${JSON.stringify(aimed.by)}` : ""));
     let hit: boolean | undefined;
     try {
       const { x, y } = await inTab(located, aimed);
@@ -108,7 +138,13 @@ export function click(page: Page, rules: BrowserRules, element: ListedElement, s
   });
 }
 
-export function fill(page: Page, rules: BrowserRules, element: ListedElement, { text, submit }: { text: string; submit: boolean }, signal: AbortSignal): Promise<void> {
+export function fill(
+  page: Page,
+  rules: BrowserRules,
+  element: ListedElement,
+  { text, submit }: { text: string; submit: boolean },
+  signal: AbortSignal,
+): Promise<void> {
   return withElement(page, rules, element, async (located) => {
     signal.throwIfAborted();
     const step = await located.run(beginFill, text);

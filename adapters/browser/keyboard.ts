@@ -7,12 +7,28 @@ import { sessionOf } from "./frames.js";
 const MODIFIER_KEYS: Record<Modifier, KeyInput> = { ctrl: "Control", alt: "Alt", shift: "Shift", super: "Meta" };
 
 const DOM_NAMES: Readonly<Record<string, KeyInput>> = {
-  Return: "Enter", BackSpace: "Backspace", Page_Up: "PageUp", Page_Down: "PageDown", space: "Space",
-  Up: "ArrowUp", Down: "ArrowDown", Left: "ArrowLeft", Right: "ArrowRight", Caps_Lock: "CapsLock", Print: "PrintScreen", Menu: "ContextMenu",
+  Return: "Enter",
+  BackSpace: "Backspace",
+  Page_Up: "PageUp",
+  Page_Down: "PageDown",
+  space: "Space",
+  Up: "ArrowUp",
+  Down: "ArrowDown",
+  Left: "ArrowLeft",
+  Right: "ArrowRight",
+  Caps_Lock: "CapsLock",
+  Print: "PrintScreen",
+  Menu: "ContextMenu",
 };
 
 /** On macOS these belong to the menu bar, which the protocol's key events never reach. */
-const EDITING_COMMANDS: Readonly<Record<string, string>> = { a: "SelectAll", c: "Copy", x: "Cut", v: "Paste", z: "Undo" };
+const EDITING_COMMANDS: Readonly<Record<string, string>> = {
+  a: "SelectAll",
+  c: "Copy",
+  x: "Cut",
+  v: "Paste",
+  z: "Undo",
+};
 
 async function strike(page: Page, { modifiers, key = "" }: Chord): Promise<void> {
   const shifted = modifiers.includes("shift");
@@ -26,7 +42,13 @@ async function strike(page: Page, { modifiers, key = "" }: Chord): Promise<void>
 }
 
 /** Steps through the history, 0 being a reload. These shortcuts belong to the browser's window, which a page's key events don't reach. */
-const HISTORY_STEPS: Readonly<Record<string, number>> = { "alt+Left": -1, "alt+Right": 1, F5: 0, "ctrl+r": 0, "super+r": 0 };
+const HISTORY_STEPS: Readonly<Record<string, number>> = {
+  "alt+Left": -1,
+  "alt+Right": 1,
+  F5: 0,
+  "ctrl+r": 0,
+  "super+r": 0,
+};
 
 async function travel(page: Page, step: number): Promise<void> {
   const session = sessionOf(page.mainFrame());

@@ -61,7 +61,13 @@ async function launch(around: Surroundings, link: string, rules: BrowserRules, s
   const [profile, { env, headless }] = await Promise.all([profileFor(around, link), surroundingsOfBrowser(around)]);
   signal.throwIfAborted();
   const args = browserArguments(profile, { headless, root: process.getuid?.() === 0 });
-  const child = await around.runner.start({ file, args, env, cwd: profile, stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"] });
+  const child = await around.runner.start({
+    file,
+    args,
+    env,
+    cwd: profile,
+    stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"],
+  });
   let stderr = "";
   child.process.stderr?.on("data", (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-KEPT_STDERR_CHARS)));
   const transport = pipeTransport(child.process.stdio[3] as Writable, child.process.stdio[4] as Readable);

@@ -26,20 +26,37 @@ function nodesOf({ nodes, layout }: Protocol.DOMSnapshot.DocumentSnapshot, strin
   const all: LaidOutNode[] = [];
   for (const [index, backendId] of (nodes.backendNodeId ?? []).entries()) {
     const tag = strings[nodes.nodeName?.[index] ?? -1]?.toLowerCase() ?? "";
-    const attributes = ["input", "label"].includes(tag) ? (nodes.attributes?.[index] ?? []).map((at) => strings[at] ?? "") : [];
-    const attribute = (name: string): string | undefined => attributes.find((_value, at) => at % 2 === 1 && attributes[at - 1] === name);
+    const attributes = ["input", "label"].includes(tag)
+      ? (nodes.attributes?.[index] ?? []).map((at) => strings[at] ?? "")
+      : [];
+    const attribute = (name: string): string | undefined =>
+      attributes.find((_value, at) => at % 2 === 1 && attributes[at - 1] === name);
     const type = attribute("type")?.toLowerCase() ?? "";
     // A "show password" button changes the type, and leaves the autocomplete hint.
     const password = type === "password" || /password$/i.test(attribute("autocomplete") ?? "");
-    const states = [...(checked.has(index) ? ["checked"] : []), ...(attribute("disabled") === undefined ? [] : ["disabled"])];
+    const states = [
+      ...(checked.has(index) ? ["checked"] : []),
+      ...(attribute("disabled") === undefined ? [] : ["disabled"]),
+    ];
     const toggle = ["checkbox", "radio"].includes(type) ? { id: attribute("id") ?? "", role: type, states } : undefined;
     const text = strings[written.get(index) ?? -1] ?? "";
-    all.push({ backendId, tag, password, toggle, labelFor: attribute("for"), parent: all[nodes.parentIndex?.[index] ?? -1], clickable: clickable.has(index), text });
+    all.push({
+      backendId,
+      tag,
+      password,
+      toggle,
+      labelFor: attribute("for"),
+      parent: all[nodes.parentIndex?.[index] ?? -1],
+      clickable: clickable.has(index),
+      text,
+    });
   }
   for (const [box, index] of layout.nodeIndex.entries()) {
     const node = all[index];
     if (!node) continue;
-    node.style ??= Object.fromEntries(STYLES.map((name, at) => [name, strings[layout.styles[box]?.[at] ?? -1] ?? ""])) as LaidOutNode["style"];
+    node.style ??= Object.fromEntries(
+      STYLES.map((name, at) => [name, strings[layout.styles[box]?.[at] ?? -1] ?? ""]),
+    ) as LaidOutNode["style"];
     node.text += strings[layout.text[box] ?? -1] ?? "";
   }
   return all;
@@ -54,7 +71,8 @@ export async function captureLayout(session: CDPSession): Promise<Map<string, La
 /** The nearest element around a node whose `display` is not one of those passed over. */
 function enclosing(node: LaidOutNode, passedOver: RegExp): LaidOutNode | undefined {
   let around = node.tag === "#text" ? node.parent : node;
-  while (around && (!around.style || passedOver.test(around.style.display) || around.tag.startsWith("::"))) around = around.parent;
+  while (around && (!around.style || passedOver.test(around.style.display) || around.tag.startsWith("::")))
+    around = around.parent;
   return around;
 }
 

@@ -10,13 +10,25 @@ export interface Activity {
 export function activity(restart: boolean): Activity {
   const world = globalThis as { changedAt?: number };
   if (world.changedAt === undefined) {
-    new MutationObserver(() => (world.changedAt = performance.now())).observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
+    new MutationObserver(() => (world.changedAt = performance.now())).observe(document, {
+      subtree: true,
+      childList: true,
+      characterData: true,
+      attributes: true,
+    });
   }
   if (restart || world.changedAt === undefined) world.changedAt = performance.now();
   const small = document.getElementsByTagName("*").length < 2000;
   const text = small ? (document.body?.innerText ?? "").trim() : "large";
-  const blank = text === "" && document.scripts.length > 0 && !document.querySelector("input,button,textarea,select,iframe,canvas,img,svg");
-  const waiting = document.readyState !== "complete" || blank || /^(loading|please wait)\b.{0,30}(…|\.\.\.)$|^loading$/im.test(text) || document.querySelector('[aria-busy="true"]') !== null;
+  const blank =
+    text === "" &&
+    document.scripts.length > 0 &&
+    !document.querySelector("input,button,textarea,select,iframe,canvas,img,svg");
+  const waiting =
+    document.readyState !== "complete" ||
+    blank ||
+    /^(loading|please wait)\b.{0,30}(…|\.\.\.)$|^loading$/im.test(text) ||
+    document.querySelector('[aria-busy="true"]') !== null;
   return { quietMs: performance.now() - world.changedAt, waiting };
 }
 
@@ -28,7 +40,10 @@ export function isConnected(this: Element): boolean {
   return this.isConnected;
 }
 
-export type Aim = { readonly x: number; readonly y: number } | { readonly fault: "invisible" | "moving" | "list" | "crowded" } | { readonly fault: "covered"; readonly by: string };
+export type Aim =
+  | { readonly x: number; readonly y: number }
+  | { readonly fault: "invisible" | "moving" | "list" | "crowded" }
+  | { readonly fault: "covered"; readonly by: string };
 
 /**
  * Scrolls the element into view and finds a point of its frame where a click reaches it. Until `disarm`,
@@ -36,7 +51,8 @@ export type Aim = { readonly x: number; readonly y: number } | { readonly fault:
  */
 export async function aim(this: HTMLElement): Promise<Aim> {
   if (this instanceof HTMLSelectElement) return { fault: "list" };
-  const hasRoom = (element: Element): boolean => Array.from(element.getClientRects()).some(({ width, height }) => width >= 1 && height >= 1);
+  const hasRoom = (element: Element): boolean =>
+    Array.from(element.getClientRects()).some(({ width, height }) => width >= 1 && height >= 1);
   // A link around a floated image, or with `display: contents`, has no box of its own.
   const parts = hasRoom(this) ? [] : Array.from(this.querySelectorAll("*")).filter(hasRoom).slice(0, 3);
   // A styled checkbox is often out of sight, and clicked through its label.
@@ -45,16 +61,22 @@ export async function aim(this: HTMLElement): Promise<Aim> {
   const reaches = (x: number, y: number): boolean => {
     const top = topAt(x, y);
     const slotted = Array.from(this.querySelectorAll("slot")).flatMap((slot) => slot.assignedNodes({ flatten: true }));
-    return [...targets, ...slotted].some((target) => target.contains(top) || (target instanceof Text && target.parentNode === top));
+    return [...targets, ...slotted].some(
+      (target) => target.contains(top) || (target instanceof Text && target.parentNode === top),
+    );
   };
   /** Another control inside the element, such as a row's Delete button, that would take a click at this point. */
   const rivalAt = (x: number, y: number): Element | undefined => {
-    const control = topAt(x, y)?.closest("a[href],button,input,select,textarea,[onclick],[role=button],[role=link],[role=checkbox],[role=switch]");
+    const control = topAt(x, y)?.closest(
+      "a[href],button,input,select,textarea,[onclick],[role=button],[role=link],[role=checkbox],[role=switch]",
+    );
     const isOwn = control === (this as HTMLLabelElement).control || targets.some((target) => target === control);
     return control && !isOwn && targets.some((target) => target.contains(control)) ? control : undefined;
   };
-  const areaOf = (element: Element | undefined): number => (element ? element.getBoundingClientRect().width * element.getBoundingClientRect().height : 0);
-  const nextFrame = (): Promise<unknown> => new Promise((resolve) => [requestAnimationFrame(resolve), setTimeout(resolve, 150)]);
+  const areaOf = (element: Element | undefined): number =>
+    element ? element.getBoundingClientRect().width * element.getBoundingClientRect().height : 0;
+  const nextFrame = (): Promise<unknown> =>
+    new Promise((resolve) => [requestAnimationFrame(resolve), setTimeout(resolve, 150)]);
   const arm = (through: Element | undefined): void => {
     const watch = { hit: undefined as boolean | undefined, listening: new AbortController() };
     const check = (event: MouseEvent): void => {
@@ -65,7 +87,8 @@ export async function aim(this: HTMLElement): Promise<Aim> {
       event.preventDefault();
       event.stopImmediatePropagation();
     };
-    for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"] as const) addEventListener(type, check, { capture: true, signal: watch.listening.signal });
+    for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"] as const)
+      addEventListener(type, check, { capture: true, signal: watch.listening.signal });
     Object.assign(globalThis, { watch });
   };
 
@@ -96,14 +119,17 @@ export async function aim(this: HTMLElement): Promise<Aim> {
       const points = pointsOf(target);
       const open = points.filter(({ x, y }) => reaches(x, y));
       // A tab or a menu item that is one link from edge to edge is clicked through that link.
-      const point = open.find(({ x, y }) => !rivalAt(x, y)) ?? open.find(({ x, y }) => areaOf(rivalAt(x, y)) >= areaOf(target) * 0.9);
+      const point =
+        open.find(({ x, y }) => !rivalAt(x, y)) ??
+        open.find(({ x, y }) => areaOf(rivalAt(x, y)) >= areaOf(target) * 0.9);
       if (point) {
         arm(rivalAt(point.x, point.y));
         return point;
       }
       const cover = points[0] && topAt(points[0].x, points[0].y);
       if (open.length > 0) failure = { fault: "crowded" };
-      else if (cover) failure = { fault: "covered", by: `<${cover.localName}> ${cover.textContent?.trim().slice(0, 80)}` };
+      else if (cover)
+        failure = { fault: "covered", by: `<${cover.localName}> ${cover.textContent?.trim().slice(0, 80)}` };
     }
   }
   return failure;
@@ -126,7 +152,11 @@ export function contentOrigin(this: HTMLElement): { x: number; y: number; scale:
   const { left, top, width } = this.getBoundingClientRect();
   const { paddingLeft, paddingTop } = getComputedStyle(this);
   const scale = width / this.offsetWidth || 1;
-  return { scale, x: left + (this.clientLeft + parseFloat(paddingLeft)) * scale, y: top + (this.clientTop + parseFloat(paddingTop)) * scale };
+  return {
+    scale,
+    x: left + (this.clientLeft + parseFloat(paddingLeft)) * scale,
+    y: top + (this.clientTop + parseFloat(paddingTop)) * scale,
+  };
 }
 
 export type FillStep = "type" | "done" | "not-a-field" | "read-only" | "file" | "no-option" | "bad-format" | "no-focus";
@@ -134,14 +164,17 @@ export type FillStep = "type" | "done" | "not-a-field" | "read-only" | "file" | 
 /** Sets a list or a picker outright. A text field is focused with its content selected, ready to be typed over. */
 export function beginFill(this: HTMLElement, text: string): FillStep {
   const announce = (): FillStep => {
-    for (const type of ["input", "change"]) this.dispatchEvent(new Event(type, { bubbles: true, composed: type === "input" }));
+    for (const type of ["input", "change"])
+      this.dispatchEvent(new Event(type, { bubbles: true, composed: type === "input" }));
     return "done";
   };
   if (this instanceof HTMLSelectElement) {
     const plain = (label: string): string => label.replace(/\s+/g, " ").trim().toLowerCase();
     const options = Array.from(this.options).filter((option) => !option.matches(":disabled"));
     const find = (wanted: string): HTMLOptionElement | undefined =>
-      options.find(({ label }) => label === wanted) ?? options.find(({ label }) => plain(label) === plain(wanted)) ?? options.find(({ value }) => value === wanted);
+      options.find(({ label }) => label === wanted) ??
+      options.find(({ label }) => plain(label) === plain(wanted)) ??
+      options.find(({ value }) => value === wanted);
     const chosen = (this.multiple ? text.split(/\r?\n/) : [text]).map(find);
     if (chosen.includes(undefined)) return "no-option";
     this.focus();

@@ -10,12 +10,26 @@ export const TOO_LARGE = "the page is too large to read";
 /** Turns an answer that was too long to keep into an error for the command that asked. An event is dropped. */
 function standIn(head: string, tail: string): string | undefined {
   const id = /^\{"id":(\d+)/.exec(head)?.[1];
-  return id && JSON.stringify({ id: Number(id), sessionId: /"sessionId":"(\w+)"\}$/.exec(tail)?.[1], error: { message: TOO_LARGE } });
+  return (
+    id &&
+    JSON.stringify({
+      id: Number(id),
+      sessionId: /"sessionId":"(\w+)"\}$/.exec(tail)?.[1],
+      error: { message: TOO_LARGE },
+    })
+  );
 }
 
 /** The DevTools protocol over the browser's descriptors 3 and 4: JSON messages, each ended by a zero byte. */
-export function pipeTransport(toBrowser: Writable, fromBrowser: Readable, maxBytes: number = MAX_MESSAGE_BYTES): ConnectionTransport {
-  const transport: ConnectionTransport = { send: (message) => void toBrowser.write(`${message}\0`), close: () => void toBrowser.end() };
+export function pipeTransport(
+  toBrowser: Writable,
+  fromBrowser: Readable,
+  maxBytes: number = MAX_MESSAGE_BYTES,
+): ConnectionTransport {
+  const transport: ConnectionTransport = {
+    send: (message) => void toBrowser.write(`${message}\0`),
+    close: () => void toBrowser.end(),
+  };
   let parts: Buffer[] = [];
   let size = 0;
 

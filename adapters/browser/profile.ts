@@ -20,7 +20,10 @@ async function adopts({ machine, log }: Surroundings, stock: string, link: strin
 /** The link's own profile folder, made on first use. */
 export async function profileFor(around: Surroundings, link: string): Promise<string> {
   const { stateDir } = around.machine;
-  const readable = link.replace(/^\w+:\/\//, "").replace(/[^a-z\d]+/gi, "-").slice(0, 32);
+  const readable = link
+    .replace(/^\w+:\/\//, "")
+    .replace(/[^a-z\d]+/gi, "-")
+    .slice(0, 32);
   const own = join(stateDir, "browsers", `${readable}-${createHash("sha256").update(link).digest("hex").slice(0, 16)}`);
   const stock = join(stateDir, "browser");
   if (!existsSync(own) && (await adopts(around, stock, link))) return stock;

@@ -9,7 +9,11 @@ import { documentTitle } from "./page-scripts.js";
 
 const MAX_READS = 3;
 
-type ReadFrame<T> = (frame: PageFrame, layout: readonly LaidOutNode[], inner: (backendId: number) => T | undefined) => Promise<T>;
+type ReadFrame<T> = (
+  frame: PageFrame,
+  layout: readonly LaidOutNode[],
+  inner: (backendId: number) => T | undefined,
+) => Promise<T>;
 
 /** The tab's frames, unless it shows a page that is out of bounds. */
 export async function showableFrames(page: Page, rules: BrowserRules): Promise<TabFrames> {
@@ -44,7 +48,8 @@ async function readPage<T>(page: Page, rules: BrowserRules, read: ReadFrame<T>):
   for (let reads = 0; reads < MAX_READS; reads++) {
     const frames = await showableFrames(page, rules);
     const { main } = frames;
-    const title = async (): Promise<string> => runInPage(main.session, { executionContextId: await privateWorld(main) }, documentTitle);
+    const title = async (): Promise<string> =>
+      runInPage(main.session, { executionContextId: await privateWorld(main) }, documentTitle);
     const reading = Promise.all([title(), readTree(frames, rules, read)]);
     await Promise.allSettled([reading]);
     // What was read must be the document whose address was checked.
@@ -66,7 +71,9 @@ export async function elementsIn(frame: PageFrame): Promise<PageElement[]> {
 }
 
 export function readElements(page: Page, rules: BrowserRules): Promise<PageView<readonly PageElement[]>> {
-  return readPage<readonly PageElement[]>(page, rules, async (frame, layout, inner) => elementsOf(frame, await axTreeOf(frame), layout, inner));
+  return readPage<readonly PageElement[]>(page, rules, async (frame, layout, inner) =>
+    elementsOf(frame, await axTreeOf(frame), layout, inner),
+  );
 }
 
 export function readText(page: Page, rules: BrowserRules): Promise<PageView<string>> {

@@ -33,11 +33,19 @@ export class Settling {
   constructor(page: Page, rules: BrowserRules) {
     this.#page = page;
     this.#report = (event) => rules.onEvent(event);
-    page.on("request", this.#onRequest).on("requestfinished", this.#onDone).on("requestfailed", this.#onDone).on("response", this.#onResponse);
+    page
+      .on("request", this.#onRequest)
+      .on("requestfinished", this.#onDone)
+      .on("requestfailed", this.#onDone)
+      .on("response", this.#onResponse);
   }
 
   stop(): void {
-    this.#page.off("request", this.#onRequest).off("requestfinished", this.#onDone).off("requestfailed", this.#onDone).off("response", this.#onResponse);
+    this.#page
+      .off("request", this.#onRequest)
+      .off("requestfinished", this.#onDone)
+      .off("requestfailed", this.#onDone)
+      .off("response", this.#onResponse);
   }
 
   async wait(signal: AbortSignal): Promise<void> {
@@ -53,7 +61,8 @@ export class Settling {
       const now = performance.now();
       const busy = !seen || seen.waiting || this.#open.size > 0;
       if (now - this.#since > PATIENCE_MS) return busy ? this.#report({ kind: "still-loading" }) : undefined;
-      if (!busy && now - this.#lastTraffic >= QUIET_MS && (seen.quietMs >= QUIET_MS || now - this.#since > CHURN_MS)) return;
+      if (!busy && now - this.#lastTraffic >= QUIET_MS && (seen.quietMs >= QUIET_MS || now - this.#since > CHURN_MS))
+        return;
     }
   }
 

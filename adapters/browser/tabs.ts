@@ -15,11 +15,14 @@ export class Tabs {
   }
 
   all(): { id: number; target: Target }[] {
-    return this.#driver.targets().filter((target) => target.type() === TargetType.PAGE).map((target) => {
-      const id = this.#numbers.get(target) ?? this.#counted++;
-      this.#numbers.set(target, id);
-      return { id, target };
-    });
+    return this.#driver
+      .targets()
+      .filter((target) => target.type() === TargetType.PAGE)
+      .map((target) => {
+        const id = this.#numbers.get(target) ?? this.#counted++;
+        this.#numbers.set(target, id);
+        return { id, target };
+      });
   }
 
   get current(): Target | undefined {

@@ -29,9 +29,11 @@ const SCRATCH_VARIABLE = /CACHE(_?(DIR|HOME|FOLDER))?$|^TE?MP$/i;
 
 /** Without a variable that names a cache it could not write, a tool makes one in the throw-away home. */
 function confinedEnvironment(env: Environment, mounts: Mounts): Environment {
-  const isUnwritable = (path: string): boolean => path.startsWith("/") && !["write", "scratch"].includes(mounts.kindAt(trace(path).real) ?? "");
+  const isUnwritable = (path: string): boolean =>
+    path.startsWith("/") && !["write", "scratch"].includes(mounts.kindAt(trace(path).real) ?? "");
   const isRemoved = (name: string, value = ""): boolean =>
-    [SESSION_VARIABLE, SECRET_VARIABLE, GIT_SETTING].some((pattern) => pattern.test(name)) || (SCRATCH_VARIABLE.test(name) && isUnwritable(value));
+    [SESSION_VARIABLE, SECRET_VARIABLE, GIT_SETTING].some((pattern) => pattern.test(name)) ||
+    (SCRATCH_VARIABLE.test(name) && isUnwritable(value));
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isRemoved(name, value)));
 }
 
@@ -39,15 +41,23 @@ function confinedEnvironment(env: Environment, mounts: Mounts): Environment {
 const working = new WeakMap<ProcessRunner, string>();
 
 async function findBubblewrap({ machine, runner }: Around): Promise<string> {
-  if (machine.platform !== "linux") throw new Failure(`Confinement needs bubblewrap, which exists only on Linux. The owner can run the agent under WSL or a Linux VM, ${LIFT}.`);
+  if (machine.platform !== "linux")
+    throw new Failure(
+      `Confinement needs bubblewrap, which exists only on Linux. The owner can run the agent under WSL or a Linux VM, ${LIFT}.`,
+    );
   const file = findProgram(machine, "bwrap");
-  if (!file) throw new Failure(`Confinement needs bubblewrap, and \`bwrap\` is not on PATH. The owner can install the package "bubblewrap", ${LIFT}.`);
+  if (!file)
+    throw new Failure(
+      `Confinement needs bubblewrap, and \`bwrap\` is not on PATH. The owner can install the package "bubblewrap", ${LIFT}.`,
+    );
   if (working.get(runner) === file) return file;
   const args = [...ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];
   const { code, stderr } = await runner.run({ file, args, timeoutMs: 10_000 });
   if (code !== 0) {
     const cause = stderr.toString().trim().split("\n", 1)[0] || "it gave no reason";
-    throw new Failure(`bubblewrap can't confine commands here (${cause}). The owner can allow it unprivileged user namespaces (on Ubuntu, with an AppArmor profile for bwrap), ${LIFT}.`);
+    throw new Failure(
+      `bubblewrap can't confine commands here (${cause}). The owner can allow it unprivileged user namespaces (on Ubuntu, with an AppArmor profile for bwrap), ${LIFT}.`,
+    );
   }
   working.set(runner, file);
   return file;
@@ -82,7 +92,8 @@ function verification(mounts: Mounts, folders: readonly string[]): string[] {
   for (let start = 0; start < movable.length; start += CHECKS_PER_ARGUMENT) {
     const paths = movable.slice(start, start + CHECKS_PER_ARGUMENT).map(([path]) => path);
     const bound = paths.filter((path) => mounts.isShown(path));
-    const escaped = (path: string): string => path.replace(/[ \t\n\\]/g, (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`);
+    const escaped = (path: string): string =>
+      path.replace(/[ \t\n\\]/g, (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`);
     const placed = paths.map((path) => `case $mounts in *${shQuote(` ${escaped(path)} r`)}[ow]*) ;; *) false;; esac`);
     const same = `[ "$(command -p stat -c %d:%i -- ${bound.map(shQuote).join(" ")})" = '${bound.map(identity).join("\n")}' ]`;
     checks.push([...placed, ...(bound.length > 0 ? [same] : [])].join(" && "));
@@ -95,12 +106,19 @@ function verification(mounts: Mounts, folders: readonly string[]): string[] {
 /** Ctrl+C reaches everything on the terminal, and would end bubblewrap itself. Only the command should hear it. */
 async function shieldFromKeys({ runner }: Around): Promise<{ outside: string[]; inside: string[] }> {
   const inside = ["/usr/bin/env", "--default-signal=INT,QUIT"];
-  const probe = await runner.run({ file: "/usr/bin/env", args: [...inside.slice(1), "/bin/sh", "-c", ":"], timeoutMs: 5000 }).catch(() => undefined);
-  return probe?.code === 0 ? { outside: ["/bin/sh", "-c", `trap '' INT QUIT; exec "$@"`, "sh"], inside } : { outside: [], inside: [] };
+  const probe = await runner
+    .run({ file: "/usr/bin/env", args: [...inside.slice(1), "/bin/sh", "-c", ":"], timeoutMs: 5000 })
+    .catch(() => undefined);
+  return probe?.code === 0
+    ? { outside: ["/bin/sh", "-c", `trap '' INT QUIT; exec "$@"`, "sh"], inside }
+    : { outside: [], inside: [] };
 }
 
 /** Throws a `Failure` where a command can't be confined. */
-export async function confine(around: Around, request: ViewRequest & { readonly terminal: boolean }): Promise<Enclosure> {
+export async function confine(
+  around: Around,
+  request: ViewRequest & { readonly terminal: boolean },
+): Promise<Enclosure> {
   const { machine } = around;
   const bwrap = await findBubblewrap(around).catch((error: unknown) => {
     throw new Unconfinable(`Commands must be confined on this computer, so this one was not run. ${messageOf(error)}`);
@@ -108,7 +126,9 @@ export async function confine(around: Around, request: ViewRequest & { readonly 
   const mounts = await confinedView(machine, request);
   const planned = mounts.sorted();
   if (planned.length > MAX_MOUNTS) {
-    throw new Unconfinable(`Confining this command would take ${planned.length} mounts, and the most is ${MAX_MOUNTS}. The owner can allow narrower folders, or hide whole folders instead of many files.`);
+    throw new Unconfinable(
+      `Confining this command would take ${planned.length} mounts, and the most is ${MAX_MOUNTS}. The owner can allow narrower folders, or hide whole folders instead of many files.`,
+    );
   }
   const { outside, inside } = request.terminal ? await shieldFromKeys(around) : { outside: [], inside: [] };
   const sealed = planned.filter(([path, kind]) => kind === "cover" && isFolderOrMissing(path)).map(([path]) => path);
@@ -118,7 +138,9 @@ export async function confine(around: Around, request: ViewRequest & { readonly 
     bwrap,
     ...ISOLATION,
     ...planned.flatMap(([path, kind]) => mountArguments(path, kind)),
-    ...[...mounts.links].filter(([path]) => !mounts.isShown(path)).flatMap(([path, target]) => ["--symlink", target, path]),
+    ...[...mounts.links]
+      .filter(([path]) => !mounts.isShown(path))
+      .flatMap(([path, target]) => ["--symlink", target, path]),
     ...[...sealed, ...(mounts.kinds.has("/") ? [] : ["/"])].flatMap((path) => ["--remount-ro", path]),
     "--chdir",
     home.stats ? home.real : "/",
@@ -127,5 +149,9 @@ export async function confine(around: Around, request: ViewRequest & { readonly 
     ...inside,
   ];
   // A file that is replaced loses the mount that was on it, so a spare shell must see the very same ones.
-  return { argv, env: confinedEnvironment(machine.env, mounts), key: JSON.stringify([argv, planned.map(([path]) => identity(path))]) };
+  return {
+    argv,
+    env: confinedEnvironment(machine.env, mounts),
+    key: JSON.stringify([argv, planned.map(([path]) => identity(path))]),
+  };
 }

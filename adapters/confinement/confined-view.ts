@@ -17,24 +17,45 @@ export interface ViewRequest {
   readonly signal: AbortSignal;
 }
 
-const SOCKET_VARIABLES = ["DBUS_SESSION_BUS_ADDRESS", "DOCKER_HOST", "CONTAINER_HOST", "SSH_AUTH_SOCK", "SWAYSOCK", "I3SOCK", "TMUX", "WAYLAND_DISPLAY"];
+const SOCKET_VARIABLES = [
+  "DBUS_SESSION_BUS_ADDRESS",
+  "DOCKER_HOST",
+  "CONTAINER_HOST",
+  "SSH_AUTH_SOCK",
+  "SWAYSOCK",
+  "I3SOCK",
+  "TMUX",
+  "WAYLAND_DISPLAY",
+];
 
-const existing = (paths: readonly string[]): string[] => paths.filter((path) => path.startsWith("/")).map(trace).flatMap(({ real, stats }) => (stats ? [real] : []));
+const existing = (paths: readonly string[]): string[] =>
+  paths
+    .filter((path) => path.startsWith("/"))
+    .map(trace)
+    .flatMap(({ real, stats }) => (stats ? [real] : []));
 
 /** Where the session, the display and this program keep sockets, including those made later. */
 function socketFolders({ env }: Machine, tmpIsShown: boolean): string[] {
-  const inTmp = tmpIsShown ? readdirSync("/tmp").filter((name) => /^(\.(X11|ICE)-unix$|intentic-host-\d+-|ssh-|tmux-\d+$)/.test(name)) : [];
+  const inTmp = tmpIsShown
+    ? readdirSync("/tmp").filter((name) => /^(\.(X11|ICE)-unix$|intentic-host-\d+-|ssh-|tmux-\d+$)/.test(name))
+    : [];
   return [env["XDG_RUNTIME_DIR"] ?? "", ...inTmp.map((name) => join("/tmp", name))];
 }
 
 /** A socket can be connected to even on a read-only mount. Only a project's own, in an allowed folder, are left. */
 function socketsToCover(machine: Machine, folders: readonly string[]): string[] {
-  const bound = [...readFileSync("/proc/net/unix", "utf8").matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].map(([, path = ""]) => path);
-  const named = SOCKET_VARIABLES.flatMap((name) => /\/[^,;]*/.exec(machine.env[name]?.replace("unix://", "") ?? "") ?? []);
+  const bound = [...readFileSync("/proc/net/unix", "utf8").matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].map(
+    ([, path = ""]) => path,
+  );
+  const named = SOCKET_VARIABLES.flatMap(
+    (name) => /\/[^,;]*/.exec(machine.env[name]?.replace("unix://", "") ?? "") ?? [],
+  );
   const shared = [machine.home, tmpdir(), "/tmp", "/var"].map((folder) => trace(folder).real);
   const isProjects = (path: string): boolean =>
-    !/\/(docker|podman|containerd)[^/]*\.sock$/.test(path) && folders.some((folder) => isWithin(folder, path) && !shared.some((wide) => isWithin(folder, wide)));
-  const sockets = (paths: readonly string[]): string[] => [...new Set(paths)].map(trace).flatMap(({ real, stats }) => (stats?.isSocket() ? [real] : []));
+    !/\/(docker|podman|containerd)[^/]*\.sock$/.test(path) &&
+    folders.some((folder) => isWithin(folder, path) && !shared.some((wide) => isWithin(folder, wide)));
+  const sockets = (paths: readonly string[]): string[] =>
+    [...new Set(paths)].map(trace).flatMap(({ real, stats }) => (stats?.isSocket() ? [real] : []));
   return [...sockets(bound).filter((path) => !isProjects(path)), ...sockets(named)];
 }
 
@@ -50,39 +71,57 @@ function guardGit(mounts: Mounts, gitFolder: string): void {
   const hooks = join(gitFolder, "hooks");
   if (statsOf(join(gitFolder, "HEAD")) && !statsOf(hooks)) mounts.guard(hooks, "cover");
   for (const nested of ["modules", "worktrees"].map((name) => join(gitFolder, name))) {
-    if (statsOf(nested)?.isDirectory()) for (const name of readdirSync(nested).slice(0, 20)) guardGit(mounts, join(nested, name));
+    if (statsOf(nested)?.isDirectory())
+      for (const name of readdirSync(nested).slice(0, 20)) guardGit(mounts, join(nested, name));
   }
 }
 
 /** The fixed start of each glob that begins at `/` or `~`: it may lie outside the allowed folders and still be shown. */
 function anchorsOf({ hide }: Confinement, home: string): string[] {
-  return existing(hide.map((glob) => glob.trim().replace(/[^/]*[*?[{].*/s, "").replace(/^~(?=\/|$)/, () => home)));
+  return existing(
+    hide.map((glob) =>
+      glob
+        .trim()
+        .replace(/[^/]*[*?[{].*/s, "")
+        .replace(/^~(?=\/|$)/, () => home),
+    ),
+  );
 }
 
 /** Works out what a confined command sees, from the file system as it is now. */
-export async function confinedView(machine: Machine, { confinement, cwd, shell, signal }: ViewRequest): Promise<Mounts> {
+export async function confinedView(
+  machine: Machine,
+  { confinement, cwd, shell, signal }: ViewRequest,
+): Promise<Mounts> {
   const mounts = new Mounts();
   const isKernels = (path: string): boolean => isWithin("/proc", path) || isWithin("/dev", path);
   const folders = confinement.folders.filter((folder) => statsOf(folder) && !isKernels(folder));
   const concealed = confinement.concealed.filter((place) => !isKernels(place));
   const isAllowed = (path: string): boolean => folders.some((folder) => isWithin(folder, path));
-  const isSecret = (path: string): boolean => isKernels(path) || confinement.isHidden(path) || concealed.some((place) => isWithin(place, path));
+  const isSecret = (path: string): boolean =>
+    isKernels(path) || confinement.isHidden(path) || concealed.some((place) => isWithin(place, path));
 
   const home = trace(machine.home);
   for (const { path, target } of home.links) mounts.links.set(path, target);
-  for (const folder of ["/tmp", "/var/tmp", ...(home.stats && home.real !== "/" ? [home.real] : [])]) if (!isAllowed(folder)) mounts.kinds.set(folder, "scratch");
+  for (const folder of ["/tmp", "/var/tmp", ...(home.stats && home.real !== "/" ? [home.real] : [])])
+    if (!isAllowed(folder)) mounts.kinds.set(folder, "scratch");
   mounts.kinds.set("/run", "scratch").set("/dev", "dev").set("/proc", "proc");
   for (const folder of folders) mounts.kinds.set(folder, confinement.writable ? "write" : "read");
 
   const profile = scanProfile(machine, shell, (file) => !isAllowed(trace(file).real));
   const programFolders = [...profile.path, dirname(shell.file), dirname(trace(shell.file).real)];
-  for (const place of shownPlaces(machine, programFolders)) mounts.show(place, isAllowed, (path) => isSecret(path) || isWithin(path, home.real));
+  for (const place of shownPlaces(machine, programFolders))
+    mounts.show(place, isAllowed, (path) => isSecret(path) || isWithin(path, home.real));
 
   for (const place of concealed) mounts.protect(place, "cover");
-  for (const path of [...existing(socketFolders(machine, mounts.isShown("/tmp"))), ...socketsToCover(machine, folders)]) mounts.guard(path, "cover");
+  for (const path of [...existing(socketFolders(machine, mounts.isShown("/tmp"))), ...socketsToCover(machine, folders)])
+    mounts.guard(path, "cover");
   if (confinement.hide.length > 0) {
     const anchors = anchorsOf(confinement, machine.home).filter((path) => mounts.isShown(path));
-    const tops = [...new Set([...folders, ...anchors])].filter((path, _index, all) => !all.some((other) => other !== path && isWithin(other, path) && mounts.kindAt(dirname(path)) !== "cover"));
+    const tops = [...new Set([...folders, ...anchors])].filter(
+      (path, _index, all) =>
+        !all.some((other) => other !== path && isWithin(other, path) && mounts.kindAt(dirname(path)) !== "cover"),
+    );
     const isClosed = (path: string): boolean => mounts.kinds.has(path) && !mounts.isShown(path);
     const hidden = await findHidden(tops, (path) => confinement.isHidden(path), isClosed, signal);
     for (const path of [...tops.filter((top) => confinement.isHidden(top)), ...hidden]) mounts.guard(path, "cover");

@@ -11,11 +11,18 @@ const GIT_SEARCH = { depth: 4, folders: 2000, repositories: 50 };
 
 /** Undefined for a folder that exists but can't be listed. */
 function entriesOf(folder: string): Promise<Dirent[] | undefined> {
-  return readdir(folder, { withFileTypes: true }).catch((error: unknown) => (["ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "") ? [] : undefined));
+  return readdir(folder, { withFileTypes: true }).catch((error: unknown) =>
+    ["ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "") ? [] : undefined,
+  );
 }
 
 /** The topmost hidden entries below the folders. A folder that can't be listed counts, since its owner could open it up later. */
-export async function findHidden(folders: readonly string[], isHidden: (path: string) => boolean, skip: (folder: string) => boolean, signal: AbortSignal): Promise<string[]> {
+export async function findHidden(
+  folders: readonly string[],
+  isHidden: (path: string) => boolean,
+  skip: (folder: string) => boolean,
+  signal: AbortSignal,
+): Promise<string[]> {
   const deadline = performance.now() + MAX_HIDDEN_SEARCH_MS;
   const found: string[] = [];
   const pending = [...folders];
@@ -27,7 +34,9 @@ export async function findHidden(folders: readonly string[], isHidden: (path: st
       if (entry.isSymbolicLink() || skip(path)) continue;
       const hidden = isHidden(path);
       if ((hidden || entry.isDirectory()) && entry.name.includes("\ufffd") && !statsOf(path)) {
-        throw new Unconfinable(`A name in ${folder} is not valid UTF-8, so hidden files there can't be covered. The owner can rename it.`);
+        throw new Unconfinable(
+          `A name in ${folder} is not valid UTF-8, so hidden files there can't be covered. The owner can rename it.`,
+        );
       }
       if (hidden) found.push(path);
       else if (entry.isDirectory()) pending.push(path);
@@ -36,7 +45,9 @@ export async function findHidden(folders: readonly string[], isHidden: (path: st
   while (pending.length > 0) {
     signal.throwIfAborted();
     if (performance.now() > deadline) {
-      throw new Unconfinable(`The allowed folders could not be searched for hidden files in ${MAX_HIDDEN_SEARCH_MS / 1000} s. The owner can narrow them with \`intentic-host limit --folder\`.`);
+      throw new Unconfinable(
+        `The allowed folders could not be searched for hidden files in ${MAX_HIDDEN_SEARCH_MS / 1000} s. The owner can narrow them with \`intentic-host limit --folder\`.`,
+      );
     }
     await Promise.all(pending.splice(-FOLDERS_AT_ONCE).map(search));
   }
@@ -50,10 +61,15 @@ export async function findRepositories(folders: readonly string[], cwd: string):
   for (let depth = 0, budget = GIT_SEARCH.folders; depth < GIT_SEARCH.depth; depth++) {
     level = level.slice(0, budget);
     budget -= level.length;
-    const listings = await Promise.all(level.map(async (folder) => ({ folder, entries: (await entriesOf(folder)) ?? [] })));
-    for (const { folder, entries } of listings) if (found.size < GIT_SEARCH.repositories && entries.some(({ name }) => name === ".git")) found.add(folder);
+    const listings = await Promise.all(
+      level.map(async (folder) => ({ folder, entries: (await entriesOf(folder)) ?? [] })),
+    );
+    for (const { folder, entries } of listings)
+      if (found.size < GIT_SEARCH.repositories && entries.some(({ name }) => name === ".git")) found.add(folder);
     level = listings.flatMap(({ folder, entries }) =>
-      entries.filter((entry) => entry.isDirectory() && !entry.name.startsWith(".") && entry.name !== "node_modules").map(({ name }) => join(folder, name)),
+      entries
+        .filter((entry) => entry.isDirectory() && !entry.name.startsWith(".") && entry.name !== "node_modules")
+        .map(({ name }) => join(folder, name)),
     );
   }
   for (let folder = cwd; folder !== "/"; folder = dirname(folder)) if (statsOf(join(folder, ".git"))) found.add(folder);

@@ -12,7 +12,8 @@ export interface Trace {
   readonly stats: Stats | undefined;
 }
 
-export const isWithin = (folder: string, path: string): boolean => path === folder || path.startsWith(folder === "/" ? "/" : `${folder}/`);
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? "/" : `${folder}/`);
 
 export function statsOf(path: string): Stats | undefined {
   try {

@@ -41,7 +41,9 @@ export class Mounts {
   /** Covers a real path, or makes it read-only, and keeps it from being moved aside with a folder above it. */
   guard(path: string, kind: "cover" | "read"): void {
     if (kind === "cover" ? this.isShown(path) : this.kindAt(path) === "write") this.kinds.set(path, kind);
-    if (kind === "read") for (const [inner, was] of this.kinds) if (was === "write" && isWithin(path, inner)) this.kinds.set(inner, "read");
+    if (kind === "read")
+      for (const [inner, was] of this.kinds)
+        if (was === "write" && isWithin(path, inner)) this.kinds.set(inner, "read");
     this.#guarded.add(path);
   }
 
@@ -60,7 +62,8 @@ export class Mounts {
   settle(): void {
     for (const path of [...this.#guarded, ...this.#frozen]) {
       // A mount point can't be renamed.
-      for (let above = dirname(path); above !== "/"; above = dirname(above)) if (this.kindAt(above) === "write") this.kinds.set(above, "write");
+      for (let above = dirname(path); above !== "/"; above = dirname(above))
+        if (this.kindAt(above) === "write") this.kinds.set(above, "write");
     }
     for (const folder of [...this.#frozen].sort()) this.#freeze(folder);
   }
@@ -72,7 +75,8 @@ export class Mounts {
     if (!statsOf(folder)?.isDirectory()) return;
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
-      if (!this.kinds.has(path) && (entry.isFile() || entry.isDirectory()) && statsOf(path)) this.kinds.set(path, "write");
+      if (!this.kinds.has(path) && (entry.isFile() || entry.isDirectory()) && statsOf(path))
+        this.kinds.set(path, "write");
     }
   }
 

@@ -29,8 +29,20 @@ const CERTIFICATE_VARIABLES = words("NODE_EXTRA_CA_CERTS SSL_CERT_FILE REQUESTS_
 /** What a confined command may read besides the allowed folders: the system, the login profile and toolchains. */
 export function shownPlaces(machine: Machine, programFolders: readonly string[]): string[] {
   const { home, env } = machine;
-  const onPath = [...searchPath(machine), ...programFolders].filter((folder) => !isWithin(folder, home) && !/^\/(tmp|run)\/?$/.test(folder));
-  const beside = onPath.filter((folder) => basename(folder) === "bin" && dirname(folder) !== home).flatMap((folder) => BESIDE_BIN.map((name) => join(dirname(folder), name)));
+  const onPath = [...searchPath(machine), ...programFolders].filter(
+    (folder) => !isWithin(folder, home) && !/^\/(tmp|run)\/?$/.test(folder),
+  );
+  const beside = onPath
+    .filter((folder) => basename(folder) === "bin" && dirname(folder) !== home)
+    .flatMap((folder) => BESIDE_BIN.map((name) => join(dirname(folder), name)));
   const certificates = CERTIFICATE_VARIABLES.map((name) => env[name] ?? "").filter((path) => path.startsWith("/"));
-  return [...new Set([...SYSTEM, ...[...PROFILES, ...TOOLCHAINS].map((name) => join(home, name)), ...onPath, ...beside, ...certificates])];
+  return [
+    ...new Set([
+      ...SYSTEM,
+      ...[...PROFILES, ...TOOLCHAINS].map((name) => join(home, name)),
+      ...onPath,
+      ...beside,
+      ...certificates,
+    ]),
+  ];
 }

@@ -53,13 +53,21 @@ async function openServer(machine: Machine, name: string, answer: Answerer): Pro
  * Answers the CLI on a local socket or named pipe. The caller has made sure that nobody listens under this name.
  * If its file is deleted it is made again, while `mayGoOn` allows: the owner must always be able to reach this process.
  */
-export async function listenForControl(machine: Machine, name: string, answer: Answerer, mayGoOn: () => boolean = () => true): Promise<ControlListener> {
+export async function listenForControl(
+  machine: Machine,
+  name: string,
+  answer: Answerer,
+  mayGoOn: () => boolean = () => true,
+): Promise<ControlListener> {
   let server = await openServer(machine, name, answer);
   const file = await controlFile(machine, name);
   const watch = setInterval(() => {
     if (!mayGoOn() || existsSync(file)) return;
     server.close();
-    openServer(machine, name, answer).then((reopened) => (server = reopened), () => undefined);
+    openServer(machine, name, answer).then(
+      (reopened) => (server = reopened),
+      () => undefined,
+    );
   }, WATCH_MS);
   return {
     close() {
@@ -70,7 +78,12 @@ export async function listenForControl(machine: Machine, name: string, answer: A
 }
 
 /** The answer of the process that listens under this name, or undefined when there is none. */
-export async function askControl(machine: Machine, name: string, request: unknown, deadlineMs: number = ANSWER_DEADLINE_MS): Promise<unknown> {
+export async function askControl(
+  machine: Machine,
+  name: string,
+  request: unknown,
+  deadlineMs: number = ANSWER_DEADLINE_MS,
+): Promise<unknown> {
   const address = await controlAddress(machine, name);
   if (address === undefined) return undefined;
   const socket = connect(address, () => socket.write(`${JSON.stringify(request)}\n`));
@@ -78,8 +91,11 @@ export async function askControl(machine: Machine, name: string, request: unknow
   try {
     reply = (await readMessage(socket, deadlineMs)) as typeof reply;
   } catch (error) {
-    if (["ENOENT", "ECONNREFUSED", "ECONNRESET", "EPIPE", "ENOTDIR", "ENOTSOCK"].includes(codeOf(error) ?? "")) return undefined;
-    throw new Failure(`The running agent could not be asked: ${messageOf(error)}. \`intentic-host run --stop\` ends it.`);
+    if (["ENOENT", "ECONNREFUSED", "ECONNRESET", "EPIPE", "ENOTDIR", "ENOTSOCK"].includes(codeOf(error) ?? ""))
+      return undefined;
+    throw new Failure(
+      `The running agent could not be asked: ${messageOf(error)}. \`intentic-host run --stop\` ends it.`,
+    );
   } finally {
     socket.destroy();
   }

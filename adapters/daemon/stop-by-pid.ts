@@ -22,9 +22,11 @@ export function isAgentProcess({ argv, startedAt }: ProcessFacts, pidWrittenAt: 
 }
 
 /** Two agents on one token keep replacing each other. */
-export const stopStockAgent = (around: Surroundings): Promise<number | undefined> => stopByPidFile(around, "host.pid", "the stock agent");
+export const stopStockAgent = (around: Surroundings): Promise<number | undefined> =>
+  stopByPidFile(around, "host.pid", "the stock agent");
 
-export const stopStuckAgent = (around: Surroundings): Promise<number | undefined> => stopByPidFile(around, "agent.pid", "the agent that did not answer");
+export const stopStuckAgent = (around: Surroundings): Promise<number | undefined> =>
+  stopByPidFile(around, "agent.pid", "the agent that did not answer");
 
 /** Stops the agent that a pid file names, once sure that the pid is still its. Returns that pid. */
 async function stopByPidFile(around: Surroundings, name: string, who: string): Promise<number | undefined> {

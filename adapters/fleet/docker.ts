@@ -10,15 +10,37 @@ const READ_DEADLINE_MS = 25_000;
 const CHANGE_DEADLINE_MS = 5 * 60_000;
 const MAX_OUTPUT_MIB = 32;
 
-export async function runDocker({ machine, runner }: Pick<Surroundings, "machine" | "runner">, args: readonly string[], timeoutMs: number, signal?: AbortSignal): Promise<{ stdout: string; stderr: string }> {
+export async function runDocker(
+  { machine, runner }: Pick<Surroundings, "machine" | "runner">,
+  args: readonly string[],
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<{ stdout: string; stderr: string }> {
   const env = fleetEnvironment(machine);
   const file = findProgram({ platform: machine.platform, env }, "docker");
-  if (file === undefined) throw new Failure("docker was not found on this agent's PATH. Install Docker, or Podman with its docker shim. If it is installed, restart the agent from a terminal where `docker` works.");
+  if (file === undefined)
+    throw new Failure(
+      "docker was not found on this agent's PATH. Install Docker, or Podman with its docker shim. If it is installed, restart the agent from a terminal where `docker` works.",
+    );
   const [verb = ""] = args;
-  const result = await runner.run({ file, args, env, timeoutMs, signal, cwd: machine.home, maxBytes: MAX_OUTPUT_MIB * 1024 * 1024 });
+  const result = await runner.run({
+    file,
+    args,
+    env,
+    timeoutMs,
+    signal,
+    cwd: machine.home,
+    maxBytes: MAX_OUTPUT_MIB * 1024 * 1024,
+  });
   if (result.cutShort === "signal") signal?.throwIfAborted();
-  if (result.cutShort === "deadline") throw new Failure(`\`docker ${verb}\` did not answer within ${timeoutMs / 1000} s. The Docker daemon may be starting or stuck: wait, or restart it.`);
-  if (result.cutShort === "overflow") throw new Failure(`\`docker ${verb}\` printed more than ${MAX_OUTPUT_MIB} MiB.${verb === "logs" ? " Ask for fewer lines." : ""}`);
+  if (result.cutShort === "deadline")
+    throw new Failure(
+      `\`docker ${verb}\` did not answer within ${timeoutMs / 1000} s. The Docker daemon may be starting or stuck: wait, or restart it.`,
+    );
+  if (result.cutShort === "overflow")
+    throw new Failure(
+      `\`docker ${verb}\` printed more than ${MAX_OUTPUT_MIB} MiB.${verb === "logs" ? " Ask for fewer lines." : ""}`,
+    );
   const stderr = result.stderr.toString();
   if (result.code !== 0) throw explainDockerFailure(machine.platform, verb, result.code, stderr);
   return { stdout: result.stdout.toString(), stderr };
@@ -35,7 +57,12 @@ export function createDocker(around: Surroundings): DockerPort {
       await runDocker(around, [verb, container], CHANGE_DEADLINE_MS, signal);
     },
     async logs(_permit, container, lines, signal) {
-      const { stdout, stderr } = await runDocker(around, ["logs", "--timestamps", "--tail", String(lines), container], READ_DEADLINE_MS, signal);
+      const { stdout, stderr } = await runDocker(
+        around,
+        ["logs", "--timestamps", "--tail", String(lines), container],
+        READ_DEADLINE_MS,
+        signal,
+      );
       return mergeLogs(stdout, stderr);
     },
   };

@@ -23,7 +23,10 @@ export function createFlowBook({ machine, log }: Pick<Surroundings, "machine" | 
       if (codeOf(error) === "ENOENT") return [];
       throw new Failure(`${root} can't be read: ${messageOf(error)}.`);
     });
-    return names.filter((name) => FLOW_ID.test(name)).sort().reverse();
+    return names
+      .filter((name) => FLOW_ID.test(name))
+      .sort()
+      .reverse();
   }
 
   function unclaimedFlow(id: string): StoredFlow | undefined {
@@ -46,7 +49,9 @@ export function createFlowBook({ machine, log }: Pick<Surroundings, "machine" | 
       const flow = unclaimedFlow(id);
       if (flow) flows.push(flow);
       else if (rank >= KEPT_FLOWS || Date.now() - Number.parseInt(id) > KEPT_MS) {
-        await rm(join(root, id), { recursive: true, force: true }).catch((error: unknown) => log(`Flow ${id} can't be pruned: ${messageOf(error)}`));
+        await rm(join(root, id), { recursive: true, force: true }).catch((error: unknown) =>
+          log(`Flow ${id} can't be pruned: ${messageOf(error)}`),
+        );
       }
     }
     return flows;

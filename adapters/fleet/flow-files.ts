@@ -25,7 +25,13 @@ export const ticketSchema = z.object({
   slug: z.string(),
   hash: z.optional(z.string()),
   startedAt: z.number(),
-  caller: z.object({ tool: z.string(), sandbox: z.string(), door: z.enum(["mcp", "flow", "stdio", "cli", "link"]), call: z.string(), args: z.record(z.string(), z.unknown()) }),
+  caller: z.object({
+    tool: z.string(),
+    sandbox: z.string(),
+    door: z.enum(["mcp", "flow", "stdio", "cli", "link"]),
+    call: z.string(),
+    args: z.record(z.string(), z.unknown()),
+  }),
 });
 
 export const endSchema = z.object({

@@ -44,7 +44,12 @@ export class FlowFolder implements StoredFlow {
         // The end is looked for first, so that the read after it gets the last bytes.
         const end = await this.#findEnd();
         while (position < MAX_OUTPUT_BYTES && !signal.aborted) {
-          const { bytesRead } = await output.read(buffer, 0, Math.min(CHUNK_BYTES, MAX_OUTPUT_BYTES - position), position);
+          const { bytesRead } = await output.read(
+            buffer,
+            0,
+            Math.min(CHUNK_BYTES, MAX_OUTPUT_BYTES - position),
+            position,
+          );
           if (bytesRead === 0) break;
           position += bytesRead;
           onOutput(buffer.subarray(0, bytesRead));
@@ -70,7 +75,8 @@ export class FlowFolder implements StoredFlow {
       writeFileSync(mark, "", { flag: "wx", mode: 0o600 });
       return true;
     } catch (error) {
-      if (codeOf(error) !== "EEXIST") this.log(`The outcome of flow ${this.id} can't be marked as audited: ${messageOf(error)}`);
+      if (codeOf(error) !== "EEXIST")
+        this.log(`The outcome of flow ${this.id} can't be marked as audited: ${messageOf(error)}`);
       return false;
     }
   }
@@ -87,7 +93,8 @@ export class FlowFolder implements StoredFlow {
 
   async #findEnd(): Promise<FlowEnd | undefined> {
     // It is read again last, since a keeper writes the end just before it exits.
-    if (!this.#readEnd() && !(await isAttended(this.folder, this.ticket.startedAt)) && !this.#readEnd()) await this.end({ kind: "lost" });
+    if (!this.#readEnd() && !(await isAttended(this.folder, this.ticket.startedAt)) && !this.#readEnd())
+      await this.end({ kind: "lost" });
     return this.#end;
   }
 

@@ -11,15 +11,33 @@ export function createIc({ machine, runner }: Pick<Surroundings, "machine" | "ru
   const taskkill = machine.platform === "win32" ? systemProgram(machine, "taskkill.exe") : undefined;
   return {
     async start(_permit, flow, args, deadlineMs) {
-      const orders: KeeperOrders = { file: findIc(machine), args, cwd: machine.home, files: FLOW_FILES, deadlineMs, pulseMs: PULSE_MS, maxOutputBytes: MAX_OUTPUT_BYTES, taskkill };
+      const orders: KeeperOrders = {
+        file: findIc(machine),
+        args,
+        cwd: machine.home,
+        files: FLOW_FILES,
+        deadlineMs,
+        pulseMs: PULSE_MS,
+        maxOutputBytes: MAX_OUTPUT_BYTES,
+        taskkill,
+      };
       const folder = join(flowsFolder(machine.stateDir), flow.id);
       const script = join(folder, FLOW_FILES.keeper);
       await writeFile(script, KEEPER_SCRIPT, { mode: 0o600 });
       // BUN_BE_BUN makes the single binary run a script, as Node does.
       const env = { ...fleetEnvironment(machine), INTENTIC_NO_PROMPT: "1", BUN_BE_BUN: "1" };
-      const keeper = await runner.start({ file: process.execPath, args: [script, JSON.stringify(orders)], cwd: folder, env, stdio: "ignore", independent: true });
+      const keeper = await runner.start({
+        file: process.execPath,
+        args: [script, JSON.stringify(orders)],
+        cwd: folder,
+        env,
+        stdio: "ignore",
+        independent: true,
+      });
       // The keeper writes this too. Either may die first, and the flow must not look abandoned or attended by mistake.
-      await writeFile(join(folder, FLOW_FILES.keeperPid), String(keeper.pid), { flag: "wx", mode: 0o600 }).catch(() => undefined);
+      await writeFile(join(folder, FLOW_FILES.keeperPid), String(keeper.pid), { flag: "wx", mode: 0o600 }).catch(
+        () => undefined,
+      );
     },
   };
 }

@@ -23,7 +23,10 @@ interface Modules {
  * The parent of one `ic`, in a process of its own in the flow's folder: it keeps the deadline and writes the exit status, agent or no agent.
  * It is run from its source text, so it may use nothing from outside its own body.
  */
-function keep({ fs, os, children }: Modules, { file, args, cwd, files, deadlineMs, pulseMs, maxOutputBytes, taskkill }: KeeperOrders): void {
+function keep(
+  { fs, os, children }: Modules,
+  { file, args, cwd, files, deadlineMs, pulseMs, maxOutputBytes, taskkill }: KeeperOrders,
+): void {
   const POLITE_MS = 5000;
   const attempt = (action: () => unknown): void => {
     try {
@@ -42,7 +45,8 @@ function keep({ fs, os, children }: Modules, { file, args, cwd, files, deadlineM
     attempt(() => fs.renameSync(`${files.ending}.tmp`, files.ending));
     process.exit(0);
   };
-  const notStarted = (error: unknown): void => finish({ kind: "failed", reason: `${file} could not be started (${String(error)}). Install ic again.` });
+  const notStarted = (error: unknown): void =>
+    finish({ kind: "failed", reason: `${file} could not be started (${String(error)}). Install ic again.` });
 
   // A signal that is meant for every process of the agent's name must not cost the exit status.
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => undefined);
@@ -51,20 +55,34 @@ function keep({ fs, os, children }: Modules, { file, args, cwd, files, deadlineM
   if (fs.existsSync(files.ending)) return;
   try {
     const output = fs.openSync(files.output, "a", 0o600);
-    const ic = children.spawn(file, args, { cwd, stdio: ["ignore", output, output], detached: !taskkill, windowsHide: true, env: { ...process.env, BUN_BE_BUN: undefined } });
+    const ic = children.spawn(file, args, {
+      cwd,
+      stdio: ["ignore", output, output],
+      detached: !taskkill,
+      windowsHide: true,
+      env: { ...process.env, BUN_BE_BUN: undefined },
+    });
     ic.on("error", notStarted);
     const { pid } = ic;
     if (pid === undefined) return;
     attempt(() => fs.writeFileSync(files.icPid, String(pid), { mode: 0o600 }));
 
     const signalTree = (signal: string): void =>
-      attempt(() => (taskkill ? children.spawnSync(taskkill, ["/PID", String(pid), "/T", "/F"], { windowsHide: true, timeout: POLITE_MS }) : process.kill(-pid, signal)));
+      attempt(() =>
+        taskkill
+          ? children.spawnSync(taskkill, ["/PID", String(pid), "/T", "/F"], { windowsHide: true, timeout: POLITE_MS })
+          : process.kill(-pid, signal),
+      );
     const endOverdue = (): void => {
       signalTree("SIGKILL");
       finish({ kind: "deadline" });
     };
     let overdue = false;
-    ic.on("exit", (code, signal) => (overdue ? endOverdue() : finish({ kind: "exit", code: code ?? 128 + (signal ? os.constants.signals[signal] : 0) })));
+    ic.on("exit", (code, signal) =>
+      overdue
+        ? endOverdue()
+        : finish({ kind: "exit", code: code ?? 128 + (signal ? os.constants.signals[signal] : 0) }),
+    );
     setInterval(pulse, pulseMs);
     setTimeout(() => {
       overdue = true;

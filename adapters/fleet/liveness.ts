@@ -43,7 +43,8 @@ async function hasPulse(folder: string): Promise<boolean> {
 
 /** Whether anything is still at work on a flow. No process is ever signalled on the strength of a pid in a file. */
 export async function isAttended(folder: string, startedAt: number): Promise<boolean> {
-  if (isAlive(pidIn(folder, FLOW_FILES.keeperPid) ?? pidIn(folder, FLOW_FILES.openerPid)) && (await hasPulse(folder))) return true;
+  if (isAlive(pidIn(folder, FLOW_FILES.keeperPid) ?? pidIn(folder, FLOW_FILES.openerPid)) && (await hasPulse(folder)))
+    return true;
   // `ic` outlives a keeper that was killed, and its sandbox is busy for as long.
   const age = Date.now() - startedAt;
   return age < Math.min(TRUST_IC_PID_MS, uptime() * 1000) && isAlive(pidIn(folder, FLOW_FILES.icPid));

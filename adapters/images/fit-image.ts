@@ -25,7 +25,9 @@ async function decode(bytes: Buffer, { mimeType }: ImageHeader): Promise<Pixels>
   try {
     return mimeType === "image/png" ? await (await png()).decodePng(bytes) : await (await jpeg()).decodeJpeg(bytes);
   } catch (error) {
-    throw new Failure(`The image is damaged, or of a kind that can't be scaled here (${messageOf(error)}). ${SMALLER_COPY}`);
+    throw new Failure(
+      `The image is damaged, or of a kind that can't be scaled here (${messageOf(error)}). ${SMALLER_COPY}`,
+    );
   }
 }
 
@@ -48,16 +50,25 @@ export async function fitImage(image: Uint8Array, part?: Rect): Promise<FittedIm
   const header = readHeader(bytes);
   if (!header) throw new Failure("This is not a PNG, JPEG, GIF or WebP image, or its start is damaged.");
   const { width, height, mimeType } = header;
-  if (!part && Math.max(width, height) <= MAX_IMAGE_EDGE && bytes.length <= MAX_IMAGE_BYTES) return { bytes: image, ...header };
+  if (!part && Math.max(width, height) <= MAX_IMAGE_EDGE && bytes.length <= MAX_IMAGE_BYTES)
+    return { bytes: image, ...header };
   if (mimeType !== "image/png" && mimeType !== "image/jpeg") {
-    throw new Failure(`This ${mimeType} is too large to send (${width}×${height}, ${bytes.length} bytes), and only PNG and JPEG can be scaled here. ${SMALLER_COPY}`);
+    throw new Failure(
+      `This ${mimeType} is too large to send (${width}×${height}, ${bytes.length} bytes), and only PNG and JPEG can be scaled here. ${SMALLER_COPY}`,
+    );
   }
-  if (width * height > MAX_PIXELS) throw new Failure(`The image is ${width}×${height}, and at most ${MAX_PIXELS / 1e6} megapixels can be scaled. ${SMALLER_COPY}`);
+  if (width * height > MAX_PIXELS)
+    throw new Failure(
+      `The image is ${width}×${height}, and at most ${MAX_PIXELS / 1e6} megapixels can be scaled. ${SMALLER_COPY}`,
+    );
   const area = part ?? { x: 0, y: 0, width, height };
   const fitted = previous.then(async () => {
     const small = await shrink(await decode(bytes, header), area, fittedSize(area));
     return mimeType === "image/png" ? encode(small, true) : encode(upright(small, exifOrientation(bytes)), false);
   });
-  previous = fitted.then(() => undefined, () => undefined);
+  previous = fitted.then(
+    () => undefined,
+    () => undefined,
+  );
   return fitted;
 }

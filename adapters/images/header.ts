@@ -6,11 +6,12 @@ export interface ImageHeader extends Size {
   readonly mimeType: ImageType;
 }
 
-const isFrameMarker = (marker: number): boolean => marker >= 0xc0 && marker <= 0xcf && ![0xc4, 0xc8, 0xcc].includes(marker);
+const isFrameMarker = (marker: number): boolean =>
+  marker >= 0xc0 && marker <= 0xcf && ![0xc4, 0xc8, 0xcc].includes(marker);
 
 /** The segments before a JPEG's picture data. */
 function* jpegSegments(bytes: Buffer): Generator<{ marker: number; body: Buffer }> {
-  for (let at = 2; at + 4 <= bytes.length && bytes[at] === 0xff && bytes[at + 1] !== 0xda; ) {
+  for (let at = 2; at + 4 <= bytes.length && bytes[at] === 0xff && bytes[at + 1] !== 0xda;) {
     const marker = bytes.readUInt8(at + 1);
     const end = marker === 0xff ? at + 1 : at + 2 + bytes.readUInt16BE(at + 2);
     if (marker !== 0xff) yield { marker, body: bytes.subarray(at + 4, end) };
@@ -39,7 +40,11 @@ function webpSize(bytes: Buffer): Size | undefined {
 }
 
 const FORMATS: readonly [ImageType, RegExp, (bytes: Buffer) => Size | undefined][] = [
-  ["image/png", /^\x89PNG\r\n\x1a\n....IHDR/s, (bytes) => ({ width: bytes.readUInt32BE(16), height: bytes.readUInt32BE(20) })],
+  [
+    "image/png",
+    /^\x89PNG\r\n\x1a\n....IHDR/s,
+    (bytes) => ({ width: bytes.readUInt32BE(16), height: bytes.readUInt32BE(20) }),
+  ],
   ["image/jpeg", /^\xff\xd8\xff/, jpegSize],
   ["image/gif", /^GIF8[79]a/, (bytes) => ({ width: bytes.readUInt16LE(6), height: bytes.readUInt16LE(8) })],
   ["image/webp", /^RIFF....WEBP/s, webpSize],
@@ -59,7 +64,9 @@ export function readHeader(bytes: Buffer): ImageHeader | undefined {
 
 /** How a camera says that its JPEG must be turned or mirrored, from 1 (upright) to 8. */
 export function exifOrientation(bytes: Buffer): number {
-  const exif = [...jpegSegments(bytes)].find(({ marker, body }) => marker === 0xe1 && body.toString("latin1", 0, 4) === "Exif");
+  const exif = [...jpegSegments(bytes)].find(
+    ({ marker, body }) => marker === 0xe1 && body.toString("latin1", 0, 4) === "Exif",
+  );
   if (!exif) return 1;
   try {
     const tiff = new DataView(exif.body.buffer, exif.body.byteOffset + 6, exif.body.length - 6);

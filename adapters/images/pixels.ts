@@ -14,7 +14,7 @@ function addRow(data: Uint8Array, start: number, from: number, to: number, sums:
   for (let x = 0, at = start, out = 0, room = from; x < from; x++, at += 4) {
     // Colour is weighted by opacity, so that the colour of invisible pixels does not bleed in.
     const alpha = data[at + 3]!;
-    for (let left = to; left > 0; ) {
+    for (let left = to; left > 0;) {
       const share = left < room ? left : room;
       const weight = share * alpha;
       sums[out]! += data[at]! * weight;
@@ -48,7 +48,7 @@ export async function shrink(source: Pixels, part: Rect, { width, height }: Size
   for (let y = 0, written = 0, room = part.height; y < part.height; y++) {
     if (y % rowsPerTurn === 0) await nextTurn();
     addRow(source.data, ((part.y + y) * source.width + part.x) * 4, part.width, width, row.fill(0));
-    for (let left = height; left > 0; ) {
+    for (let left = height; left > 0;) {
       const share = Math.min(left, room);
       for (let at = 0; at < row.length; at++) sums[at]! += row[at]! * share;
       left -= share;
@@ -91,7 +91,9 @@ export function onWhite(source: Pixels): Pixels {
   const data = Uint8Array.from(source.data);
   for (let at = 0; at < data.length; at += 4) {
     const alpha = data[at + 3]! / 255;
-    if (alpha < 1) for (let channel = at; channel < at + 3; channel++) data[channel] = Math.round(data[channel]! * alpha + 255 * (1 - alpha));
+    if (alpha < 1)
+      for (let channel = at; channel < at + 3; channel++)
+        data[channel] = Math.round(data[channel]! * alpha + 255 * (1 - alpha));
   }
   return { ...source, data };
 }

@@ -13,7 +13,8 @@ const MOST_BYTES_PER_PIXEL = 10;
 async function checkInflatedSize(bytes: Buffer): Promise<void> {
   const parts: Buffer[] = [];
   for (let at = 8; at + 8 <= bytes.length; at += 12 + bytes.readUInt32BE(at)) {
-    if (bytes.toString("latin1", at + 4, at + 8) === "IDAT") parts.push(bytes.subarray(at + 8, at + 8 + bytes.readUInt32BE(at)));
+    if (bytes.toString("latin1", at + 4, at + 8) === "IDAT")
+      parts.push(bytes.subarray(at + 8, at + 8 + bytes.readUInt32BE(at)));
   }
   let room = bytes.readUInt32BE(16) * bytes.readUInt32BE(20) * MOST_BYTES_PER_PIXEL;
   for await (const chunk of createInflate().end(Buffer.concat(parts))) {
@@ -31,9 +32,22 @@ export async function decodePng(bytes: Buffer): Promise<Pixels> {
 
 export async function encodePng(pixels: Pixels): Promise<Buffer> {
   const { width, height, data } = pixels;
-  const png = new PNG({ width, height, colorType: isOpaque(pixels) ? COLOUR : COLOUR_AND_ALPHA, filterType: FILTER_UP, deflateLevel: 6, deflateStrategy: 0 });
+  const png = new PNG({
+    width,
+    height,
+    colorType: isOpaque(pixels) ? COLOUR : COLOUR_AND_ALPHA,
+    filterType: FILTER_UP,
+    deflateLevel: 6,
+    deflateStrategy: 0,
+  });
   png.data.set(data);
   const chunks: Buffer[] = [];
-  await new Promise((resolve, reject) => png.on("data", (chunk: Buffer) => chunks.push(chunk)).on("end", resolve).on("error", reject).pack());
+  await new Promise((resolve, reject) =>
+    png
+      .on("data", (chunk: Buffer) => chunks.push(chunk))
+      .on("end", resolve)
+      .on("error", reject)
+      .pack(),
+  );
   return Buffer.concat(chunks);
 }

@@ -1,6 +1,14 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { ErrorCode, isInitializeRequest, isJSONRPCNotification, isJSONRPCRequest, type JSONRPCMessage, type JSONRPCRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js";
+import {
+  ErrorCode,
+  isInitializeRequest,
+  isJSONRPCNotification,
+  isJSONRPCRequest,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  type RequestId,
+} from "@modelcontextprotocol/sdk/types.js";
 import type { Door } from "../../ports/audit.js";
 import type { CallOptions, Session } from "../../ports/session.js";
 import { wakeJit } from "../system/jit.js";
@@ -45,7 +53,14 @@ export class McpEndpoint {
   async handle(peer: Peer, message: unknown, cancellation: Cancellation = new Cancellation()): Promise<unknown> {
     if (!isJSONRPCRequest(message)) return this.#handleOther(peer, message);
     if (message.method === "initialize" && !isInitializeRequest(message)) {
-      return { jsonrpc: "2.0", id: message.id, error: { code: ErrorCode.InvalidParams, message: "initialize needs protocolVersion, capabilities and clientInfo." } };
+      return {
+        jsonrpc: "2.0",
+        id: message.id,
+        error: {
+          code: ErrorCode.InvalidParams,
+          message: "initialize needs protocolVersion, capabilities and clientInfo.",
+        },
+      };
     }
     const id = ++this.#lastId;
     if (id === BUSY_AFTER_REQUESTS) wakeJit();
@@ -62,20 +77,28 @@ export class McpEndpoint {
   #handleOther(peer: Peer, message: unknown): unknown {
     if (isJSONRPCNotification(message)) {
       if (message.method === "notifications/cancelled") this.#cancel(peer, message.params?.["requestId"]);
-      if (message.method === "tools/call") peer.session.reportMalformed(peer.door, "A tools/call without an id was not run.");
+      if (message.method === "tools/call")
+        peer.session.reportMalformed(peer.door, "A tools/call without an id was not run.");
       return undefined;
     }
     const fields: Record<string, unknown> = typeof message === "object" ? { ...message } : {};
     if (!("method" in fields) && ("result" in fields || "error" in fields)) return undefined;
-    const problem = 'Invalid request: send one JSON-RPC object with "jsonrpc": "2.0", an id, a method, and an object as params.';
+    const problem =
+      'Invalid request: send one JSON-RPC object with "jsonrpc": "2.0", an id, a method, and an object as params.';
     peer.session.reportMalformed(peer.door, problem);
     const { id } = fields;
-    return { jsonrpc: "2.0", id: typeof id === "string" || typeof id === "number" ? id : null, error: { code: ErrorCode.InvalidRequest, message: problem } };
+    return {
+      jsonrpc: "2.0",
+      id: typeof id === "string" || typeof id === "number" ? id : null,
+      error: { code: ErrorCode.InvalidRequest, message: problem },
+    };
   }
 
   /** With several conversations on one socket, an id that two calls share can't say which one is meant. */
   #cancel(peer: Peer, requestId: unknown): void {
-    const matches = [...this.#pending.values()].filter((pending) => pending.peer === peer && pending.request.id === requestId);
+    const matches = [...this.#pending.values()].filter(
+      (pending) => pending.peer === peer && pending.request.id === requestId,
+    );
     if (matches.length === 1) matches[0]?.cancellation.cancel();
   }
 
@@ -84,7 +107,8 @@ export class McpEndpoint {
     const pending = this.#pending.get(message.id ?? 0);
     if (!pending) return;
     const { peer, request, cancellation } = pending;
-    if ("error" in message && request.method === "tools/call") peer.session.reportMalformed(peer.door, message.error.message);
+    if ("error" in message && request.method === "tools/call")
+      peer.session.reportMalformed(peer.door, message.error.message);
     // A stdio client has forgotten a request that it cancelled, but a bridge still holds the HTTP exchange open.
     pending.answer(peer.door === "stdio" && cancellation.aborted ? undefined : { ...message, id: request.id });
   }
@@ -95,11 +119,21 @@ export class McpEndpoint {
     server.fallbackRequestHandler = async ({ method, params }, extra) => {
       const { peer, cancellation } = this.#pending.get(extra.requestId) as Pending;
       if (method === "tools/list") return { tools: await peer.session.listTools() };
-      if (method !== "tools/call") throw Object.assign(new Error("Method not found"), { code: ErrorCode.MethodNotFound });
-      const call = (watch?: CallOptions["watch"]) => peer.session.callTool(params?.["name"], params?.["arguments"], { door: peer.door, signal: cancellation, watch });
+      if (method !== "tools/call")
+        throw Object.assign(new Error("Method not found"), { code: ErrorCode.MethodNotFound });
+      const call = (watch?: CallOptions["watch"]) =>
+        peer.session.callTool(params?.["name"], params?.["arguments"], {
+          door: peer.door,
+          signal: cancellation,
+          watch,
+        });
       const progressToken = params?._meta?.progressToken;
       if (progressToken === undefined || !peer.notify) return call();
-      return reportProgress((progress, message) => extra.sendNotification({ method: "notifications/progress", params: { progressToken, progress, message } }), call);
+      return reportProgress(
+        (progress, message) =>
+          extra.sendNotification({ method: "notifications/progress", params: { progressToken, progress, message } }),
+        call,
+      );
     };
     return server;
   }

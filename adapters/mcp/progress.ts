@@ -3,7 +3,10 @@ import type { CallOptions } from "../../ports/session.js";
 const HEARTBEAT_MS = 2000;
 
 /** Reports a call's lines as they come, and that it is still running, so that a client does not time it out. */
-export async function reportProgress<T>(send: (progress: number, message: string) => Promise<void>, call: (watch: CallOptions["watch"]) => Promise<T>): Promise<T> {
+export async function reportProgress<T>(
+  send: (progress: number, message: string) => Promise<void>,
+  call: (watch: CallOptions["watch"]) => Promise<T>,
+): Promise<T> {
   const startedAt = performance.now();
   let sent = 0;
   let finished = false;
@@ -14,7 +17,10 @@ export async function reportProgress<T>(send: (progress: number, message: string
       await report(line);
     }
   };
-  const heartbeat = setInterval(() => void report(`Still running after ${Math.round((performance.now() - startedAt) / 1000)} s.`), HEARTBEAT_MS);
+  const heartbeat = setInterval(
+    () => void report(`Still running after ${Math.round((performance.now() - startedAt) / 1000)} s.`),
+    HEARTBEAT_MS,
+  );
   try {
     return await call((lines) => void forward(lines).catch(() => undefined));
   } finally {

@@ -27,14 +27,20 @@ export async function serveStdio(session: Session, input: Readable, output: Writ
   };
   const receive = (line: string | undefined): void => {
     if (line === "") return;
-    if (line === undefined) return reject(`A message is over the limit of ${MAX_FRAME_BYTES / 1024 / 1024} MiB. Send a large file in pieces.`);
+    if (line === undefined)
+      return reject(
+        `A message is over the limit of ${MAX_FRAME_BYTES / 1024 / 1024} MiB. Send a large file in pieces.`,
+      );
     let message: unknown;
     try {
       message = JSON.parse(line);
     } catch {
       return reject("A line is not JSON. Send one JSON-RPC message a line.");
     }
-    const answered: Promise<unknown> = endpoint.handle(peer, message).then(send).finally(() => running.delete(answered));
+    const answered: Promise<unknown> = endpoint
+      .handle(peer, message)
+      .then(send)
+      .finally(() => running.delete(answered));
     running.add(answered);
   };
 

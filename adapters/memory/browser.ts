@@ -1,4 +1,16 @@
-import { type Browser, BROWSER_FAULTS, type BrowserAction, type BrowserPort, type BrowserPorts, type BrowserRules, type BrowserTab, type ListedElement, MASKED, type PageElement, type PageView } from "../../ports/browser.js";
+import {
+  type Browser,
+  BROWSER_FAULTS,
+  type BrowserAction,
+  type BrowserPort,
+  type BrowserPorts,
+  type BrowserRules,
+  type BrowserTab,
+  type ListedElement,
+  MASKED,
+  type PageElement,
+  type PageView,
+} from "../../ports/browser.js";
 import { Failure } from "../../ports/failure.js";
 import type { Chord } from "../../ports/keys.js";
 import type { Permit } from "../../ports/permit.js";
@@ -63,7 +75,13 @@ export class MemoryBrowser implements Browser {
       const { role, name, value, password, disabled } = element;
       if (!this.#ids.has(element)) this.#ids.set(element, String(this.#ids.size));
       const states = [...(password ? ["password"] : []), ...(disabled ? ["disabled"] : [])];
-      return { id: this.#ids.get(element) as string, role, name, states, value: value ? (password ? MASKED : value) : undefined };
+      return {
+        id: this.#ids.get(element) as string,
+        role,
+        name,
+        states,
+        value: value ? (password ? MASKED : value) : undefined,
+      };
     });
     return { title, url, content };
   }
@@ -75,7 +93,8 @@ export class MemoryBrowser implements Browser {
 
   async click(_permit: Permit, listed: ListedElement, { signal, accept = false }: BrowserAction): Promise<void> {
     const { confirm, href, newTab } = this.#focus(listed, signal);
-    if (confirm !== undefined) this.#rules.onEvent({ kind: "dialog", type: "confirm", message: confirm, accepted: accept });
+    if (confirm !== undefined)
+      this.#rules.onEvent({ kind: "dialog", type: "confirm", message: confirm, accepted: accept });
     if (href === undefined || (confirm !== undefined && !accept)) return;
     if (newTab) {
       this.#current = this.#tabs.length;
@@ -84,7 +103,12 @@ export class MemoryBrowser implements Browser {
     await this.#load(href);
   }
 
-  async fill(_permit: Permit, listed: ListedElement, { text }: { text: string }, { signal }: BrowserAction): Promise<void> {
+  async fill(
+    _permit: Permit,
+    listed: ListedElement,
+    { text }: { text: string },
+    { signal }: BrowserAction,
+  ): Promise<void> {
     const element = this.#focus(listed, signal);
     if (element.role !== "textbox") throw new Failure(BROWSER_FAULTS.notAField);
     element.value = text;

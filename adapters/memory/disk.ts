@@ -4,7 +4,13 @@ import { fileFailure } from "../files/disk/failures.js";
 import type { LinkReader } from "../files/paths/real-path.js";
 
 export type DiskNode =
-  | { readonly kind: "file"; readonly bytes: Uint8Array; readonly readOnly: boolean; readonly version: number; readonly modifiedMs: number }
+  | {
+      readonly kind: "file";
+      readonly bytes: Uint8Array;
+      readonly readOnly: boolean;
+      readonly version: number;
+      readonly modifiedMs: number;
+    }
   | { readonly kind: "directory"; readonly entries: Map<string, DiskEntry> }
   | { readonly kind: "link"; readonly target: string };
 
@@ -56,7 +62,13 @@ export class MemoryDisk implements LinkReader {
   }
 
   put(path: string, content: string | Uint8Array, { readOnly = false }: { readOnly?: boolean } = {}): void {
-    this.set(path, { kind: "file", bytes: Buffer.from(content), readOnly, version: ++this.#versions, modifiedMs: this.#now() });
+    this.set(path, {
+      kind: "file",
+      bytes: Buffer.from(content),
+      readOnly,
+      version: ++this.#versions,
+      modifiedMs: this.#now(),
+    });
   }
 
   makeFolder(path: string): void {
@@ -116,13 +128,17 @@ export class MemoryDisk implements LinkReader {
   /** The root, if there is one, then each name. */
   #parts(path: string): string[] {
     const { root } = this.paths.parse(path);
-    const names = path.slice(root.length).split(this.paths === win32 ? /[\\/]/ : "/").filter((name) => name !== "" && name !== ".");
+    const names = path
+      .slice(root.length)
+      .split(this.paths === win32 ? /[\\/]/ : "/")
+      .filter((name) => name !== "" && name !== ".");
     return root === "" ? names : [this.paths.normalize(root), ...names];
   }
 
   #entry(path: string): DiskEntry | undefined {
     let entry: DiskEntry | undefined = { name: "", node: { kind: "directory", entries: this.#top } };
-    for (const part of this.#parts(path)) entry = entry?.node.kind === "directory" ? entry.node.entries.get(this.fold(part)) : undefined;
+    for (const part of this.#parts(path))
+      entry = entry?.node.kind === "directory" ? entry.node.entries.get(this.fold(part)) : undefined;
     return entry;
   }
 }

@@ -26,19 +26,27 @@ export class MemoryDocker implements DockerPort {
 
   async list(_permit: Permit, prefix: string, signal: AbortSignal): Promise<Container[]> {
     signal.throwIfAborted();
-    return [...this.containers].filter(([name]) => name.startsWith(prefix)).map(([name, { running, image }]) => ({ name, running, image }));
+    return [...this.containers]
+      .filter(([name]) => name.startsWith(prefix))
+      .map(([name, { running, image }]) => ({ name, running, image }));
   }
 
   async act(_permit: Permit, verb: DockerVerb, name: string, signal: AbortSignal): Promise<void> {
     const container = this.#find(name, signal);
-    await Promise.race([this.beforeAction?.(`${verb} ${name}`), new Promise((resolve) => signal.addEventListener("abort", resolve))]);
+    await Promise.race([
+      this.beforeAction?.(`${verb} ${name}`),
+      new Promise((resolve) => signal.addEventListener("abort", resolve)),
+    ]);
     signal.throwIfAborted();
     container.running = verb !== "stop";
     this.actions.push(`${verb} ${name}`);
   }
 
   async logs(_permit: Permit, name: string, lines: number, signal: AbortSignal): Promise<string> {
-    return this.#find(name, signal).log.slice(-lines).map((line) => `${line}\n`).join("");
+    return this.#find(name, signal)
+      .log.slice(-lines)
+      .map((line) => `${line}\n`)
+      .join("");
   }
 
   #find(name: string, signal: AbortSignal): MemoryContainer {
@@ -74,7 +82,11 @@ export class MemoryIc implements IcPort {
     if (!flow) throw new TypeError("The flow is from another book.");
     if (!this.installed) throw new Failure("Intentic's ic program was not found.");
     this.#clock.after(deadlineMs, () => flow.finish({ kind: "deadline" }));
-    const run: MemoryIcRun = { args, print: (output) => flow.write(output), exit: (code) => flow.finish({ kind: "exit", code }) };
+    const run: MemoryIcRun = {
+      args,
+      print: (output) => flow.write(output),
+      exit: (code) => flow.finish({ kind: "exit", code }),
+    };
     this.runs.push(run);
     this.onStart?.(run);
   }

@@ -85,7 +85,8 @@ export class MemoryFlowBook implements FlowBook {
 
   async open(_permit: Permit, ticket: FlowTicket): Promise<{ opened: OpenedFlow } | { busyWith: StoredFlow }> {
     for (const [id, other] of this.#entries) {
-      if (other.ticket.slug === ticket.slug && !other.flow.end) return { busyWith: view(id, other.ticket, other.flow, false) };
+      if (other.ticket.slug === ticket.slug && !other.flow.end)
+        return { busyWith: view(id, other.ticket, other.flow, false) };
     }
     const [id, flow] = [`flow-${this.#entries.size + 1}`, new MemoryFlow(this.#clock)];
     this.#entries.set(id, { ticket, flow });
@@ -93,10 +94,19 @@ export class MemoryFlowBook implements FlowBook {
       flow.openerIsThere = false;
       flow.announce();
     };
-    return { opened: { ...view(id, ticket, flow, true), leave, print: (line) => flow.write(`${line}\n`), finish: async (ending) => flow.finish(ending) } };
+    return {
+      opened: {
+        ...view(id, ticket, flow, true),
+        leave,
+        print: (line) => flow.write(`${line}\n`),
+        finish: async (ending) => flow.finish(ending),
+      },
+    };
   }
 
   async unclaimed(): Promise<StoredFlow[]> {
-    return [...this.#entries].filter(([, { flow }]) => !flow.claimed).map(([id, { ticket, flow }]) => view(id, ticket, flow, false));
+    return [...this.#entries]
+      .filter(([, { flow }]) => !flow.claimed)
+      .map(([id, { ticket, flow }]) => view(id, ticket, flow, false));
   }
 }

@@ -9,7 +9,8 @@ export async function gather(content: Chunks): Promise<Uint8Array> {
   return Buffer.concat(chunks);
 }
 
-export const fingerprintOfBytes = (bytes: Uint8Array): string => `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
+export const fingerprintOfBytes = (bytes: Uint8Array): string =>
+  `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
 
 export function createMemoryFs(disk: MemoryDisk, stateDir: string): FsPort {
   const { paths } = disk;
@@ -46,7 +47,12 @@ export function createMemoryFs(disk: MemoryDisk, stateDir: string): FsPort {
     async open({ path }) {
       const node = existing(path);
       if (node.kind !== "file") throw fileFailure(node.kind === "link" ? "ELOOP" : "EISDIR", path);
-      return { size: node.bytes.length, stamp: String(node.version), read: async (position, length) => node.bytes.subarray(position, position + length), close() {} };
+      return {
+        size: node.bytes.length,
+        stamp: String(node.version),
+        read: async (position, length) => node.bytes.subarray(position, position + length),
+        close() {},
+      };
     },
     async *list(permit, folder) {
       if (!permit.reveals(folder)) throw fileFailure("EACCES", folder);

@@ -61,7 +61,16 @@ export interface Harness extends HarnessLink {
 function memoryMachine(platform: Platform): Machine {
   const home = { linux: "/home/owner", darwin: "/Users/owner", win32: "C:\\Users\\owner" }[platform];
   const stateDir = [home, ".intentic", "host"].join(platform === "win32" ? "\\" : "/");
-  return { platform, home, stateDir, arch: "x64", os: `In-memory ${platform}`, hostname: "memory", env: {}, programPaths: [] };
+  return {
+    platform,
+    home,
+    stateDir,
+    arch: "x64",
+    os: `In-memory ${platform}`,
+    hostname: "memory",
+    env: {},
+    programPaths: [],
+  };
 }
 
 export function createHarness({ platform = "linux", scopes = {}, ports: own }: HarnessOptions = {}): Harness {
@@ -88,7 +97,10 @@ export function createHarness({ platform = "linux", scopes = {}, ports: own }: H
       grant: (pushed) => session.setScopes(pushed),
       async call(tool, args, signal) {
         const result = await session.callTool(tool, args, { door: "mcp", signal });
-        return { ...result, text: result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n") };
+        return {
+          ...result,
+          text: result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
+        };
       },
     };
   };

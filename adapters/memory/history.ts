@@ -8,7 +8,8 @@ import type { MemorySurroundings } from "./surroundings.js";
 export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: MemorySurroundings): HistoryPort {
   const changes = new Map<string, Change>();
   const inState = (...names: string[]): string => disk.paths.join(machine.stateDir, ...names);
-  const locate = ({ id, kind, path }: Change): string => (kind === "trash" ? inState("trash", id, disk.paths.basename(path)) : inState("changes", `${id}.before`));
+  const locate = ({ id, kind, path }: Change): string =>
+    kind === "trash" ? inState("trash", id, disk.paths.basename(path)) : inState("changes", `${id}.before`);
   const forget = (id: string): void => {
     if (disk.children(inState("trash", id)).length > 0) return;
     changes.delete(id);
@@ -39,9 +40,14 @@ export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: Memory
       disk
         .children(inState("trash"))
         .filter(({ name }) => !changes.has(name))
-        .flatMap(({ name: id }) => disk.children(inState("trash", id)).map(({ name }) => ({ id, at: new Date(clock.now()).toISOString(), location: inState("trash", id, name) }))),
+        .flatMap(({ name: id }) =>
+          disk
+            .children(inState("trash", id))
+            .map(({ name }) => ({ id, at: new Date(clock.now()).toISOString(), location: inState("trash", id, name) })),
+        ),
     async tidy() {
-      for (const { id, at } of changes.values()) if (clock.now() - Date.parse(at) > RETENTION.days * 24 * 3600_000) forget(id);
+      for (const { id, at } of changes.values())
+        if (clock.now() - Date.parse(at) > RETENTION.days * 24 * 3600_000) forget(id);
     },
   };
 }

@@ -30,7 +30,10 @@ export interface MemoryScreenPorts extends ScreenPorts {
 }
 
 const windowAt = (windows: readonly MemoryWindow[], x: number, y: number): MemoryWindow | undefined =>
-  windows.findLast(({ shown, bounds }) => shown && x >= bounds.x && y >= bounds.y && x < bounds.x + bounds.width && y < bounds.y + bounds.height);
+  windows.findLast(
+    ({ shown, bounds }) =>
+      shown && x >= bounds.x && y >= bounds.y && x < bounds.x + bounds.width && y < bounds.y + bounds.height,
+  );
 
 async function draw({ bounds, pixels }: Layout, windows: readonly MemoryWindow[], part: Rect): Promise<Picture> {
   const { width, height } = fittedSize(part);
@@ -38,7 +41,11 @@ async function draw({ bounds, pixels }: Layout, windows: readonly MemoryWindow[]
   for (let y = 0, at = 0; y < height; y++) {
     const down = bounds.y + ((part.y + ((y + 0.5) * part.height) / height) * bounds.height) / pixels.height;
     for (let x = 0; x < width; x++, at += 4) {
-      const window = windowAt(windows, bounds.x + ((part.x + ((x + 0.5) * part.width) / width) * bounds.width) / pixels.width, down);
+      const window = windowAt(
+        windows,
+        bounds.x + ((part.x + ((x + 0.5) * part.width) / width) * bounds.width) / pixels.width,
+        down,
+      );
       if (window) data.set(window.colour, at);
       data[at + 3] = 255;
     }
@@ -49,7 +56,10 @@ async function draw({ bounds, pixels }: Layout, windows: readonly MemoryWindow[]
 
 function memoryDesktop(display: MemoryDisplay, { clock }: MemorySurroundings): DesktopPort {
   const raise = (id: string | undefined): void => {
-    display.windows = [...display.windows.filter((window) => window.id !== id), ...display.windows.filter((window) => window.id === id).map((window) => Object.assign(window, { shown: true }))];
+    display.windows = [
+      ...display.windows.filter((window) => window.id !== id),
+      ...display.windows.filter((window) => window.id === id).map((window) => Object.assign(window, { shown: true })),
+    ];
   };
   const enter = (text: string): void => {
     const front = display.windows.at(-1);
@@ -57,7 +67,15 @@ function memoryDesktop(display: MemoryDisplay, { clock }: MemorySurroundings): D
   };
   return {
     layout: async () => display.layout,
-    windows: async () => display.windows.map(({ id, app, title, bounds, shown }) => ({ id, app, title, bounds, shown, focused: id === display.windows.at(-1)?.id })),
+    windows: async () =>
+      display.windows.map(({ id, app, title, bounds, shown }) => ({
+        id,
+        app,
+        title,
+        bounds,
+        shown,
+        focused: id === display.windows.at(-1)?.id,
+      })),
     focus: async (_permit, id) => raise(id),
     async point(_permit, gesture, signal) {
       signal.throwIfAborted();
@@ -75,7 +93,8 @@ function memoryDesktop(display: MemoryDisplay, { clock }: MemorySurroundings): D
         if (signal.aborted) break;
         enter(character);
         typed++;
-        if (display.msPerCharacter > 0) await new Promise<void>((resolve) => clock.after(display.msPerCharacter, resolve));
+        if (display.msPerCharacter > 0)
+          await new Promise<void>((resolve) => clock.after(display.msPerCharacter, resolve));
       }
       return typed;
     },
@@ -90,7 +109,16 @@ function memoryDesktop(display: MemoryDisplay, { clock }: MemorySurroundings): D
 
 export function memoryScreenPorts(around: MemorySurroundings): MemoryScreenPorts {
   const size = { width: 640, height: 400 };
-  const display: MemoryDisplay = { layout: { bounds: { x: 0, y: 0, ...size }, pixels: size }, windows: [], clipboard: "", apps: [], msPerCharacter: 0, gestures: [], chords: [], opened: [] };
+  const display: MemoryDisplay = {
+    layout: { bounds: { x: 0, y: 0, ...size }, pixels: size },
+    windows: [],
+    clipboard: "",
+    apps: [],
+    msPerCharacter: 0,
+    gestures: [],
+    chords: [],
+    opened: [],
+  };
   const desktop = memoryDesktop(display, around);
   const screen: ScreenPort = {
     async capture() {
@@ -100,5 +128,10 @@ export function memoryScreenPorts(around: MemorySurroundings): MemoryScreenPorts
     },
     problems: async () => [],
   };
-  return { display, graphicalSession: async () => "In-memory desktop", screen: async () => screen, desktop: async () => desktop };
+  return {
+    display,
+    graphicalSession: async () => "In-memory desktop",
+    screen: async () => screen,
+    desktop: async () => desktop,
+  };
 }

@@ -16,7 +16,9 @@ function linesMatching(text: string, pattern: RegExp, context: number): FoundLin
   const lines = text.replace(/^\ufeff|\r?\n$/g, "").split(/\r?\n/);
   const hits = lines.map((line) => pattern.test(line));
   return lines.flatMap((line, index) =>
-    hits.slice(Math.max(0, index - context), index + context + 1).includes(true) ? [{ number: index + 1, matches: hits[index] === true, bytes: Buffer.from(line), cut: false }] : [],
+    hits.slice(Math.max(0, index - context), index + context + 1).includes(true)
+      ? [{ number: index + 1, matches: hits[index] === true, bytes: Buffer.from(line), cut: false }]
+      : [],
   );
 }
 
@@ -26,9 +28,19 @@ export function createMemorySearch(disk: MemoryDisk): SearchPort {
   const below = (folder: string, path: string): string => paths.relative(folder, path).replaceAll(paths.sep, "/");
 
   const ignoredFrom = (folder: string, path: string): boolean => {
-    const rules = (disk.text(paths.join(folder, ".gitignore")) ?? "").split(/\r?\n/).filter((rule) => /^[^#!]/.test(rule));
-    const globs = rules.map((rule) => rule.replace(/\/$/, "")).map((rule) => (rule.includes("/") ? rule.replace(/^\//, "") : `**/${rule}`));
-    if (picomatch(globs.flatMap((glob) => [glob, `${glob}/**`]), { dot: true })(below(folder, path))) return true;
+    const rules = (disk.text(paths.join(folder, ".gitignore")) ?? "")
+      .split(/\r?\n/)
+      .filter((rule) => /^[^#!]/.test(rule));
+    const globs = rules
+      .map((rule) => rule.replace(/\/$/, ""))
+      .map((rule) => (rule.includes("/") ? rule.replace(/^\//, "") : `**/${rule}`));
+    if (
+      picomatch(
+        globs.flatMap((glob) => [glob, `${glob}/**`]),
+        { dot: true },
+      )(below(folder, path))
+    )
+      return true;
     return paths.dirname(folder) !== folder && ignoredFrom(paths.dirname(folder), path);
   };
 
@@ -41,9 +53,13 @@ export function createMemorySearch(disk: MemoryDisk): SearchPort {
       let matches = 0;
       for (const path of top.kind === "file" ? [permit.path] : disk.descendants(permit.path)) {
         const [name, text] = [below(permit.path, path), disk.text(path)];
-        const skipped = name !== "" && (name.split("/").includes(".git") || (!query.includeIgnored && ignoredFrom(paths.dirname(path), path)));
-        if (text === undefined || skipped || !query.wants(name || paths.basename(path)) || !permit.reveals(path)) continue;
-        const lines = query.pattern === undefined || text.includes("\0") ? [] : linesMatching(text, pattern, query.context);
+        const skipped =
+          name !== "" &&
+          (name.split("/").includes(".git") || (!query.includeIgnored && ignoredFrom(paths.dirname(path), path)));
+        if (text === undefined || skipped || !query.wants(name || paths.basename(path)) || !permit.reveals(path))
+          continue;
+        const lines =
+          query.pattern === undefined || text.includes("\0") ? [] : linesMatching(text, pattern, query.context);
         if (query.pattern !== undefined && lines.length === 0) continue;
         files.push({ name, lines });
         matches += Math.max(1, lines.filter((line) => line.matches).length);

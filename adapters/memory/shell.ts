@@ -1,6 +1,13 @@
 import type { Clock } from "../../ports/clock.js";
 import type { PathPermit } from "../../ports/permit.js";
-import type { CommandExit, CommandSpec, OutputStream, RunningCommand, ShellPort, ShellPorts } from "../../ports/shell.js";
+import type {
+  CommandExit,
+  CommandSpec,
+  OutputStream,
+  RunningCommand,
+  ShellPort,
+  ShellPorts,
+} from "../../ports/shell.js";
 import type { MemorySurroundings } from "./surroundings.js";
 
 /** What a program of the in-memory shell can do. Once it is ended, `read` and `sleep` never return. */
@@ -33,7 +40,11 @@ function launch(program: MemoryProgram, folder: string, spec: CommandSpec, clock
   const process: MemoryProcess = {
     folder,
     print(output, stream = "stdout") {
-      if (!over) spec.onOutput(typeof spec.input === "string" ? stream : "stdout", typeof output === "string" ? new TextEncoder().encode(output) : output);
+      if (!over)
+        spec.onOutput(
+          typeof spec.input === "string" ? stream : "stdout",
+          typeof output === "string" ? new TextEncoder().encode(output) : output,
+        );
     },
     async read() {
       while (over || (inputOpen && input.length === 0)) await new Promise<void>((resolve) => (wake = resolve));
@@ -41,13 +52,15 @@ function launch(program: MemoryProgram, folder: string, spec: CommandSpec, clock
     },
     sleep: (ms) => new Promise((resolve) => clock.after(ms, () => over || resolve())),
   };
-  void Promise.resolve(process).then(program).then(
-    (code) => finish(code ?? 0),
-    (error: unknown) => {
-      process.print(`${String(error)}\n`, "stderr");
-      finish(1);
-    },
-  );
+  void Promise.resolve(process)
+    .then(program)
+    .then(
+      (code) => finish(code ?? 0),
+      (error: unknown) => {
+        process.print(`${String(error)}\n`, "stderr");
+        finish(1);
+      },
+    );
   return {
     exited,
     write(text) {

@@ -27,14 +27,25 @@ async function readReply(response: IncomingMessage): Promise<EnrolmentReply> {
 }
 
 /** The settings are read for each connection, so a running agent follows a new `setup`. */
-export function createDialer(around: Surroundings, settingsOf: (url: URL) => NetworkSettings = (url) => settingsFor(around, url)): Dialer {
+export function createDialer(
+  around: Surroundings,
+  settingsOf: (url: URL) => NetworkSettings = (url) => settingsFor(around, url),
+): Dialer {
   const route = new Route(around);
   return {
     async post(url, headers, signal) {
       const socket = await route.open(endpointOf(url), settingsOf(url), signal);
       try {
-        const posting = request({ method: "POST", path: url.pathname, headers: { ...headers, host: url.host }, signal, createConnection: () => socket });
-        return await readReply(await new Promise((resolve, reject) => posting.on("response", resolve).on("error", reject).end()));
+        const posting = request({
+          method: "POST",
+          path: url.pathname,
+          headers: { ...headers, host: url.host },
+          signal,
+          createConnection: () => socket,
+        });
+        return await readReply(
+          await new Promise((resolve, reject) => posting.on("response", resolve).on("error", reject).end()),
+        );
       } catch (error) {
         throw new Failure(explainNetworkError(error));
       } finally {
@@ -43,7 +54,12 @@ export function createDialer(around: Surroundings, settingsOf: (url: URL) => Net
     },
     async openSocket(url, maxPayload, signal, entering) {
       const socket = await route.open(endpointOf(url), settingsOf(url), signal, entering);
-      return new WebSocket(url, { maxPayload, perMessageDeflate: false, followRedirects: false, createConnection: () => socket });
+      return new WebSocket(url, {
+        maxPayload,
+        perMessageDeflate: false,
+        followRedirects: false,
+        createConnection: () => socket,
+      });
     },
   };
 }

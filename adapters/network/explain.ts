@@ -27,12 +27,16 @@ export function isUnknownIssuer(error: unknown): boolean {
 }
 
 function certificateRemedy(error: unknown): string {
-  if (isUnknownIssuer(error)) return "If this network has a CA of its own, add it to the system's trusted CAs, or name its file in NODE_EXTRA_CA_CERTS.";
-  return /EXPIRED|NOT_YET_VALID/.test(codeOf(error) ?? "") ? "Check this computer's clock." : "Check the URL, and whether this network wants you to sign in.";
+  if (isUnknownIssuer(error))
+    return "If this network has a CA of its own, add it to the system's trusted CAs, or name its file in NODE_EXTRA_CA_CERTS.";
+  return /EXPIRED|NOT_YET_VALID/.test(codeOf(error) ?? "")
+    ? "Check this computer's clock."
+    : "Check the URL, and whether this network wants you to sign in.";
 }
 
 export function explainNetworkError(error: unknown): string {
   if (error instanceof Failure) return error.message;
-  if (isCertificateError(error)) return `The server's certificate is not trusted (${messageOf(error).trim()}). ${certificateRemedy(error)}`;
+  if (isCertificateError(error))
+    return `The server's certificate is not trusted (${messageOf(error).trim()}). ${certificateRemedy(error)}`;
   return PLAIN_WORDS[codeOf(error) ?? ""] ?? `${messageOf(error).replace(/\.$/, "")}.`;
 }

@@ -28,7 +28,12 @@ export async function openTcp({ host, port }: Endpoint, signal: AbortSignal): Pr
 }
 
 /** `rejectUnauthorized` is spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED has no say. */
-export function startTls(socket: Socket, { host }: Endpoint, secureContext: SecureContext | undefined, signal: AbortSignal): Promise<Socket> {
+export function startTls(
+  socket: Socket,
+  { host }: Endpoint,
+  secureContext: SecureContext | undefined,
+  signal: AbortSignal,
+): Promise<Socket> {
   const secured = connectTls({
     socket,
     host,
@@ -37,7 +42,11 @@ export function startTls(socket: Socket, { host }: Endpoint, secureContext: Secu
     rejectUnauthorized: true,
     checkServerIdentity: (_name, certificate) => checkServerIdentity(host, certificate),
   });
-  return reach(secured.once("close", () => socket.destroy()), "secureConnect", signal);
+  return reach(
+    secured.once("close", () => socket.destroy()),
+    "secureConnect",
+    signal,
+  );
 }
 
 export const proxyName = (proxy: Proxy): string => `The proxy ${authority(proxy)} (${proxy.setting})`;
@@ -50,26 +59,43 @@ function refusal(proxy: Proxy, target: Endpoint, { statusCode: status = 0, heade
   if (status === 407 || status === 401) {
     const offered = headers["proxy-authenticate"] ?? "";
     if (/ntlm|negotiate|digest/i.test(offered) && !/basic/i.test(offered)) {
-      return new FinalNetworkFailure(`${name} wants NTLM, Kerberos or Digest sign-in, and only Basic is supported. Point ${proxy.setting} at a local relay such as Px or Cntlm.`);
+      return new FinalNetworkFailure(
+        `${name} wants NTLM, Kerberos or Digest sign-in, and only Basic is supported. Point ${proxy.setting} at a local relay such as Px or Cntlm.`,
+      );
     }
     const fault = proxy.authorization ? "refused the user name or password" : "wants a user name and password";
-    return new FinalNetworkFailure(`${name} ${fault} (HTTP ${status}). Set ${proxy.setting} to http://user:password@${authority(proxy)}.`);
+    return new FinalNetworkFailure(
+      `${name} ${fault} (HTTP ${status}). Set ${proxy.setting} to http://user:password@${authority(proxy)}.`,
+    );
   }
-  if (status >= 500) return new FarSideFailure(`${name} could not reach ${authority(target)} (HTTP ${status}). Check the URL, and that the sandbox is running.`);
-  return new FinalNetworkFailure(`${name} does not allow a tunnel to ${authority(target)} (HTTP ${status}). Ask its administrator to allow it, or list the sandbox in NO_PROXY.`);
+  if (status >= 500)
+    return new FarSideFailure(
+      `${name} could not reach ${authority(target)} (HTTP ${status}). Check the URL, and that the sandbox is running.`,
+    );
+  return new FinalNetworkFailure(
+    `${name} does not allow a tunnel to ${authority(target)} (HTTP ${status}). Ask its administrator to allow it, or list the sandbox in NO_PROXY.`,
+  );
 }
 
 /** Asks a proxy for a tunnel. Node's own client bounds the reply and can be aborted, which https-proxy-agent's does not. */
 export async function openTunnel(socket: Socket, proxy: Proxy, target: Endpoint, signal: AbortSignal): Promise<Socket> {
-  const headers = { host: authority(target), connection: "keep-alive", ...(proxy.authorization && { "proxy-authorization": proxy.authorization }) };
+  const headers = {
+    host: authority(target),
+    connection: "keep-alive",
+    ...(proxy.authorization && { "proxy-authorization": proxy.authorization }),
+  };
   const asking = request({ method: "CONNECT", path: authority(target), headers, createConnection: () => socket });
   try {
-    const [response] = (await once(asking.on("error", () => undefined).end(), "connect", { signal })) as [IncomingMessage];
+    const [response] = (await once(asking.on("error", () => undefined).end(), "connect", { signal })) as [
+      IncomingMessage,
+    ];
     if (Math.floor((response.statusCode ?? 0) / 100) !== 2) throw refusal(proxy, target, response);
     return socket;
   } catch (error) {
     socket.destroy();
     if (error instanceof Failure || signal.aborted) throw error;
-    throw new Failure(`${proxyName(proxy)} did not answer as an HTTP proxy does (${codeOf(error) ?? messageOf(error)}). Check its scheme and port.`);
+    throw new Failure(
+      `${proxyName(proxy)} did not answer as an HTTP proxy does (${codeOf(error) ?? messageOf(error)}). Check its scheme and port.`,
+    );
   }
 }

@@ -33,12 +33,19 @@ const WHEN_SILENT: Readonly<Record<Hop, string>> = {
 
 async function handshake(ws: WebSocket, signal: AbortSignal): Promise<void> {
   try {
-    await once(ws.on("error", () => undefined), "open", { signal });
+    await once(
+      ws.on("error", () => undefined),
+      "open",
+      { signal },
+    );
     ws.close(1000);
   } catch (error) {
     const status = /server response: (\d+)/.exec(messageOf(error))?.[1];
     if (status === undefined) throw error;
-    const remedy = Number(status) >= 500 ? "Check that the sandbox is running." : "Check the URL, and that any proxy on the way allows WebSockets.";
+    const remedy =
+      Number(status) >= 500
+        ? "Check that the sandbox is running."
+        : "Check the URL, and that any proxy on the way allows WebSockets.";
     throw new Failure(`The answer was HTTP ${status}, not a WebSocket. ${remedy}`);
   } finally {
     ws.terminate();
@@ -60,7 +67,9 @@ export async function probeHops(around: Surroundings, sandboxUrl: string): Promi
   };
   const before = (last?: Hop): HopResult[] => {
     const hops = Object.keys(WHEN_SILENT) as Hop[];
-    return hops.slice(0, last && hops.indexOf(last)).flatMap((hop) => (passed.has(hop) ? [{ hop, ok: true, detail: passed.get(hop) ?? "" }] : []));
+    return hops
+      .slice(0, last && hops.indexOf(last))
+      .flatMap((hop) => (passed.has(hop) ? [{ hop, ok: true, detail: passed.get(hop) ?? "" }] : []));
   };
   try {
     const settings = settingsFor(around, url);
@@ -81,7 +90,9 @@ export async function probeHops(around: Surroundings, sandboxUrl: string): Promi
     return before();
   } catch (error) {
     if (error instanceof FarSideFailure) current = "connection";
-    const detail = deadline.signal.aborted ? `No answer came within ${HOP_DEADLINE_MS / 1000} s. ${WHEN_SILENT[current]}` : explainNetworkError(error);
+    const detail = deadline.signal.aborted
+      ? `No answer came within ${HOP_DEADLINE_MS / 1000} s. ${WHEN_SILENT[current]}`
+      : explainNetworkError(error);
     return [...before(current), { hop: current, ok: false, detail }];
   } finally {
     cancel();

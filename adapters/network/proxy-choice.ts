@@ -14,13 +14,21 @@ export interface Proxy extends Endpoint {
 
 /** Split by hand, because people type passwords with `@`, `#` and `/` unescaped. No error quotes the value. */
 function parseProxy(setting: string, typed: string): Proxy {
-  const [, scheme = "http", credentials, address = ""] = /^(?:([a-z][a-z\d]*):\/\/)?(?:(.*)@)?(.*)$/is.exec(typed) ?? [];
+  const [, scheme = "http", credentials, address = ""] =
+    /^(?:([a-z][a-z\d]*):\/\/)?(?:(.*)@)?(.*)$/is.exec(typed) ?? [];
   if (!/^https?$/i.test(scheme)) {
-    throw new FinalNetworkFailure(`${setting} names a kind of proxy that is not supported, such as SOCKS. Give it an http:// or https:// proxy, or list the sandbox in NO_PROXY.`);
+    throw new FinalNetworkFailure(
+      `${setting} names a kind of proxy that is not supported, such as SOCKS. Give it an http:// or https:// proxy, or list the sandbox in NO_PROXY.`,
+    );
   }
   const url = `${scheme}://${address}`;
-  if (!URL.canParse(url)) throw new FinalNetworkFailure(`${setting} is not a proxy's address. Write it as http://host:port or http://user:password@host:port.`);
-  const authorization = credentials ? `Basic ${Buffer.from(unescape(credentials.includes(":") ? credentials : `${credentials}:`)).toString("base64")}` : undefined;
+  if (!URL.canParse(url))
+    throw new FinalNetworkFailure(
+      `${setting} is not a proxy's address. Write it as http://host:port or http://user:password@host:port.`,
+    );
+  const authorization = credentials
+    ? `Basic ${Buffer.from(unescape(credentials.includes(":") ? credentials : `${credentials}:`)).toString("base64")}`
+    : undefined;
   return { ...endpointOf(new URL(url)), setting, authorization };
 }
 

@@ -26,7 +26,12 @@ export class Route {
   }
 
   /** A connection that is ready for HTTP. `entering` hears of each stage as it begins. */
-  async open(target: Endpoint, settings: NetworkSettings, signal: AbortSignal, entering: (stage: Stage) => void = () => undefined): Promise<Socket> {
+  async open(
+    target: Endpoint,
+    settings: NetworkSettings,
+    signal: AbortSignal,
+    entering: (stage: Stage) => void = () => undefined,
+  ): Promise<Socket> {
     const proxy = proxyFor(target, settings);
     const key = JSON.stringify(settings.cas);
     let stage: Stage | undefined;
@@ -37,7 +42,8 @@ export class Route {
       } catch (error) {
         if (signal.aborted) throw error;
         const isFresh = reloaded || (trust && performance.now() - trust.loadedAt < TRUST_FRESH_MS);
-        if (isFresh || !isUnknownIssuer(error)) throw explained(error, stage === "proxy" ? proxy : undefined, trust?.faults ?? []);
+        if (isFresh || !isUnknownIssuer(error))
+          throw explained(error, stage === "proxy" ? proxy : undefined, trust?.faults ?? []);
       }
       const { loadTrust } = await import("./trust.js");
       this.#trusts.set(key, { ...(await loadTrust(this.#around, settings.cas)), loadedAt: performance.now() });
@@ -45,7 +51,13 @@ export class Route {
   }
 }
 
-async function connect(target: Endpoint, proxy: Proxy | undefined, context: SecureContext | undefined, signal: AbortSignal, entering: (stage: Stage) => void): Promise<Socket> {
+async function connect(
+  target: Endpoint,
+  proxy: Proxy | undefined,
+  context: SecureContext | undefined,
+  signal: AbortSignal,
+  entering: (stage: Stage) => void,
+): Promise<Socket> {
   signal.throwIfAborted();
   entering(proxy ? "proxy" : "connection");
   let socket = await openTcp(proxy ?? target, signal);
@@ -61,8 +73,16 @@ async function connect(target: Endpoint, proxy: Proxy | undefined, context: Secu
 function explained(error: unknown, failedProxy: Proxy | undefined, trustFaults: readonly string[]): Failure {
   if (error instanceof Failure) return error;
   if (isCertificateError(error)) {
-    return new FinalNetworkFailure([...(failedProxy ? [`${proxyName(failedProxy)} can't be used.`] : []), explainNetworkError(error), ...trustFaults].join(" "));
+    return new FinalNetworkFailure(
+      [
+        ...(failedProxy ? [`${proxyName(failedProxy)} can't be used.`] : []),
+        explainNetworkError(error),
+        ...trustFaults,
+      ].join(" "),
+    );
   }
   if (!failedProxy) return new Failure(explainNetworkError(error));
-  return new Failure(`${proxyName(failedProxy)} can't be reached (${codeOf(error) ?? "no answer"}). Check its address, and that this computer is on its network.`);
+  return new Failure(
+    `${proxyName(failedProxy)} can't be reached (${codeOf(error) ?? "no answer"}). Check its address, and that this computer is on its network.`,
+  );
 }

@@ -23,7 +23,11 @@ export interface NetworkSettings {
   readonly cas: readonly CaSource[];
 }
 
-const saved = z.object({ savedAt: z.number(), proxies: z.record(z.string(), z.string()), cas: z.readonly(z.array(z.object({ setting: z.string(), path: z.string() }))) });
+const saved = z.object({
+  savedAt: z.number(),
+  proxies: z.record(z.string(), z.string()),
+  cas: z.readonly(z.array(z.object({ setting: z.string(), path: z.string() }))),
+});
 const byOrigin = z.record(z.string(), saved);
 type Remembered = z.infer<typeof byOrigin>;
 
@@ -34,16 +38,29 @@ export const networkFile = (stateDir: string): string => join(stateDir, "network
 const originOf = (url: URL): string => url.origin.replace(/^ws/, "http");
 
 /** `set NAME="value"` in cmd.exe keeps the quotes. */
-const tidy = (typed: string): string => typed.trim().replace(/^(["'])(.*)\1$/, "$2").trim();
+const tidy = (typed: string): string =>
+  typed
+    .trim()
+    .replace(/^(["'])(.*)\1$/, "$2")
+    .trim();
 
-const pathsIn = (name: string, value: string): string[] => (name === "SSL_CERT_DIR" ? value.split(delimiter) : [value]).filter(Boolean);
+const pathsIn = (name: string, value: string): string[] =>
+  (name === "SSL_CERT_DIR" ? value.split(delimiter) : [value]).filter(Boolean);
 
 type Place = Pick<Machine, "env" | "platform" | "home">;
 
 /** The CA variables as full paths, which mean the same to an agent that runs in another folder. */
 export function trustInEnvironment(machine: Place): Record<string, string> {
   const full = (path: string): string => resolve(path.replace(/^~(?=[\\/])/, () => machine.home));
-  const typed = TRUST_NAMES.map((name) => [name, pathsIn(name, tidy(variable(machine, name) ?? "")).map(full).join(delimiter)] as const);
+  const typed = TRUST_NAMES.map(
+    (name) =>
+      [
+        name,
+        pathsIn(name, tidy(variable(machine, name) ?? ""))
+          .map(full)
+          .join(delimiter),
+      ] as const,
+  );
   return Object.fromEntries(typed.filter(([, paths]) => paths !== ""));
 }
 
@@ -53,7 +70,12 @@ export function settingsInEnvironment(machine: Place): NetworkSettings {
     const values = [name.toLowerCase(), name].flatMap((spelling) => variable(machine, spelling) ?? []).map(tidy);
     if (values.length > 0) proxies[name] = values.find(Boolean) ?? "";
   }
-  return { proxies, cas: Object.entries(trustInEnvironment(machine)).flatMap(([setting, paths]) => pathsIn(setting, paths).map((path) => ({ setting, path }))) };
+  return {
+    proxies,
+    cas: Object.entries(trustInEnvironment(machine)).flatMap(([setting, paths]) =>
+      pathsIn(setting, paths).map((path) => ({ setting, path })),
+    ),
+  };
 }
 
 function readRemembered({ machine, log }: Where): Remembered {
@@ -87,18 +109,24 @@ function change(where: Where, edit: (before: Remembered) => Remembered): Promise
 
 /** Kept for each sandbox, so that linking one from home does not undo the proxy that another needs. */
 export function rememberSettings(where: Where, sandboxUrl: string, settings: NetworkSettings): Promise<void> {
-  return change(where, (before) => ({ ...before, [originOf(new URL(sandboxUrl))]: { savedAt: Date.now(), ...settings } }));
+  return change(where, (before) => ({
+    ...before,
+    [originOf(new URL(sandboxUrl))]: { savedAt: Date.now(), ...settings },
+  }));
 }
 
 /** Lays this process's settings over the remembered ones, so that a new proxy password needs no new pairing. */
 export async function updateSettings(where: Where, sandboxUrls: readonly string[]): Promise<void> {
   const { proxies, cas } = settingsInEnvironment(where.machine);
   if (Object.keys(proxies).length === 0 && cas.length === 0) return;
-  for (const url of sandboxUrls) await rememberSettings(where, url, settingsFor(where, new URL(url), Number.POSITIVE_INFINITY));
+  for (const url of sandboxUrls)
+    await rememberSettings(where, url, settingsFor(where, new URL(url), Number.POSITIVE_INFINITY));
 }
 
 /** Forgets the settings, which may hold a password, of every sandbox but these. */
 export function keepSettingsOf(where: Where, sandboxUrls: readonly string[]): Promise<void> {
   const kept = sandboxUrls.map((url) => originOf(new URL(url)));
-  return change(where, (before) => Object.fromEntries(Object.entries(before).filter(([origin]) => kept.includes(origin))));
+  return change(where, (before) =>
+    Object.fromEntries(Object.entries(before).filter(([origin]) => kept.includes(origin))),
+  );
 }

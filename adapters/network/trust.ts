@@ -13,7 +13,13 @@ const MAX_BUNDLE_BYTES = 8 * 1024 * 1024;
 const MAX_FOLDER_ENTRIES = 2000;
 
 /** Debian and Arch, Fedora, openSUSE, Alpine. */
-const LINUX_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"];
+const LINUX_BUNDLES = [
+  "/etc/ssl/certs/ca-certificates.crt",
+  "/etc/pki/tls/certs/ca-bundle.crt",
+  "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+  "/etc/ssl/ca-bundle.pem",
+  "/etc/ssl/cert.pem",
+];
 
 export interface Trust {
   readonly context: SecureContext;
@@ -35,7 +41,8 @@ async function readAny(files: readonly string[]): Promise<string[]> {
   return found;
 }
 
-const readFolder = async (folder: string): Promise<string[]> => readAny((await readdir(folder)).slice(0, MAX_FOLDER_ENTRIES).map((name) => join(folder, name)));
+const readFolder = async (folder: string): Promise<string[]> =>
+  readAny((await readdir(folder)).slice(0, MAX_FOLDER_ENTRIES).map((name) => join(folder, name)));
 
 async function systemCertificates(around: Surroundings): Promise<string[]> {
   if (around.machine.platform === "linux") return readAny(LINUX_BUNDLES);
@@ -59,12 +66,16 @@ export async function loadTrust(around: Surroundings, sources: readonly CaSource
   const faults: string[] = [];
   const from = (source: string, loading: Promise<string[]>): Promise<string[]> =>
     loading.catch((error: unknown) => {
-      faults.push(`${source} can't be used: ${codeOf(error) === "ENOENT" ? "it does not exist" : messageOf(error).replace(/\.$/, "")}.`);
+      faults.push(
+        `${source} can't be used: ${codeOf(error) === "ENOENT" ? "it does not exist" : messageOf(error).replace(/\.$/, "")}.`,
+      );
       return [];
     });
   const found = await Promise.all([
     from("The system's list of CAs", systemCertificates(around)),
-    ...sources.map(({ setting, path }) => from(`${setting} (${path})`, setting === "SSL_CERT_DIR" ? readFolder(path) : readBundle(path))),
+    ...sources.map(({ setting, path }) =>
+      from(`${setting} (${path})`, setting === "SSL_CERT_DIR" ? readFolder(path) : readBundle(path)),
+    ),
   ]);
   const ca = [...new Set([...tls.rootCertificates, ...new Set(found.flat())].flatMap(parsed))];
   return { context: tls.createSecureContext({ ca }), faults };

@@ -17,7 +17,11 @@ export interface ProcessFacts {
 type Where = Pick<Surroundings, "machine" | "runner">;
 
 async function fromProc(_where: Where, pid: number): Promise<ProcessFacts | undefined> {
-  const [{ uid }, line, status] = await Promise.all([stat(`/proc/${pid}`), readFile(`/proc/${pid}/cmdline`, "utf8"), readFile(`/proc/${pid}/stat`, "utf8")]);
+  const [{ uid }, line, status] = await Promise.all([
+    stat(`/proc/${pid}`),
+    readFile(`/proc/${pid}/cmdline`, "utf8"),
+    readFile(`/proc/${pid}/stat`, "utf8"),
+  ]);
   // A zombie has no command line.
   if (uid !== process.getuid?.() || line === "") return undefined;
   const ticks = Number(status.slice(status.lastIndexOf(")") + 2).split(" ")[19]);
@@ -26,7 +30,16 @@ async function fromProc(_where: Where, pid: number): Promise<ProcessFacts | unde
 
 async function fromPs({ machine, runner }: Where, pid: number): Promise<ProcessFacts | undefined> {
   const column = async (name: string): Promise<string> =>
-    (await runner.run({ file: "/bin/ps", args: ["-ww", "-p", String(pid), "-o", `${name}=`], env: { ...machine.env, LC_ALL: "C", TZ: "UTC" }, timeoutMs: DEADLINE_MS })).stdout.toString().trim();
+    (
+      await runner.run({
+        file: "/bin/ps",
+        args: ["-ww", "-p", String(pid), "-o", `${name}=`],
+        env: { ...machine.env, LC_ALL: "C", TZ: "UTC" },
+        timeoutMs: DEADLINE_MS,
+      })
+    ).stdout
+      .toString()
+      .trim();
   const [uid, started, line] = await Promise.all([column("uid"), column("lstart"), column("args")]);
   if (uid !== String(process.getuid?.())) return undefined;
   // ps joins the arguments with spaces. A word that starts neither a path nor an option is taken to continue a path, if a later one has a slash.
@@ -38,10 +51,18 @@ async function fromCim({ machine, runner }: Where, pid: number): Promise<Process
   const file = findPowerShell(machine);
   // Escaped, so that the console's code page can't damage the path.
   const script = `Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}' | ForEach-Object { $_.CreationDate.ToUniversalTime().ToString('o'); [uri]::EscapeDataString($_.CommandLine) }`;
-  const { stdout } = await runner.run({ file, args: ["-NoProfile", "-NonInteractive", "-Command", script], env: powerShellEnvironment(machine, file), timeoutMs: DEADLINE_MS });
+  const { stdout } = await runner.run({
+    file,
+    args: ["-NoProfile", "-NonInteractive", "-Command", script],
+    env: powerShellEnvironment(machine, file),
+    timeoutMs: DEADLINE_MS,
+  });
   const [started = "", line] = stdout.toString().trim().split(/\r?\n/);
   if (!line) return undefined;
-  return { argv: (decodeURIComponent(line).match(/(?:"[^"]*"|\S)+/g) ?? []).map((word) => word.replaceAll('"', "")), startedAt: Date.parse(started) };
+  return {
+    argv: (decodeURIComponent(line).match(/(?:"[^"]*"|\S)+/g) ?? []).map((word) => word.replaceAll('"', "")),
+    startedAt: Date.parse(started),
+  };
 }
 
 const READERS: Readonly<Record<Platform, typeof fromProc>> = { linux: fromProc, darwin: fromPs, win32: fromCim };

@@ -14,5 +14,7 @@ export function isProgram(path: string): boolean {
 /** The full path of a program on PATH. Windows would otherwise look in the current folder first. */
 export function findProgram(machine: Pick<Machine, "env" | "platform">, name: string): string | undefined {
   const file = machine.platform === "win32" && !name.endsWith(".exe") ? `${name}.exe` : name;
-  return searchPath(machine).map((folder) => join(folder, file)).find(isProgram);
+  return searchPath(machine)
+    .map((folder) => join(folder, file))
+    .find(isProgram);
 }

@@ -1,4 +1,13 @@
-import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { hostname, uptime } from "node:os";
 import { join } from "node:path";
 import { codeOf } from "../../ports/failure.js";
@@ -76,8 +85,18 @@ export class ProcessLedger {
       if (mark === undefined) return;
       const entry = join(this.#folder, name);
       if (space === ownSpace) {
-        if (running.some((info) => info.pid === Number(ownerPid) && (!ownerStarted || info.started === Number(ownerStarted)))) return;
-        await endTree(table, { pid: Number(pid), mark, started: started ? Number(started) : undefined, isRunning: () => false });
+        if (
+          running.some(
+            (info) => info.pid === Number(ownerPid) && (!ownerStarted || info.started === Number(ownerStarted)),
+          )
+        )
+          return;
+        await endTree(table, {
+          pid: Number(pid),
+          mark,
+          started: started ? Number(started) : undefined,
+          isRunning: () => false,
+        });
       } else if (statSync(entry).mtimeMs > Date.now() - uptime() * 1000) {
         return;
       }

@@ -82,12 +82,29 @@ export class ProcessRunner {
   constructor(machine: Machine) {
     this.#machine = machine;
     this.#ledger = new ProcessLedger(machine.stateDir);
-    const ps = { file: "/bin/ps", args: ["-axwwE", "-o", PS_COLUMNS], env: { LC_ALL: "C", TZ: "UTC" }, timeoutMs: 3000, maxBytes: 64 * 1024 * 1024 };
-    this.#table = machine.platform === "darwin" ? psTable(async () => (await this.#helper(ps)).stdout.toString("latin1")) : procTable();
+    const ps = {
+      file: "/bin/ps",
+      args: ["-axwwE", "-o", PS_COLUMNS],
+      env: { LC_ALL: "C", TZ: "UTC" },
+      timeoutMs: 3000,
+      maxBytes: 64 * 1024 * 1024,
+    };
+    this.#table =
+      machine.platform === "darwin"
+        ? psTable(async () => (await this.#helper(ps)).stdout.toString("latin1"))
+        : procTable();
   }
 
   /** Rejects with a `StartFailure`. */
-  async start({ file, args, cwd, env = this.#machine.env, stdio = ["ignore", "pipe", "pipe"], independent = false, keepTree = false }: StartSpec): Promise<Child> {
+  async start({
+    file,
+    args,
+    cwd,
+    env = this.#machine.env,
+    stdio = ["ignore", "pipe", "pipe"],
+    independent = false,
+    keepTree = false,
+  }: StartSpec): Promise<Child> {
     const marked = this.mark(env);
     let blank: number | undefined;
     try {
@@ -122,11 +139,17 @@ export class ProcessRunner {
   }
 
   /** For a child that a terminal library starts: give it `env`, then hand it to `own`. */
-  mark(env: Environment): { env: Environment; own(pid: number, exited: Promise<unknown>, record?: boolean): OwnedTree } {
+  mark(env: Environment): {
+    env: Environment;
+    own(pid: number, exited: Promise<unknown>, record?: boolean): OwnedTree;
+  } {
     const mark = randomUUID();
     // The marks of outer trees are kept, so that ending a command also ends what an agent inside it runs.
     const marks = [this.#machine.env[TREE_MARK], mark].filter(Boolean).join(",");
-    return { env: { ...env, [TREE_MARK]: marks }, own: (pid, exited, record = true) => this.#own(pid, mark, exited, record) };
+    return {
+      env: { ...env, [TREE_MARK]: marks },
+      own: (pid, exited, record = true) => this.#own(pid, mark, exited, record),
+    };
   }
 
   /** Keeps a descriptor that was opened without close-on-exec from every child, until the returned function is called. */
@@ -138,14 +161,22 @@ export class ProcessRunner {
   #covering(stdio: StdioOptions, blank: number): StdioOptions {
     const given = typeof stdio === "string" ? [stdio, stdio, stdio] : stdio;
     const length = Math.max(given.length, ...[...this.#withheld].map((descriptor) => descriptor + 1));
-    return Array.from({ length }, (_, descriptor) => given[descriptor] ?? (this.#withheld.has(descriptor) ? blank : "ignore"));
+    return Array.from(
+      { length },
+      (_, descriptor) => given[descriptor] ?? (this.#withheld.has(descriptor) ? blank : "ignore"),
+    );
   }
 
   #own(pid: number, mark: string, exited: Promise<unknown>, record: boolean): OwnedTree {
     const { platform } = this.#machine;
     let running = true;
     void exited.then(() => (running = false));
-    const tree: Tree = { pid, mark, started: platform === "linux" ? linuxProcess(pid)?.started : undefined, isRunning: () => running };
+    const tree: Tree = {
+      pid,
+      mark,
+      started: platform === "linux" ? linuxProcess(pid)?.started : undefined,
+      isRunning: () => running,
+    };
     // Windows ends a program's own children with it, and offers no sure way to recognise theirs later.
     const strikeOut = record && platform !== "win32" ? this.#ledger.record(tree) : undefined;
     let ending: Promise<void> | undefined;
@@ -153,7 +184,8 @@ export class ProcessRunner {
       if (this.#trees.delete(owned)) strikeOut?.();
     };
     const owned: OwnedTree = {
-      endTree: () => (ending ??= (platform === "win32" ? this.#taskkill(tree) : endTree(this.#table, tree)).finally(forget)),
+      endTree: () =>
+        (ending ??= (platform === "win32" ? this.#taskkill(tree) : endTree(this.#table, tree)).finally(forget)),
       release: () => void (ending ?? forget()),
     };
     this.#trees.add(owned);
@@ -162,7 +194,11 @@ export class ProcessRunner {
 
   async #taskkill(tree: Tree): Promise<void> {
     if (!tree.isRunning()) return;
-    await this.#helper({ file: systemProgram(this.#machine, "taskkill.exe"), args: ["/PID", String(tree.pid), "/T", "/F"], timeoutMs: 5000 }).catch(() => undefined);
+    await this.#helper({
+      file: systemProgram(this.#machine, "taskkill.exe"),
+      args: ["/PID", String(tree.pid), "/T", "/F"],
+      timeoutMs: 5000,
+    }).catch(() => undefined);
     try {
       if (tree.isRunning()) process.kill(tree.pid);
     } catch {
@@ -172,8 +208,17 @@ export class ProcessRunner {
 
   /** Runs a program that ending a tree relies on, and which therefore can't be ended as a tree itself. */
   #helper({ file, args, env = this.#machine.env, timeoutMs, maxBytes }: RunSpec): Promise<{ stdout: Buffer }> {
-    const options = { env, timeout: timeoutMs, maxBuffer: maxBytes ?? 1024 * 1024, encoding: "buffer", killSignal: "SIGKILL", windowsHide: true } as const;
-    return new Promise((resolve, reject) => execFile(file, args, options, (error, stdout) => (error ? reject(error) : resolve({ stdout }))));
+    const options = {
+      env,
+      timeout: timeoutMs,
+      maxBuffer: maxBytes ?? 1024 * 1024,
+      encoding: "buffer",
+      killSignal: "SIGKILL",
+      windowsHide: true,
+    } as const;
+    return new Promise((resolve, reject) =>
+      execFile(file, args, options, (error, stdout) => (error ? reject(error) : resolve({ stdout }))),
+    );
   }
 
   /** Runs a program to its end and collects its output. */
@@ -207,7 +252,10 @@ export class ProcessRunner {
     const exit = await child.exited;
     clearTimeout(timer);
     signal?.removeEventListener("abort", onAbort);
-    await Promise.race([closed, new Promise((resolve) => (timer = setTimeout(() => setImmediate(resolve), PIPE_LINGER_MS)))]);
+    await Promise.race([
+      closed,
+      new Promise((resolve) => (timer = setTimeout(() => setImmediate(resolve), PIPE_LINGER_MS))),
+    ]);
     clearTimeout(timer);
     for (const stream of streams) stream?.destroy();
     await ending;
@@ -222,7 +270,10 @@ export class ProcessRunner {
   /** Whether this process would be ended with the work of the process `owner`. Windows has no ledger, so there any tree counts. */
   isInTreeOf(owner: number): boolean {
     const marks = (this.#machine.env[TREE_MARK] ?? FREE).split(",").filter((mark) => mark !== FREE);
-    return marks.length > 0 && (this.#machine.platform === "win32" || this.#ledger.marksOf(owner).some((mark) => marks.includes(mark)));
+    return (
+      marks.length > 0 &&
+      (this.#machine.platform === "win32" || this.#ledger.marksOf(owner).some((mark) => marks.includes(mark)))
+    );
   }
 
   /** Ends what an agent that was killed left running. */

@@ -32,7 +32,10 @@ function marksOf(pid: number): Promise<string | undefined> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, ENVIRONMENT_DEADLINE_MS, undefined);
     void readFile(`/proc/${pid}/environ`, "latin1")
-      .then((environment) => resolve(MARK_PATTERN.exec(environment)?.[1]), () => resolve(undefined))
+      .then(
+        (environment) => resolve(MARK_PATTERN.exec(environment)?.[1]),
+        () => resolve(undefined),
+      )
       .finally(() => clearTimeout(timer));
   });
 }
@@ -48,7 +51,13 @@ export function linuxProcess(pid: number): ProcessInfo | undefined {
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   if (/^[ZX]/.test(fields[0] ?? "Z") && Number(fields[17]) <= 1) return undefined;
   let marks: Promise<string | undefined> | undefined;
-  return { pid, parent: Number(fields[1]), session: Number(fields[3]), started: Number(fields[19]), marks: () => (marks ??= marksOf(pid)) };
+  return {
+    pid,
+    parent: Number(fields[1]),
+    session: Number(fields[3]),
+    started: Number(fields[19]),
+    marks: () => (marks ??= marksOf(pid)),
+  };
 }
 
 /** Callers in the same turn share one look, since a stop ends many trees at once. */
@@ -81,13 +90,19 @@ export const PS_COLUMNS = "pid=,ppid=,pgid=,stat=,lstart=,command=";
 /** For systems with no /proc. `ps` gives `PS_COLUMNS` for every process, with its environment after the command. */
 export function psTable(ps: () => Promise<string>): ProcessTable {
   const all = shared(async () =>
-    [...(await ps()).matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +\w+ (\w+ +\d+ [\d:]+ \d+) (.*)$/gm)].map(([, pid, parent, group, started, command]) => ({
-      pid: Number(pid),
-      parent: Number(parent),
-      session: Number(group),
-      started: Date.parse(`${started} UTC`),
-      marks: async () => MARK_PATTERN.exec(command ?? "")?.[1],
-    })),
+    [...(await ps()).matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +\w+ (\w+ +\d+ [\d:]+ \d+) (.*)$/gm)].map(
+      ([, pid, parent, group, started, command]) => ({
+        pid: Number(pid),
+        parent: Number(parent),
+        session: Number(group),
+        started: Date.parse(`${started} UTC`),
+        marks: async () => MARK_PATTERN.exec(command ?? "")?.[1],
+      }),
+    ),
   );
-  return { all, surviving: async (known) => (await all()).filter((now) => known.some(({ pid, started }) => pid === now.pid && started === now.started)) };
+  return {
+    all,
+    surviving: async (known) =>
+      (await all()).filter((now) => known.some(({ pid, started }) => pid === now.pid && started === now.started)),
+  };
 }

@@ -23,15 +23,21 @@ async function membersOf(table: ProcessTable, tree: Tree, known: readonly Proces
     if (info.pid === process.pid || info.started < (tree.started ?? 0)) continue;
     const marks = await info.marks();
     const isRoot = info.pid === tree.pid && (tree.isRunning() || info.started === tree.started);
-    if (isRoot || marks?.split(",").includes(tree.mark) || known.some(({ pid, started }) => pid === info.pid && started === info.started)) members.set(info.pid, info);
+    if (
+      isRoot ||
+      marks?.split(",").includes(tree.mark) ||
+      known.some(({ pid, started }) => pid === info.pid && started === info.started)
+    )
+      members.set(info.pid, info);
     // One that carries only other marks was set free on purpose, such as an agent that a command started.
     else if (marks === undefined) others.push(info);
   }
-  for (let size = 0; size !== members.size; ) {
+  for (let size = 0; size !== members.size;) {
     size = members.size;
     const rootSessionIsOurs = [...members.values()].some(({ session }) => session === tree.pid);
     others = others.filter((info) => {
-      const belongs = members.has(info.parent) || members.has(info.session) || (rootSessionIsOurs && info.session === tree.pid);
+      const belongs =
+        members.has(info.parent) || members.has(info.session) || (rootSessionIsOurs && info.session === tree.pid);
       if (belongs) members.set(info.pid, info);
       return !belongs;
     });
@@ -40,7 +46,11 @@ async function membersOf(table: ProcessTable, tree: Tree, known: readonly Proces
 }
 
 /** Looks again just before signalling, so that a pid which was reused meanwhile is spared. */
-async function signalAll(table: ProcessTable, members: readonly ProcessInfo[], signals: readonly NodeJS.Signals[]): Promise<boolean> {
+async function signalAll(
+  table: ProcessTable,
+  members: readonly ProcessInfo[],
+  signals: readonly NodeJS.Signals[],
+): Promise<boolean> {
   let reached = false;
   for (const { pid } of await table.surviving(members)) {
     try {

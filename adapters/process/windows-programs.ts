@@ -12,14 +12,28 @@ export function systemProgram(machine: Place, ...names: string[]): string {
 /** PowerShell 7 if it is installed, otherwise the 5.1 that every Windows has. */
 export function findPowerShell(machine: Place): string {
   const installed = win32.join(variable(machine, "ProgramFiles") ?? "C:\\Program Files", "PowerShell", "7", "pwsh.exe");
-  return findProgram(machine, "pwsh") ?? (isProgram(installed) ? installed : systemProgram(machine, "WindowsPowerShell", "v1.0", "powershell.exe"));
+  return (
+    findProgram(machine, "pwsh") ??
+    (isProgram(installed) ? installed : systemProgram(machine, "WindowsPowerShell", "v1.0", "powershell.exe"))
+  );
 }
 
 /** The environment for a PowerShell. 5.1 fails to load its own modules from a module path inherited from 7. */
 export function powerShellEnvironment({ env }: Place, file: string): Machine["env"] {
   if (!/powershell\.exe$/i.test(file)) return env;
-  const withoutSeven = (folders = ""): string => folders.split(";").filter((folder) => !/[\\/](PowerShell|Microsoft\.PowerShell[^\\/]*)[\\/]([^\\/]+[\\/])?Modules[\\/]?$/i.test(folder)).join(";");
-  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, name.toUpperCase() === "PSMODULEPATH" ? withoutSeven(value) || undefined : value]));
+  const withoutSeven = (folders = ""): string =>
+    folders
+      .split(";")
+      .filter(
+        (folder) => !/[\\/](PowerShell|Microsoft\.PowerShell[^\\/]*)[\\/]([^\\/]+[\\/])?Modules[\\/]?$/i.test(folder),
+      )
+      .join(";");
+  return Object.fromEntries(
+    Object.entries(env).map(([name, value]) => [
+      name,
+      name.toUpperCase() === "PSMODULEPATH" ? withoutSeven(value) || undefined : value,
+    ]),
+  );
 }
 
 /** A literal string. PowerShell also takes typographic quotes for quotes. */

@@ -18,7 +18,9 @@ export const flowFrame = z.union([
 ]);
 
 export const hostContract = {
-  describe: oc.output(z.object({ os: z.string(), arch: z.string(), shell: z.string(), home: z.string(), roots: z.array(z.string()) })),
+  describe: oc.output(
+    z.object({ os: z.string(), arch: z.string(), shell: z.string(), home: z.string(), roots: z.array(z.string()) }),
+  ),
   // These inputs are checked by the domain: rejecting a push here would keep the older, wider grant,
   // and rejecting a call here would skip the audit.
   setScopes: oc.input(z.unknown()).output(ok),

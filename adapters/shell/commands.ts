@@ -6,7 +6,13 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "../../ports/failure.js";
 import { searchPath } from "../../ports/machine.js";
 import type { PathPermit } from "../../ports/permit.js";
-import { type CommandSpec, NoSuchFolder, type OutputStream, type RunningCommand, type TerminalSize } from "../../ports/shell.js";
+import {
+  type CommandSpec,
+  NoSuchFolder,
+  type OutputStream,
+  type RunningCommand,
+  type TerminalSize,
+} from "../../ports/shell.js";
 import { findProgram } from "../process/find-program.js";
 import type { Surroundings } from "../process/surroundings.js";
 import { posixDialect } from "./posix/dialects.js";
@@ -40,21 +46,30 @@ export class Commands {
     this.#shell = shell;
     // PowerShell takes longer to start than a model pauses between calls, so it is started two commands ahead.
     this.#spares = new Spares(shell.family === "powershell" ? 2 : 1);
-    this.#cat = ["/bin/cat", "/usr/bin/cat"].find((path) => existsSync(path)) ?? findProgram(around.machine, "cat") ?? "cat";
-    this.#dialect = shell.family === "powershell" ? powerShellDialect(around.machine.platform) : posixDialect(shell.family, this.#cat);
+    this.#cat =
+      ["/bin/cat", "/usr/bin/cat"].find((path) => existsSync(path)) ?? findProgram(around.machine, "cat") ?? "cat";
+    this.#dialect =
+      shell.family === "powershell"
+        ? powerShellDialect(around.machine.platform)
+        : posixDialect(shell.family, this.#cat);
   }
 
   async start(folder: PathPermit<"run">, spec: CommandSpec): Promise<RunningCommand> {
     const { input, signal } = spec;
-    if (!(await stat(folder.path).catch(() => undefined))?.isDirectory()) throw new NoSuchFolder(`${folder.path} is not a folder.`);
+    if (!(await stat(folder.path).catch(() => undefined))?.isDirectory())
+      throw new NoSuchFolder(`${folder.path} is not a folder.`);
     const enclosure = await this.#enclose(folder, typeof input === "object", signal);
     // Starting a process blocks for milliseconds, so many commands at once take a turn of the event loop each.
     await (this.#turn = this.#turn.then(() => nextTurn()));
     signal.throwIfAborted();
     const spare = input === "closed" ? this.#spares.take(enclosure.key) : undefined;
-    const running = typeof input === "object" ? await this.#onTerminal(enclosure, folder.path, spec, input) : (spare ?? (await this.#launch(enclosure, input))).run(folder.path, spec);
+    const running =
+      typeof input === "object"
+        ? await this.#onTerminal(enclosure, folder.path, spec, input)
+        : (spare ?? (await this.#launch(enclosure, input))).run(folder.path, spec);
     // It may have changed anything that a profile reads. PowerShell can't afford to start over each time, so it needs a hint.
-    if (this.#shell.family !== "powershell" || /profile|module|\.ps[md]?1/i.test(spec.command)) void running.exited.then(() => this.#spares.discard());
+    if (this.#shell.family !== "powershell" || /profile|module|\.ps[md]?1/i.test(spec.command))
+      void running.exited.then(() => this.#spares.discard());
     return running;
   }
 
@@ -64,7 +79,11 @@ export class Commands {
         const enclosure = await this.#enclose(folder, false, until);
         const { files } = scanProfile(this.#around.machine, this.#shell);
         const before = fingerprint(files);
-        return async () => ({ shell: await this.#launch(enclosure, "closed", true), key: enclosure.key, isFresh: () => fingerprint(files) === before });
+        return async () => ({
+          shell: await this.#launch(enclosure, "closed", true),
+          key: enclosure.key,
+          isFresh: () => fingerprint(files) === before,
+        });
       }, until);
     } catch (error) {
       if (!until.aborted) this.#around.log(`No spare shell was started: ${messageOf(error)}`);
@@ -92,12 +111,20 @@ export class Commands {
     const marker = randomUUID();
     let onOutput: CommandSpec["onOutput"] | undefined;
     const filter = (stream: OutputStream): { chatter: ChatterFilter; end: EndFilter } => {
-      const end = new EndFilter(marker, (bytes) => bytes.length > 0 && onOutput?.(stream, bytes), this.#dialect.announcesEnd);
+      const end = new EndFilter(
+        marker,
+        (bytes) => bytes.length > 0 && onOutput?.(stream, bytes),
+        this.#dialect.announcesEnd,
+      );
       return { end, chatter: new ChatterFilter(marker, (bytes) => end.feed(bytes)) };
     };
     const filters = { stdout: filter("stdout"), stderr: filter("stderr") };
     const windows = machine.platform === "win32";
-    const spec = this.#launchSpec(enclosure, { source: windows ? "stdin" : "descriptor", input, spare }, (stream, bytes) => filters[stream].chatter.feed(bytes));
+    const spec = this.#launchSpec(
+      enclosure,
+      { source: windows ? "stdin" : "descriptor", input, spare },
+      (stream, bytes) => filters[stream].chatter.feed(bytes),
+    );
     const launched = windows
       ? await launchDirect(runner, { file: systemProgram(machine, "findstr.exe"), args: ["^"] }, spec, input === "pipe")
       : await launchRelayed(runner, this.#cat, spec, input === "pipe");
@@ -123,10 +150,20 @@ export class Commands {
   }
 
   /** The profile's output is shown here, as it would be to a person, so that its questions can be answered. */
-  async #onTerminal(enclosure: Enclosure, folder: string, spec: CommandSpec, size: TerminalSize): Promise<RunningCommand> {
+  async #onTerminal(
+    enclosure: Enclosure,
+    folder: string,
+    spec: CommandSpec,
+    size: TerminalSize,
+  ): Promise<RunningCommand> {
     const script = this.#dialect.script({ command: spec.command, folder, marker: undefined });
     const onOutput: LaunchSpec["onOutput"] = (stream, bytes) => spec.onOutput(stream, bytes);
-    const launched = await launchOnTerminal(this.#around, (source) => this.#launchSpec(enclosure, { source, input: "terminal" }, onOutput), size, script);
+    const launched = await launchOnTerminal(
+      this.#around,
+      (source) => this.#launchSpec(enclosure, { source, input: "terminal" }, onOutput),
+      size,
+      script,
+    );
     return { ...launched, exited: launched.exited.then((code) => ({ code, began: true })) };
   }
 }

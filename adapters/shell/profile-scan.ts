@@ -17,7 +17,8 @@ export interface ProfileScan {
 function startupFiles(machine: Machine, { file, family }: LoginShell): string[] {
   const { home } = machine;
   const config = variable(machine, "XDG_CONFIG_HOME") ?? join(home, ".config");
-  const under = (folders: readonly string[], names: readonly string[]): string[] => folders.flatMap((folder) => names.map((name) => join(folder, name)));
+  const under = (folders: readonly string[], names: readonly string[]): string[] =>
+    folders.flatMap((folder) => names.map((name) => join(folder, name)));
   const sh = ["/etc/profile", join(home, ".profile")];
   const zsh = ["zshenv", "zprofile", "zlogin"];
   switch (family) {
@@ -26,12 +27,24 @@ function startupFiles(machine: Machine, { file, family }: LoginShell): string[] 
     case "bash":
       return [...sh, ...under([home], [".bash_profile", ".bash_login"]), variable(machine, "BASH_ENV") ?? ""];
     case "zsh":
-      return [...under(["/etc", "/etc/zsh"], zsh), ...under([home, variable(machine, "ZDOTDIR") ?? join(config, "zsh")], zsh.map((name) => `.${name}`))];
+      return [
+        ...under(["/etc", "/etc/zsh"], zsh),
+        ...under(
+          [home, variable(machine, "ZDOTDIR") ?? join(config, "zsh")],
+          zsh.map((name) => `.${name}`),
+        ),
+      ];
     case "fish":
       return under(["/etc/fish", join(config, "fish")], ["config.fish", "fish_variables", "conf.d/*", "functions/*"]);
     case "powershell": {
-      const documents = under([home, variable(machine, "OneDrive") ?? home], ["Documents/PowerShell", "Documents/WindowsPowerShell"]);
-      const profiles = under([dirname(file), join(config, "powershell"), ...documents], ["profile.ps1", "Microsoft.PowerShell_profile.ps1"]);
+      const documents = under(
+        [home, variable(machine, "OneDrive") ?? home],
+        ["Documents/PowerShell", "Documents/WindowsPowerShell"],
+      );
+      const profiles = under(
+        [dirname(file), join(config, "powershell"), ...documents],
+        ["profile.ps1", "Microsoft.PowerShell_profile.ps1"],
+      );
       return machine.platform === "win32" ? profiles : [...sh, ...profiles];
     }
   }
@@ -52,7 +65,11 @@ function attempt<T>(read: () => T): T | undefined {
 }
 
 /** Follows `source`, `.` and the like through plain variables and globs. It runs nothing, so a computed path is missed. */
-export function scanProfile(machine: Machine, shell: LoginShell, mayRead: (file: string) => boolean = () => true): ProfileScan {
+export function scanProfile(
+  machine: Machine,
+  shell: LoginShell,
+  mayRead: (file: string) => boolean = () => true,
+): ProfileScan {
   const files = new Set<string>();
   const path = new Set<string>();
   const variables = new Map([["HOME", machine.home]]);
@@ -60,10 +77,20 @@ export function scanProfile(machine: Machine, shell: LoginShell, mayRead: (file:
     word
       .replace(/["']/g, "")
       .replace(/(^|:)~(?=[\\/]|$)/g, "$1$HOME")
-      .replace(/\$\{(\w+)(?::?[-=]([^{}]*))?\}/g, (_all, name: string, fallback?: string) => variables.get(name) ?? variable(machine, name) ?? fallback ?? "\0")
-      .replace(/\$(?:env:)?(\w+)/g, (_all, name: string) => (name === "PSScriptRoot" ? dirname(from) : name === "PATH" ? "" : (variables.get(name) ?? variable(machine, name) ?? "\0")))
+      .replace(
+        /\$\{(\w+)(?::?[-=]([^{}]*))?\}/g,
+        (_all, name: string, fallback?: string) => variables.get(name) ?? variable(machine, name) ?? fallback ?? "\0",
+      )
+      .replace(/\$(?:env:)?(\w+)/g, (_all, name: string) =>
+        name === "PSScriptRoot"
+          ? dirname(from)
+          : name === "PATH"
+            ? ""
+            : (variables.get(name) ?? variable(machine, name) ?? "\0"),
+      )
       .slice(0, 4096);
-  const isPlain = (word: string): boolean => isAbsolute(word) && !word.includes("\0") && !/^\/(dev|proc|sys)(\/|$)/.test(word);
+  const isPlain = (word: string): boolean =>
+    isAbsolute(word) && !word.includes("\0") && !/^\/(dev|proc|sys)(\/|$)/.test(word);
 
   const visit = (word: string): void => {
     if (!isPlain(word) || files.size >= MAX_FILES) return;
@@ -87,12 +114,16 @@ export function scanProfile(machine: Machine, shell: LoginShell, mayRead: (file:
   const follow = (text: string, from: string): void => {
     for (const { groups = {} } of text.matchAll(STATEMENT)) {
       const name = groups["name"] ?? groups["psName"] ?? groups["fishName"];
-      const words = (groups["list"]?.match(new RegExp(WORD, "g")) ?? [groups["value"] ?? groups["read"] ?? ""]).map((word) => expand(word, from));
-      if (name === "PATH" || groups["listKind"] === "fish_add_path") for (const folder of words.flatMap((word) => word.split(":")).filter(isPlain)) path.add(resolve(folder));
+      const words = (groups["list"]?.match(new RegExp(WORD, "g")) ?? [groups["value"] ?? groups["read"] ?? ""]).map(
+        (word) => expand(word, from),
+      );
+      if (name === "PATH" || groups["listKind"] === "fish_add_path")
+        for (const folder of words.flatMap((word) => word.split(":")).filter(isPlain)) path.add(resolve(folder));
       else if (name === undefined) words.forEach(visit);
       else if (isPlain(words[0] ?? "")) variables.set(name, words[0] ?? "");
       // Such as X="$(cat file)".
-      if (groups["value"]?.includes("$(")) follow(groups["value"].slice(groups["value"].indexOf("$(") + 1).replaceAll('"', ""), from);
+      if (groups["value"]?.includes("$("))
+        follow(groups["value"].slice(groups["value"].indexOf("$(") + 1).replaceAll('"', ""), from);
     }
   };
 

@@ -45,7 +45,9 @@ export class Spares<Shell extends ShellProcess> {
   /** Resolves once the shells that this started have been taken, or are gone. `plan` does the waiting; what it returns starts a shell. */
   async fill(plan: Plan<Shell>, until: AbortSignal): Promise<void> {
     if (until.aborted) return;
-    const results = await Promise.allSettled(Array.from({ length: this.#count - this.#slots.size }, () => this.#keep(plan, until)));
+    const results = await Promise.allSettled(
+      Array.from({ length: this.#count - this.#slots.size }, () => this.#keep(plan, until)),
+    );
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 

@@ -27,25 +27,30 @@ function cancelOnly(signal: AbortSignal | undefined, isClosed: () => boolean): C
 
 const contract = implement(hostContract).$context<{ peer: SocketContext }>();
 
-export const hostHandler: RPCHandler<{ peer: SocketContext }> = new RPCHandler({
-  describe: contract.describe.handler(({ context }) => context.peer.session.describe()),
-  setScopes: contract.setScopes.handler(({ context, input }) => {
-    context.peer.session.setScopes(input);
-    return { ok: true };
-  }),
-  ping: contract.ping.handler(() => ({ ok: true })),
-  mcp: contract.mcp.handler(async ({ context: { peer }, input, signal }) => {
-    const cancelled = cancelOnly(signal, peer.isClosed);
-    const endpoint = await mcpEndpoint();
-    await turnToStart();
-    return endpoint.handle(peer, input, cancelled);
-  }),
-  runSandboxFlow: contract.runSandboxFlow.handler(({ context, input, signal }) => context.peer.session.runFlow(input, signal)),
-}, {
-  interceptors: [
-    (call) => {
-      call.context.peer.onCall();
-      return call.next();
-    },
-  ],
-});
+export const hostHandler: RPCHandler<{ peer: SocketContext }> = new RPCHandler(
+  {
+    describe: contract.describe.handler(({ context }) => context.peer.session.describe()),
+    setScopes: contract.setScopes.handler(({ context, input }) => {
+      context.peer.session.setScopes(input);
+      return { ok: true };
+    }),
+    ping: contract.ping.handler(() => ({ ok: true })),
+    mcp: contract.mcp.handler(async ({ context: { peer }, input, signal }) => {
+      const cancelled = cancelOnly(signal, peer.isClosed);
+      const endpoint = await mcpEndpoint();
+      await turnToStart();
+      return endpoint.handle(peer, input, cancelled);
+    }),
+    runSandboxFlow: contract.runSandboxFlow.handler(({ context, input, signal }) =>
+      context.peer.session.runFlow(input, signal),
+    ),
+  },
+  {
+    interceptors: [
+      (call) => {
+        call.context.peer.onCall();
+        return call.next();
+      },
+    ],
+  },
+);

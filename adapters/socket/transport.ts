@@ -19,17 +19,27 @@ class HostSocket implements Socket {
   readonly #events: SocketEvents;
   readonly #peer: SocketContext;
   /** oRPC only sends through this. Frames are fed to it by hand, so that a bad one can be caught. */
-  readonly #sender = { send: (data: unknown) => this.#send(data as string | Uint8Array), addEventListener: () => undefined };
+  readonly #sender = {
+    send: (data: unknown) => this.#send(data as string | Uint8Array),
+    addEventListener: () => undefined,
+  };
   readonly #dialling = new AbortController();
   #ws: WebSocket | undefined;
   #closed = false;
   #accepted = false;
   #garbageFrames = 0;
 
-  constructor(open: (signal: AbortSignal) => Promise<WebSocket>, token: string, session: Session, events: SocketEvents) {
+  constructor(
+    open: (signal: AbortSignal) => Promise<WebSocket>,
+    token: string,
+    session: Session,
+    events: SocketEvents,
+  ) {
     this.#events = events;
     this.#peer = { session, door: "mcp", isClosed: () => this.#closed, onCall: () => this.#accept() };
-    open(this.#dialling.signal).then((ws) => this.#attach(ws, token)).catch((error: unknown) => this.#fail(undefined, explainNetworkError(error)));
+    open(this.#dialling.signal)
+      .then((ws) => this.#attach(ws, token))
+      .catch((error: unknown) => this.#fail(undefined, explainNetworkError(error)));
   }
 
   ping(): void {
@@ -53,7 +63,11 @@ class HostSocket implements Socket {
     const heard = (): void => {
       if (!this.#closed) this.#events.heard();
     };
-    ws.on("close", (code, reason) => (code === NO_CLOSE_FRAME ? this.#fail(undefined, "The connection was cut without a close frame.") : this.#fail(code, String(reason))));
+    ws.on("close", (code, reason) =>
+      code === NO_CLOSE_FRAME
+        ? this.#fail(undefined, "The connection was cut without a close frame.")
+        : this.#fail(code, String(reason)),
+    );
     // A large frame on a slow line holds up the pong behind it, so any bytes count as a sign of life.
     ws.on("upgrade", ({ socket }) => ws.once("open", () => socket.on("data", heard)));
     ws.on("pong", heard);
@@ -77,16 +91,21 @@ class HostSocket implements Socket {
     if (this.#closed) return;
     hostHandler.message(this.#sender, frame, { context: { peer: this.#peer } }).catch((error: unknown) => {
       if (this.#closed || ++this.#garbageFrames > MAX_GARBAGE_FRAMES_AUDITED) return;
-      const last = this.#garbageFrames === MAX_GARBAGE_FRAMES_AUDITED ? " Further ones on this connection are not recorded." : "";
+      const last =
+        this.#garbageFrames === MAX_GARBAGE_FRAMES_AUDITED ? " Further ones on this connection are not recorded." : "";
       // A parser's own message would quote the frame.
-      this.#peer.session.reportMalformed("link", `A frame could not be handled (${error instanceof Error ? error.name : messageOf(error)}).${last}`);
+      this.#peer.session.reportMalformed(
+        "link",
+        `A frame could not be handled (${error instanceof Error ? error.name : messageOf(error)}).${last}`,
+      );
     });
   }
 
   /** Resolves once the data has left, which is what slows a stream down to its watcher's pace. */
   #send(data: string | Uint8Array): Promise<void> {
     return new Promise((resolve) => {
-      if ((this.#ws?.bufferedAmount ?? 0) > MAX_UNSENT_BYTES) this.#fail(undefined, "The sandbox stopped reading its answers.");
+      if ((this.#ws?.bufferedAmount ?? 0) > MAX_UNSENT_BYTES)
+        this.#fail(undefined, "The sandbox stopped reading its answers.");
       if (this.#closed) resolve();
       else this.#ws?.send(data, () => resolve());
     });
@@ -101,9 +120,11 @@ class HostSocket implements Socket {
 
 export function createTransport(dialer: Dialer): TransportPort {
   return {
-    enrol: (sandboxUrl, pairingToken, signal) => dialer.post(new URL(sandboxUrl + ENROLL_PATH), { [PAIR_HEADER]: pairingToken }, signal),
+    enrol: (sandboxUrl, pairingToken, signal) =>
+      dialer.post(new URL(sandboxUrl + ENROLL_PATH), { [PAIR_HEADER]: pairingToken }, signal),
     dial(sandboxUrl, token, session, events) {
-      const open = async (signal: AbortSignal): Promise<WebSocket> => dialer.openSocket(new URL(sandboxUrl.replace(/^http/, "ws") + CONNECT_PATH), MAX_FRAME_BYTES, signal);
+      const open = async (signal: AbortSignal): Promise<WebSocket> =>
+        dialer.openSocket(new URL(sandboxUrl.replace(/^http/, "ws") + CONNECT_PATH), MAX_FRAME_BYTES, signal);
       return new HostSocket(open, token, session, events);
     },
   };

@@ -58,7 +58,13 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
   const rotate = (): void => {
     try {
       letGo();
-      renameSync(file, join(stateDir, `audit-${new Date().toISOString().replace(/[-:.]/g, "")}-${process.pid}-${String(++rotations).padStart(6, "0")}.jsonl`));
+      renameSync(
+        file,
+        join(
+          stateDir,
+          `audit-${new Date().toISOString().replace(/[-:.]/g, "")}-${process.pid}-${String(++rotations).padStart(6, "0")}.jsonl`,
+        ),
+      );
     } catch {
       // Another process rotated it, or has it open on Windows. The next line tries again.
     }
@@ -77,6 +83,9 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
         failing = true;
       }
     },
-    fault: () => (lost === 0 ? undefined : `${file} ${failing ? "can't be written" : "could not be written for a while"} (${lastError}). Records lost: ${lost}.`),
+    fault: () =>
+      lost === 0
+        ? undefined
+        : `${file} ${failing ? "can't be written" : "could not be written for a while"} (${lastError}). Records lost: ${lost}.`,
   };
 }

@@ -17,7 +17,13 @@ function parse(line: string | undefined): AuditLine {
   try {
     const entry = JSON.parse(line ?? "") as Partial<AuditEntry>;
     const { at, tool, args = {}, paths = [] } = entry;
-    return typeof at === "string" && typeof tool === "string" && typeof args === "object" && args !== null && Array.isArray(paths) ? (entry as AuditEntry) : "torn";
+    return typeof at === "string" &&
+      typeof tool === "string" &&
+      typeof args === "object" &&
+      args !== null &&
+      Array.isArray(paths)
+      ? (entry as AuditEntry)
+      : "torn";
   } catch {
     return "torn";
   }
@@ -52,9 +58,15 @@ class Part {
 
   /** Reads on, up to `end`. Unless `whole`, a last line without its line break is left for the next read. */
   async *read(end: number, whole: boolean): AsyncGenerator<AuditLine[]> {
-    const batch = (lines: Iterable<string | undefined>): AuditLine[] => [...lines].filter((line) => line !== "").map(parse);
+    const batch = (lines: Iterable<string | undefined>): AuditLine[] =>
+      [...lines].filter((line) => line !== "").map(parse);
     while (this.position < end) {
-      const { buffer, bytesRead } = await this.handle.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, Math.min(CHUNK_BYTES, end - this.position), this.position);
+      const { buffer, bytesRead } = await this.handle.read(
+        Buffer.allocUnsafe(CHUNK_BYTES),
+        0,
+        Math.min(CHUNK_BYTES, end - this.position),
+        this.position,
+      );
       if (bytesRead === 0) break;
       this.position += bytesRead;
       yield batch(this.#lines.push(buffer.subarray(0, bytesRead)));
@@ -97,7 +109,10 @@ export class AuditReader {
       if (rotated) {
         const seen = new Set(this.#parts);
         await this.#look();
-        yield* this.#readParts(this.#parts.filter((name) => !seen.has(name)), before?.inode);
+        yield* this.#readParts(
+          this.#parts.filter((name) => !seen.has(name)),
+          before?.inode,
+        );
         await before?.handle.close();
       } else {
         yield [];

@@ -79,12 +79,15 @@ export class ConfigFile implements ConfigPort {
     const unsaved = [...this.#unsaved];
     this.#unsaved.clear();
     const withNews = (stored: LinkConfig): LinkConfig => {
-      const news = unsaved.findLast(([{ sandboxUrl, token }]) => sandboxUrl === stored.sandboxUrl && token === stored.token)?.[1];
+      const news = unsaved.findLast(
+        ([{ sandboxUrl, token }]) => sandboxUrl === stored.sandboxUrl && token === stored.token,
+      )?.[1];
       // A sandbox must not be able to grow the file past what can be read back.
       return news && JSON.stringify(news).length <= MAX_SAVED_GRANT_CHARS ? { ...stored, ...news } : stored;
     };
     try {
-      if (this.read().some((stored) => JSON.stringify(stored) !== JSON.stringify(withNews(stored)))) await this.update((links) => links.map(withNews));
+      if (this.read().some((stored) => JSON.stringify(stored) !== JSON.stringify(withNews(stored))))
+        await this.update((links) => links.map(withNews));
     } catch (error) {
       this.#log(`The grant holds, but its copy for \`status\` was not saved: ${messageOf(error)}`);
     }
@@ -94,7 +97,8 @@ export class ConfigFile implements ConfigPort {
     try {
       const value = readJson(this.path);
       if (value === undefined) return { links: [] };
-      if (typeof value !== "object" || value === null || "links" in value || !("sandboxUrl" in value)) return validate(this.path, config, value);
+      if (typeof value !== "object" || value === null || "links" in value || !("sandboxUrl" in value))
+        return validate(this.path, config, value);
       const { sandboxUrl, id, token, scopes, ...others } = validate(this.path, link, value);
       return { ...others, links: [{ sandboxUrl, id, token, scopes }] };
     } catch (error) {

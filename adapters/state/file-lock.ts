@@ -24,7 +24,11 @@ async function release(lock: string, holder: string | undefined): Promise<void> 
 
 async function breakIfStale(lock: string): Promise<void> {
   const [holder] = await readdir(lock);
-  if (holder === undefined || !isRunning(Number.parseInt(holder)) || Math.abs(Date.now() - (await stat(join(lock, holder))).mtimeMs) > STALE_MS) {
+  if (
+    holder === undefined ||
+    !isRunning(Number.parseInt(holder)) ||
+    Math.abs(Date.now() - (await stat(join(lock, holder))).mtimeMs) > STALE_MS
+  ) {
     await release(lock, holder);
   }
 }
@@ -43,7 +47,8 @@ export async function withLock<T>(lock: string, task: () => Promise<T>): Promise
         break;
       } catch (error) {
         if (!["ENOTEMPTY", "EEXIST", "EPERM", "EACCES"].includes(codeOf(error) ?? "")) throw error;
-        if (performance.now() > deadline) throw new Error(`another intentic-host has held it for ${WAIT_MS / 1000} s`, { cause: error });
+        if (performance.now() > deadline)
+          throw new Error(`another intentic-host has held it for ${WAIT_MS / 1000} s`, { cause: error });
       }
       await breakIfStale(lock).catch(() => undefined);
       await sleep(5 + Math.random() * 20);

@@ -10,10 +10,16 @@ export const NO_LIMITS: OwnerLimits = { all: {}, links: {} };
 
 // Strict, because a misspelt limit that was skipped would silently allow more.
 const limitSet = z.strictObject({
-  pause: z.optional(z.strictObject({ until: z.optional(z.string().check(z.refine((time) => !Number.isNaN(Date.parse(time)), "must be an ISO time"))) })),
+  pause: z.optional(
+    z.strictObject({
+      until: z.optional(z.string().check(z.refine((time) => !Number.isNaN(Date.parse(time)), "must be an ISO time"))),
+    }),
+  ),
   deny: z.optional(z.array(z.enum(SWITCHES))),
   folders: z.optional(z.array(z.string().check(z.refine(isAbsolute, "must be a full path")))),
-  hide: z.optional(z.array(z.string().check(z.refine((glob) => glob.trim() !== "" && glob.length <= 4096, "must be a glob")))),
+  hide: z.optional(
+    z.array(z.string().check(z.refine((glob) => glob.trim() !== "" && glob.length <= 4096, "must be a glob"))),
+  ),
   confine: z.optional(z.boolean()),
 });
 
@@ -55,7 +61,10 @@ export function createLimitsFile(stateDir: string): LimitsPort {
       // A passing fault, such as running out of descriptors, must not deny everything for good.
       if (stamp !== known?.stamp || known.limits.damaged !== undefined) {
         const limits = readLimits(stateDir);
-        known = { stamp, limits: limits.damaged !== undefined && limits.damaged === known?.limits.damaged ? known.limits : limits };
+        known = {
+          stamp,
+          limits: limits.damaged !== undefined && limits.damaged === known?.limits.damaged ? known.limits : limits,
+        };
       }
       return known.limits;
     },

@@ -32,7 +32,12 @@ export function readJson(file: string): unknown {
   } catch (error) {
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
     const where = position === undefined ? "" : ` on line ${text.slice(0, Number(position)).split("\n").length}`;
-    const fault = text.trim() === "" ? "it is empty" : text.trimEnd().endsWith("}") ? `there is a syntax error${where}` : "it ends too early";
+    const fault =
+      text.trim() === ""
+        ? "it is empty"
+        : text.trimEnd().endsWith("}")
+          ? `there is a syntax error${where}`
+          : "it ends too early";
     throw new Failure(`${file} is not valid JSON: ${fault}.`);
   }
 }
@@ -42,11 +47,15 @@ export function validate<T>(file: string, schema: z.ZodMiniType<T>, value: unkno
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const fault =
-    issue?.code === "invalid_type" ? `must be of type ${issue.expected}`
-    : issue?.code === "invalid_value" ? `must be one of ${issue.values.join(", ")}`
-    : issue?.code === "unrecognized_keys" ? `has the unknown key "${issue.keys[0]}"`
-    : issue?.code === "custom" ? issue.message
-    : "is not valid";
+    issue?.code === "invalid_type"
+      ? `must be of type ${issue.expected}`
+      : issue?.code === "invalid_value"
+        ? `must be one of ${issue.values.join(", ")}`
+        : issue?.code === "unrecognized_keys"
+          ? `has the unknown key "${issue.keys[0]}"`
+          : issue?.code === "custom"
+            ? issue.message
+            : "is not valid";
   throw new Failure(`${file} is mistyped: ${issue?.path.join(".") || "its content"} ${fault}.`);
 }
 
@@ -56,7 +65,12 @@ export async function renameOver(from: string, to: string): Promise<void> {
     try {
       return await rename(from, to);
     } catch (error) {
-      if (process.platform !== "win32" || attempt === RENAME_ATTEMPTS || !["EPERM", "EBUSY", "EACCES"].includes(codeOf(error) ?? "")) throw error;
+      if (
+        process.platform !== "win32" ||
+        attempt === RENAME_ATTEMPTS ||
+        !["EPERM", "EBUSY", "EACCES"].includes(codeOf(error) ?? "")
+      )
+        throw error;
       await sleep(attempt * 30);
     }
   }

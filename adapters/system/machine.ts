@@ -13,7 +13,8 @@ function osName(platform: Platform): string {
     }
   };
   if (platform === "win32") return `${version()} (${release()})`;
-  if (platform === "darwin") return `macOS ${find("/System/Library/CoreServices/SystemVersion.plist", /ProductVersion<\/key>\s*<string>([^<]+)/) ?? ""}`.trim();
+  if (platform === "darwin")
+    return `macOS ${find("/System/Library/CoreServices/SystemVersion.plist", /ProductVersion<\/key>\s*<string>([^<]+)/) ?? ""}`.trim();
   return find("/etc/os-release", /^PRETTY_NAME=["']?([^"'\n]+)/m) ?? `Linux ${release()}`;
 }
 
@@ -24,7 +25,10 @@ export function defaultStateDir({ platform, home }: Pick<Machine, "platform" | "
 export function thisMachine(env: Environment = process.env): Machine {
   const platform = process.platform === "win32" || process.platform === "darwin" ? process.platform : "linux";
   const home = resolve(homedir());
-  const movedState = env["INTENTIC_HOST_HOME"]?.trim().replace(/^(["'])(.*)\1$/, "$2").replace(/^(~|\$HOME|%USERPROFILE%)(?=$|[\\/])/i, () => home);
+  const movedState = env["INTENTIC_HOST_HOME"]
+    ?.trim()
+    .replace(/^(["'])(.*)\1$/, "$2")
+    .replace(/^(~|\$HOME|%USERPROFILE%)(?=$|[\\/])/i, () => home);
   return {
     platform,
     home,

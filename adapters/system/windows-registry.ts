@@ -16,7 +16,8 @@ export function reg({ machine, runner }: Where, ...args: string[]): Promise<RunR
 
 export async function changeRegistry(where: Where, ...args: string[]): Promise<void> {
   const { code, stdout, stderr } = await reg(where, ...args, "/f");
-  if (code !== 0) throw new Failure(`reg.exe failed: ${`${stderr.toString()} ${stdout.toString()}`.trim() || "it gave no reason."}`);
+  if (code !== 0)
+    throw new Failure(`reg.exe failed: ${`${stderr.toString()} ${stdout.toString()}`.trim() || "it gave no reason."}`);
 }
 
 /** A string value. It is read from an export, which is UTF-16: `reg query` prints in a code page that loses characters. */
@@ -27,7 +28,10 @@ export function readRegistryString(where: Where, key: string, name: string): Pro
     const prefix = `"${name.toLowerCase()}"=`;
     const lines = (await readFile(file, "utf16le")).replace(/,\\\r\n\s*/g, ",").split("\r\n");
     const value = lines.find((line) => line.toLowerCase().startsWith(prefix))?.slice(prefix.length);
-    if (value?.startsWith("hex(2):")) return Buffer.from(value.replace(/^.*:|,/g, ""), "hex").toString("utf16le").replace(/\0$/, "");
+    if (value?.startsWith("hex(2):"))
+      return Buffer.from(value.replace(/^.*:|,/g, ""), "hex")
+        .toString("utf16le")
+        .replace(/\0$/, "");
     return value?.slice(1, -1).replace(/\\(.)/g, "$1");
   });
 }

@@ -3,5 +3,8 @@ const SHORT_FORMS: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r"
 
 /** Text that can't move the cursor, start a new line or reorder itself. The escapes are valid in JSON too. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) => SHORT_FORMS[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(
+    UNPRINTABLE,
+    (character) => SHORT_FORMS[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

@@ -25,7 +25,10 @@ const entriesOf = (batch: readonly AuditLine[]): AuditEntry[] => batch.filter((l
 
 function sinceOf(typed: string | undefined): number {
   const since = typed === undefined ? -Infinity : typedMoment(typed, Date.now());
-  if (since === undefined) throw new Failure(`--since takes a time with its unit (90s, 30m, 1h, 7d) or a date such as 2026-01-31, not ${quote(typed ?? "")}.`);
+  if (since === undefined)
+    throw new Failure(
+      `--since takes a time with its unit (90s, 30m, 1h, 7d) or a date such as 2026-01-31, not ${quote(typed ?? "")}.`,
+    );
   return since;
 }
 
@@ -59,9 +62,13 @@ async function* live(reader: AuditReader): AsyncGenerator<ShownEntry[]> {
       if (entry.phase === "start") started.set(entry.call, entry);
       else started.delete(entry.call);
     }
-    const slow = batch.length > 0 ? [] : [...started.values()].filter(({ at }) => !(Date.now() - Date.parse(at) < SLOW_CALL_MS));
+    const slow =
+      batch.length > 0 ? [] : [...started.values()].filter(({ at }) => !(Date.now() - Date.parse(at) < SLOW_CALL_MS));
     for (const { call } of slow) started.delete(call);
-    yield [...entries.filter(({ phase }) => phase !== "start").map(withOutcome), ...slow.map((entry) => ({ ...entry, outcome: "running" }))];
+    yield [
+      ...entries.filter(({ phase }) => phase !== "start").map(withOutcome),
+      ...slow.map((entry) => ({ ...entry, outcome: "running" })),
+    ];
   }
 }
 
@@ -73,9 +80,13 @@ export async function audit(options: AuditOptions): Promise<void> {
   let torn = 0;
   /** Waits for the reader, so that a slow one costs no memory. False once it has gone. */
   const print = async (entries: readonly ShownEntry[]): Promise<boolean> => {
-    const lines = entries.filter(wanted).map((entry) => `${printable(options.json ? JSON.stringify(entry) : auditLine(entry))}\n`);
+    const lines = entries
+      .filter(wanted)
+      .map((entry) => `${printable(options.json ? JSON.stringify(entry) : auditLine(entry))}\n`);
     shown += lines.length;
-    return lines.length === 0 || new Promise((resolve) => process.stdout.write(lines.join(""), (error) => resolve(!error)));
+    return (
+      lines.length === 0 || new Promise((resolve) => process.stdout.write(lines.join(""), (error) => resolve(!error)))
+    );
   };
 
   const reader = await AuditReader.open(machine.stateDir);
@@ -85,14 +96,20 @@ export async function audit(options: AuditOptions): Promise<void> {
     const withoutOutcome = (entry: AuditEntry): ShownEntry =>
       livePrefixes.some((prefix) => String(entry.call).startsWith(prefix))
         ? { ...entry, outcome: "running" }
-        : { ...entry, outcome: "unfinished", detail: "Never finished: its agent went down before recording an outcome." };
+        : {
+            ...entry,
+            outcome: "unfinished",
+            detail: "Never finished: its agent went down before recording an outcome.",
+          };
     for await (const batch of reader.history(since, options.follow)) {
       const entries = entriesOf(batch);
       torn += batch.length - entries.length;
       const due = entries.filter(({ phase, call }) => phase !== "start" || open.has(call));
-      if (!(await print(due.map((entry) => (entry.phase === "start" ? withoutOutcome(entry) : withOutcome(entry)))))) return;
+      if (!(await print(due.map((entry) => (entry.phase === "start" ? withoutOutcome(entry) : withOutcome(entry))))))
+        return;
     }
-    if (torn > 0) process.stderr.write(`${torn} ${torn === 1 ? "line was" : "lines were"} torn or unreadable, and skipped.\n`);
+    if (torn > 0)
+      process.stderr.write(`${torn} ${torn === 1 ? "line was" : "lines were"} torn or unreadable, and skipped.\n`);
     if (options.follow) for await (const entries of live(reader)) if (!(await print(entries))) return;
     if (shown === 0 && !options.json) process.stderr.write("Nothing on record matches.\n");
   } finally {

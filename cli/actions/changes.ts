@@ -25,7 +25,12 @@ async function allRows(history: HistoryPort): Promise<Row[]> {
     const saved = kind === "trash" ? undoneAt === undefined : change.before !== undefined;
     rows.push({ id, at, sandbox: link, kind, path, to, undoneAt, savedAt: saved ? history.locate(change) : undefined });
   }
-  const stray = (await history.strayTrash()).map(({ id, at, location }): Row => ({ id, at, kind: "trash", savedAt: location }));
+  const stray = (await history.strayTrash()).map(({ id, at, location }): Row => ({
+    id,
+    at,
+    kind: "trash",
+    savedAt: location,
+  }));
   return [...rows, ...stray.sort((a, b) => b.at.localeCompare(a.at))];
 }
 
@@ -35,7 +40,10 @@ export async function listChanges(json: boolean): Promise<void> {
   if (rows.length === 0) return say("No file changes are recorded, and the trash is empty.");
   const stray = rows.filter(({ path }) => path === undefined);
   for (const { id, at, sandbox, kind, path, to, undoneAt } of rows) {
-    if (path !== undefined) say(`${id}  ${localTime(at)}  ${sandbox}  ${kind.padEnd(9)}  ${path}${to === undefined ? "" : ` -> ${to}`}${undoneAt === undefined ? "" : "  (undone)"}`);
+    if (path !== undefined)
+      say(
+        `${id}  ${localTime(at)}  ${sandbox}  ${kind.padEnd(9)}  ${path}${to === undefined ? "" : ` -> ${to}`}${undoneAt === undefined ? "" : "  (undone)"}`,
+      );
   }
   if (stray.length > 0) say("In the trash with no record of where it came from, so move it back yourself:");
   for (const { at, savedAt } of stray) say(`  ${localTime(at)}  ${savedAt}`);
@@ -44,7 +52,8 @@ export async function listChanges(json: boolean): Promise<void> {
 async function noSuchChange(history: HistoryPort, id: string | undefined): Promise<Failure> {
   if (id === undefined) return new Failure("There is nothing to undo.");
   const stray = (await history.strayTrash()).find((item) => item.id === id);
-  if (stray) return new Failure(`${stray.location} was trashed with no record of where it came from. Move it back yourself.`);
+  if (stray)
+    return new Failure(`${stray.location} was trashed with no record of where it came from. Move it back yourself.`);
   return new Failure(`There is no change ${quote(id)}. \`intentic-host changes\` lists their ids.`);
 }
 
@@ -56,7 +65,13 @@ async function undoAsOwner(ports: Ports, change: Change): Promise<string> {
 export async function undo(id: string | undefined): Promise<void> {
   const { ports } = assemble(thisMachine());
   const change = await chooseChange(ports.history, id);
-  const subject = { tool: "undo", door: "cli", sandbox: change?.link, call: `cli-${process.pid}-${ports.clock.now().toString(36)}`, args: { id: change?.id ?? id } } as const;
+  const subject = {
+    tool: "undo",
+    door: "cli",
+    sandbox: change?.link,
+    call: `cli-${process.pid}-${ports.clock.now().toString(36)}`,
+    args: { id: change?.id ?? id },
+  } as const;
   try {
     if (!change) throw await noSuchChange(ports.history, id);
     ports.audit.record({ at: isoTime(ports.clock), ...subject, phase: "start" });

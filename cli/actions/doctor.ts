@@ -10,11 +10,21 @@ import { currentStatus, howToStart } from "./status.js";
 
 function agentFindings({ ports }: Assembly, status: AgentStatus | string): Finding[] {
   const { damaged } = ports.limits.read();
-  const limits = finding("limits", damaged && `${damaged} Repair it, or run \`intentic-host limit --clear\`.`, true, "Readable.");
+  const limits = finding(
+    "limits",
+    damaged && `${damaged} Repair it, or run \`intentic-host limit --clear\`.`,
+    true,
+    "Readable.",
+  );
   if (typeof status === "string") return [finding("state", status, true, ""), limits];
   const { running, links, warnings, version, pid } = status;
   return [
-    finding("agent", running ? undefined : `It is not running. ${howToStart(links)}`, links.length > 0, `Version ${version}, pid ${pid}.`),
+    finding(
+      "agent",
+      running ? undefined : `It is not running. ${howToStart(links)}`,
+      links.length > 0,
+      `Version ${version}, pid ${pid}.`,
+    ),
     ...warnings.map((warning) => finding("state", warning, true, "")),
     limits,
   ];
@@ -29,9 +39,18 @@ export async function doctor(): Promise<number> {
     checkComputer(assembly, links).then((findings) => ["This computer", findings] as const),
   ]);
   sections.unshift(["Agent", agentFindings(assembly, status)]);
-  for (const [title, findings] of sections) say(title, ...findings.map(({ grade, check, detail }) => `  ${grade.padEnd(4)}  ${check.padEnd(11)}  ${detail}`), "");
+  for (const [title, findings] of sections)
+    say(
+      title,
+      ...findings.map(({ grade, check, detail }) => `  ${grade.padEnd(4)}  ${check.padEnd(11)}  ${detail}`),
+      "",
+    );
   const failures = sections.flatMap(([, findings]) => findings).filter(({ grade }) => grade === "FAIL").length;
-  say(failures === 0 ? "Everything that the grants need works." : `${failures} ${failures === 1 ? "check" : "checks"} failed.`);
+  say(
+    failures === 0
+      ? "Everything that the grants need works."
+      : `${failures} ${failures === 1 ? "check" : "checks"} failed.`,
+  );
   await assembly.runner.endAll();
   return failures === 0 ? 0 : 1;
 }

@@ -25,9 +25,14 @@ export interface LimitOptions {
 
 function typedGlob(typed: string): string {
   // cmd.exe hands single quotes on.
-  const glob = typed.trim().replace(/^(["'])(.*)\1$/, "$2").replace(/^(\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[\\/])/i, "~");
-  if (glob === "" || glob.length > MAX_GLOB_CHARS) throw new Failure("--hide needs a glob, such as '.env*' or '~/notes/private'.");
-  if (glob.startsWith("!") || glob.split(/[\\/]/).includes("..")) throw new Failure(`--hide can't use "!" or "..", as in ${quote(glob)}. Give a name, or a path from ~ or /.`);
+  const glob = typed
+    .trim()
+    .replace(/^(["'])(.*)\1$/, "$2")
+    .replace(/^(\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[\\/])/i, "~");
+  if (glob === "" || glob.length > MAX_GLOB_CHARS)
+    throw new Failure("--hide needs a glob, such as '.env*' or '~/notes/private'.");
+  if (glob.startsWith("!") || glob.split(/[\\/]/).includes(".."))
+    throw new Failure(`--hide can't use "!" or "..", as in ${quote(glob)}. Give a name, or a path from ~ or /.`);
   return glob;
 }
 
@@ -35,12 +40,15 @@ function typedGlob(typed: string): string {
 function typedGlobs(typed: string): string[] {
   const pieces = typed.split(/,(?![^{]*\})/);
   if (pieces.length > 1 && !pieces.every((piece) => /^\s*[.~*]/.test(piece))) {
-    throw new Failure(`The comma in --hide ${quote(typed)} could part a list or belong to a name. Give one --hide for each glob, or write ? for a comma in a name.`);
+    throw new Failure(
+      `The comma in --hide ${quote(typed)} could part a list or belong to a name. Give one --hide for each glob, or write ? for a comma in a name.`,
+    );
   }
   return pieces.map(typedGlob);
 }
 
-const union = <T>(before: readonly T[] | undefined, added: readonly T[]): T[] | undefined => (before || added.length > 0 ? [...new Set([...(before ?? []), ...added])] : undefined);
+const union = <T>(before: readonly T[] | undefined, added: readonly T[]): T[] | undefined =>
+  before || added.length > 0 ? [...new Set([...(before ?? []), ...added])] : undefined;
 
 function phrases({ deny = [], folders = [], hide = [], confine = false }: LimitSet): string[] {
   return limitPhrases({ deny, folders, hide, confine });
@@ -51,16 +59,28 @@ function warnings(limits: OwnerLimits, link: string | undefined): string[] {
   const { deny, confine } = limitsFor(limits, "");
   const own = link === undefined ? "" : " from any link";
   return [
-    !deny.includes("shell") && !confine && `Warning: while "Run commands" is on, a command${own} can get around these limits or change them. \`intentic-host limit --confine\` or \`--deny shell\` stops that.`,
-    !deny.includes("control") && `Warning: while "Use the mouse and keyboard" is on, a sandbox can change these limits through a terminal. \`intentic-host limit --deny control\` stops that.`,
+    !deny.includes("shell") &&
+      !confine &&
+      `Warning: while "Run commands" is on, a command${own} can get around these limits or change them. \`intentic-host limit --confine\` or \`--deny shell\` stops that.`,
+    !deny.includes("control") &&
+      `Warning: while "Use the mouse and keyboard" is on, a sandbox can change these limits through a terminal. \`intentic-host limit --deny control\` stops that.`,
   ].filter((line) => line !== false);
 }
 
 function show(limits: OwnerLimits, link: string | undefined): void {
   if (limits.damaged !== undefined) throw damagedLimits(limits.damaged);
-  const sets = [["every link", limits.all] as const, ...Object.entries(limits.links).filter(([name]) => link === undefined || name === link)];
-  const lines = sets.flatMap(([name, set]) => (phrases(set).length > 0 ? [`Limits for ${name}:`, ...phrases(set).map((phrase) => `  ${phrase}`)] : []));
-  say(...(lines.length > 0 ? [...lines, ...warnings(limits, link)] : ["No limits are set: the grant that each sandbox pushes holds as it is."]));
+  const sets = [
+    ["every link", limits.all] as const,
+    ...Object.entries(limits.links).filter(([name]) => link === undefined || name === link),
+  ];
+  const lines = sets.flatMap(([name, set]) =>
+    phrases(set).length > 0 ? [`Limits for ${name}:`, ...phrases(set).map((phrase) => `  ${phrase}`)] : [],
+  );
+  say(
+    ...(lines.length > 0
+      ? [...lines, ...warnings(limits, link)]
+      : ["No limits are set: the grant that each sandbox pushes holds as it is."]),
+  );
 }
 
 export async function limit(options: LimitOptions): Promise<void> {

@@ -16,15 +16,23 @@ export async function serveLocally(allow: readonly string[], typedFolders: reado
   const assembly = assemble(thisMachine());
   const { machine, ports, runner, log } = assembly;
   const switches = typedSwitches(allow);
-  const folders = typedFolders.length > 0 ? await Promise.all(typedFolders.map((typed) => typedFolder(typed, machine))) : [process.cwd()];
+  const folders =
+    typedFolders.length > 0
+      ? await Promise.all(typedFolders.map((typed) => typedFolder(typed, machine)))
+      : [process.cwd()];
   await secureStateFolder(assembly);
 
   const interrupted = whenInterrupted(log);
   const host = new Host(ports);
   const session = host.link(STDIO_LINK, "flags").connect();
   // As URLs, because a line of text would lose a name's quotes and outer spaces.
-  session.setScopes({ ...Object.fromEntries(switches.map((name) => [name, "on"])), roots: folders.map((folder) => pathToFileURL(folder).href).join("\n") });
-  const listener = await listenForControl(machine, `mcp-${process.pid}`, (request) => answerHostRequest(host, ports.audit, request as ControlRequest));
+  session.setScopes({
+    ...Object.fromEntries(switches.map((name) => [name, "on"])),
+    roots: folders.map((folder) => pathToFileURL(folder).href).join("\n"),
+  });
+  const listener = await listenForControl(machine, `mcp-${process.pid}`, (request) =>
+    answerHostRequest(host, ports.audit, request as ControlRequest),
+  );
   const cancelCleanUp = cleanUpAfterKill(host, assembly);
   try {
     return await Promise.race([interrupted, serveStdio(session, process.stdin, process.stdout).then(() => 0)]);

@@ -10,7 +10,10 @@ import { typedDuration } from "../typed-values.js";
 function endOfPause(typed: string | undefined): string | undefined {
   if (typed === undefined) return undefined;
   const duration = typedDuration(typed);
-  if (duration === undefined) throw new Failure(`--for takes a time with its unit, such as 90s, 30m or 2h, not ${quote(typed)}. Nothing was paused.`);
+  if (duration === undefined)
+    throw new Failure(
+      `--for takes a time with its unit, such as 90s, 30m or 2h, not ${quote(typed)}. Nothing was paused.`,
+    );
   return new Date(Date.now() + duration).toISOString();
 }
 
@@ -19,7 +22,13 @@ export async function pause(typedFor: string | undefined, sandbox: string | unde
   const until = endOfPause(typedFor);
   const link = limitedLink(assembly, sandbox);
   const detail = `Paused ${link ?? "every link"} until ${until === undefined ? "" : `${localTime(until)} or `}\`intentic-host resume\`.`;
-  await changeLimits(assembly, { tool: "pause", link, args: { until }, detail, apply: (limits) => changeSet(limits, link, (set) => ({ ...set, pause: { until } })) });
+  await changeLimits(assembly, {
+    tool: "pause",
+    link,
+    args: { until },
+    detail,
+    apply: (limits) => changeSet(limits, link, (set) => ({ ...set, pause: { until } })),
+  });
   say(detail, "A pause ends running commands, jobs and input. A sandbox update that has started goes on.");
 }
 
@@ -35,7 +44,9 @@ export async function resume(sandbox: string | undefined): Promise<void> {
     apply(limits) {
       const resumed = changeSetsFrom(limits, link, (set) => ({ ...set, pause: undefined }));
       if (link === undefined || limitsFor(resumed, link).pausedUntil <= Date.now()) return resumed;
-      throw new Failure("Every link is paused, so one can't be resumed alone. Run `intentic-host resume`, then pause the others by name.");
+      throw new Failure(
+        "Every link is paused, so one can't be resumed alone. Run `intentic-host resume`, then pause the others by name.",
+      );
     },
   });
   say(detail);

@@ -7,7 +7,10 @@ import { say } from "../output.js";
 
 export async function runInBackground(): Promise<void> {
   const assembly = assemble(thisMachine());
-  await updateSettings(assembly, requireLinks(assembly).map(({ sandboxUrl }) => sandboxUrl));
+  await updateSettings(
+    assembly,
+    requireLinks(assembly).map(({ sandboxUrl }) => sandboxUrl),
+  );
   const { status, started, notes } = await ensureAgent(assembly);
   say(...notes, `The agent is ${started ? "now" : "already"} running (pid ${status.pid}).`);
 }

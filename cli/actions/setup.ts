@@ -38,8 +38,12 @@ async function waitOnline(machine: Machine, name: string): Promise<void> {
     if (link?.state === "online") return;
     if (link?.state === "revoked") throw new Failure(`The link did not come online. ${link.lastError}`);
     if (performance.now() > deadline) {
-      const cause = status ? `${link?.lastError ?? "The sandbox has not answered."} The agent keeps trying` : "The agent has stopped. Start it with `intentic-host run`";
-      throw new Failure(`The link is saved, but did not come online within ${ONLINE_DEADLINE_MS / 1000} s. ${cause}; \`intentic-host doctor\` checks each hop.`);
+      const cause = status
+        ? `${link?.lastError ?? "The sandbox has not answered."} The agent keeps trying`
+        : "The agent has stopped. Start it with `intentic-host run`";
+      throw new Failure(
+        `The link is saved, but did not come online within ${ONLINE_DEADLINE_MS / 1000} s. ${cause}; \`intentic-host doctor\` checks each hop.`,
+      );
     }
     await sleep(POLL_MS);
   }
@@ -49,7 +53,12 @@ export async function setup(options: SetupOptions): Promise<void> {
   const name = acceptSandboxUrl(options.url, options.allowHttp);
   const assembly = assemble(thisMachine());
   const progress = setupProgress(process.env, process.stdout);
-  await progress.step("computer-enrolling", `Pairing with ${name}`, () => pair(assembly, name, options.pair), ({ id }) => `Paired as ${id}`);
+  await progress.step(
+    "computer-enrolling",
+    `Pairing with ${name}`,
+    () => pair(assembly, name, options.pair),
+    ({ id }) => `Paired as ${id}`,
+  );
   const notes: string[] = [];
   const start = async (): Promise<void> => {
     notes.push(...(await registerAutostart(assembly, options)));
@@ -61,5 +70,8 @@ export async function setup(options: SetupOptions): Promise<void> {
   } finally {
     for (const note of notes) progress.note("computer-starting", note);
   }
-  progress.note("computer-starting", "`intentic-host status` shows what the sandbox may do here, and `intentic-host pause` stops it.");
+  progress.note(
+    "computer-starting",
+    "`intentic-host status` shows what the sandbox may do here, and `intentic-host pause` stops it.",
+  );
 }

@@ -21,7 +21,9 @@ export async function currentStatus({ machine, ports, log }: Assembly): Promise<
 }
 
 export function howToStart(links: readonly LinkStatus[]): string {
-  return links.length > 0 ? "Start it with `intentic-host run`." : "No sandbox is linked: run the `intentic-host setup` command that the sandbox shows.";
+  return links.length > 0
+    ? "Start it with `intentic-host run`."
+    : "No sandbox is linked: run the `intentic-host setup` command that the sandbox shows.";
 }
 
 /** A folder on a network is not looked at, since that could hang. */
@@ -34,7 +36,9 @@ function linkLines(link: LinkStatus): string[] {
     ...SWITCHES.map((name) => `${link.switches[name].padEnd(3)}  ${SWITCH_LABELS[name]} (${name})`),
     `Folders: ${link.folders.map((folder) => `"${folder}"${isMissing(folder) ? " (does not exist)" : ""}`).join(", ") || "none"}`,
     ...unclearFolderLines(link),
-    ...(link.unenforced.length > 0 ? [`Switches that this version does not enforce: ${link.unenforced.join(", ")}`] : []),
+    ...(link.unenforced.length > 0
+      ? [`Switches that this version does not enforce: ${link.unenforced.join(", ")}`]
+      : []),
     ...limitLines(link),
   ];
   return ["", `${link.sandboxUrl} as ${link.id}: ${link.state}`, ...details.map((line) => `  ${line}`)];
@@ -42,16 +46,32 @@ function linkLines(link: LinkStatus): string[] {
 
 export async function status(json: boolean): Promise<void> {
   const assembly = assemble(thisMachine());
-  const [current, hosts, local] = await Promise.all([currentStatus(assembly), askEveryHost(assembly.machine, "report"), new Host(assembly.ports).link(STDIO_LINK).standing()]);
+  const [current, hosts, local] = await Promise.all([
+    currentStatus(assembly),
+    askEveryHost(assembly.machine, "report"),
+    new Host(assembly.ports).link(STDIO_LINK).standing(),
+  ]);
   const servers = hosts.filter(({ name }) => name !== AGENT);
-  const warnings = [...current.warnings, ...servers.flatMap(({ name, report }) => (report?.auditFault === undefined ? [] : `${name}: ${report.auditFault}`))];
-  if (json) return sayJson({ ...current, warnings, stdio: { running: servers.length, paused: local.paused, pausedUntil: local.pausedUntil, limits: local.limits } });
+  const warnings = [
+    ...current.warnings,
+    ...servers.flatMap(({ name, report }) => (report?.auditFault === undefined ? [] : `${name}: ${report.auditFault}`)),
+  ];
+  if (json)
+    return sayJson({
+      ...current,
+      warnings,
+      stdio: { running: servers.length, paused: local.paused, pausedUntil: local.pausedUntil, limits: local.limits },
+    });
   const { running, version, pid, links } = current;
   const localLines = limitLines(local).map((line) => `  ${line}`);
   say(
-    running ? `The agent is running (version ${version}, pid ${pid}).` : `The agent is not running. ${howToStart(links)}`,
+    running
+      ? `The agent is running (version ${version}, pid ${pid}).`
+      : `The agent is not running. ${howToStart(links)}`,
     ...warnings.map((warning) => `Warning: ${warning}`),
     ...links.flatMap(linkLines),
-    ...(servers.length + localLines.length > 0 ? ["", `stdio (\`intentic-host mcp\`): ${servers.length} running`, ...localLines] : []),
+    ...(servers.length + localLines.length > 0
+      ? ["", `stdio (\`intentic-host mcp\`): ${servers.length} running`, ...localLines]
+      : []),
   );
 }

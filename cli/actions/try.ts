@@ -30,20 +30,36 @@ type DemoCall = readonly [name: string, args: Record<string, unknown>];
 
 /** A folder of the user's own is only looked at. */
 function demoCalls(scratch: string, ownFolder: boolean): DemoCall[] {
-  const files: DemoCall[] = [["write_file", { path: DEMO_FILE, content: "Hello from the sandbox.\n" }], ["read_file", { path: DEMO_FILE }]];
-  return [["run_command", { command: "echo hello" }], ...(ownFolder ? [["list_dir", { path: ".", limit: 3 }] as const] : files), ["read_file", { path: join(scratch, "state", "config.json") }]];
+  const files: DemoCall[] = [
+    ["write_file", { path: DEMO_FILE, content: "Hello from the sandbox.\n" }],
+    ["read_file", { path: DEMO_FILE }],
+  ];
+  return [
+    ["run_command", { command: "echo hello" }],
+    ...(ownFolder ? [["list_dir", { path: ".", limit: 3 }] as const] : files),
+    ["read_file", { path: join(scratch, "state", "config.json") }],
+  ];
 }
 
 async function demonstrate(hub: Hub, calls: readonly DemoCall[], stateDir: string): Promise<void> {
   const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
   const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
   const client = new Client({ name: "intentic-host try", version: VERSION });
-  await client.connect(new StreamableHTTPClientTransport(new URL(hub.mcpUrl(NAME)), { requestInit: { headers: { authorization: `Bearer ${hub.bridgeToken}` } } }));
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL(hub.mcpUrl(NAME)), {
+      requestInit: { headers: { authorization: `Bearer ${hub.bridgeToken}` } },
+    }),
+  );
   for (const [name, args] of calls) {
     const { content } = await client.callTool({ name, arguments: args });
     const lines = (content as { text?: string }[]).flatMap(({ text = "" }) => text.trimEnd().split(/\r?\n/));
     const audited = (await readFile(join(stateDir, AUDIT_FILE), "utf8")).trimEnd().split("\n").at(-1);
-    say("", `> ${name} ${JSON.stringify(args)}`, ...lines.slice(0, SHOWN_LINES).map((line) => `  ${line}`), `  audit: ${audited}`);
+    say(
+      "",
+      `> ${name} ${JSON.stringify(args)}`,
+      ...lines.slice(0, SHOWN_LINES).map((line) => `  ${line}`),
+      `  audit: ${audited}`,
+    );
   }
   await client.close();
 }
@@ -51,14 +67,16 @@ async function demonstrate(hub: Hub, calls: readonly DemoCall[], stateDir: strin
 async function changesOnRecord(stateDir: string): Promise<number> {
   const reader = await AuditReader.open(stateDir);
   let changes = 0;
-  for await (const batch of reader.history(0, false)) changes += batch.filter((line) => line !== "torn" && line.phase === "start").length;
+  for await (const batch of reader.history(0, false))
+    changes += batch.filter((line) => line !== "torn" && line.phase === "start").length;
   await reader.close();
   return changes;
 }
 
 /** What a client made is the user's, and so is the record of it. */
 async function cleanUp(scratch: string, stateDir: string, demoChanges: number): Promise<void> {
-  if ((await changesOnRecord(stateDir)) <= demoChanges) await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
+  if ((await changesOnRecord(stateDir)) <= demoChanges)
+    await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
   else process.stderr.write(`Files, the trash and the audit log are kept in ${scratch}\n`);
 }
 
@@ -87,9 +105,20 @@ export async function tryIt({ once, json, folder: typed }: TryOptions): Promise<
     } else {
       say(`A hub and an agent are running on ${hub.url}. Commands are on, and the allowed folder is ${folder}.`);
       const limits = (await agent.status()).links.flatMap(limitLines);
-      if (limits.length > 0) say("Your own pause and limits hold here too, so calls may be refused:", ...limits.map((line) => `  ${line}`));
-      await demonstrate(hub, demoCalls(scratch, ownFolder !== undefined), stateDir).finally(async () => (demoChanges = await changesOnRecord(stateDir)));
-      if (!once) say("", `MCP URL:         ${hub.mcpUrl(NAME)}`, `Bearer token:    ${hub.bridgeToken}`, `Computers page:  ${hub.pageUrl}`, "", "Point an MCP client at it. Ctrl+C stops it.");
+      if (limits.length > 0)
+        say("Your own pause and limits hold here too, so calls may be refused:", ...limits.map((line) => `  ${line}`));
+      await demonstrate(hub, demoCalls(scratch, ownFolder !== undefined), stateDir).finally(
+        async () => (demoChanges = await changesOnRecord(stateDir)),
+      );
+      if (!once)
+        say(
+          "",
+          `MCP URL:         ${hub.mcpUrl(NAME)}`,
+          `Bearer token:    ${hub.bridgeToken}`,
+          `Computers page:  ${hub.pageUrl}`,
+          "",
+          "Point an MCP client at it. Ctrl+C stops it.",
+        );
     }
     return once ? 0 : await Promise.race([interrupted, agent.stopped.then(() => 0)]);
   } finally {

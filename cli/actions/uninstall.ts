@@ -24,7 +24,9 @@ async function removeAutostart(assembly: Assembly): Promise<void> {
 /** Ended with the agent, it would leave the tokens or the autostart entry behind, and nobody would be told. */
 async function refuseFromInside(assembly: Assembly): Promise<void> {
   if (!isCommandOf(assembly, await askAgent(assembly.machine, { op: "status" }).catch(() => undefined))) return;
-  throw new Failure("This is one of the agent's own commands, so it would be ended halfway. Nothing was removed. The owner can run `intentic-host uninstall` in a terminal.");
+  throw new Failure(
+    "This is one of the agent's own commands, so it would be ended halfway. Nothing was removed. The owner can run `intentic-host uninstall` in a terminal.",
+  );
 }
 
 async function removeEverything(assembly: Assembly, config: ConfigFile): Promise<void> {
@@ -36,7 +38,10 @@ async function removeEverything(assembly: Assembly, config: ConfigFile): Promise
   const kept = await config.remove();
   recordOutcome(ports, { tool: "uninstall", door: "cli" }, "ok", "Removed every link.");
   say("The agent is stopped and no sandbox is linked.", `The audit log and the trash stay in ${machine.stateDir}.`);
-  if (kept !== undefined) say(`The config file was damaged, so it was kept as ${kept}. It may hold a token: delete it once you don't need it.`);
+  if (kept !== undefined)
+    say(
+      `The config file was damaged, so it was kept as ${kept}. It may hold a token: delete it once you don't need it.`,
+    );
 }
 
 export async function uninstall(sandbox: string | undefined): Promise<void> {
@@ -51,7 +56,10 @@ export async function uninstall(sandbox: string | undefined): Promise<void> {
   const name = knownLink(sandbox, linked);
   if (linked.length === 1) await refuseFromInside(assembly);
   const left = await config.update((links) => links.filter(({ sandboxUrl }) => linkName(sandboxUrl) !== name));
-  await keepSettingsOf(assembly, left.map(({ sandboxUrl }) => sandboxUrl));
+  await keepSettingsOf(
+    assembly,
+    left.map(({ sandboxUrl }) => sandboxUrl),
+  );
   recordOutcome(assembly.ports, { tool: "uninstall", sandbox: name, door: "cli" }, "ok", "Removed the link.");
   await askAgent(assembly.machine, { op: "reload" });
   say(`Removed the link to ${name}.`);

@@ -24,7 +24,9 @@ export interface LimitChange {
 }
 
 export function damagedLimits(damaged: string): Failure {
-  return new Failure(`${damaged} Every call is denied until it is repaired, or \`intentic-host limit --clear\` starts afresh.`);
+  return new Failure(
+    `${damaged} Every call is denied until it is repaired, or \`intentic-host limit --clear\` starts afresh.`,
+  );
 }
 
 /** The link that `--sandbox` names: a sandbox, `stdio`, or a removed link that still has limits. */
@@ -36,13 +38,21 @@ export function limitedLink({ machine, log }: Assembly, typed: string | undefine
 }
 
 /** Changes one link's limits, or those for all links. */
-export function changeSet(limits: OwnerLimits, link: string | undefined, change: (set: LimitSet) => LimitSet): OwnerLimits {
+export function changeSet(
+  limits: OwnerLimits,
+  link: string | undefined,
+  change: (set: LimitSet) => LimitSet,
+): OwnerLimits {
   if (link === undefined) return { ...limits, all: change(limits.all) };
   return { ...limits, links: { ...limits.links, [link]: change(limits.links[link] ?? {}) } };
 }
 
 /** Changes one link's limits, or with no link those for all links and each link's own. */
-export function changeSetsFrom(limits: OwnerLimits, link: string | undefined, change: (set: LimitSet) => LimitSet): OwnerLimits {
+export function changeSetsFrom(
+  limits: OwnerLimits,
+  link: string | undefined,
+  change: (set: LimitSet) => LimitSet,
+): OwnerLimits {
   const names = link === undefined ? [undefined, ...Object.keys(limits.links)] : [link];
   return names.reduce((changed, name) => changeSet(changed, name, change), limits);
 }
@@ -64,10 +74,21 @@ export async function changeLimits(assembly: Assembly, change: LimitChange): Pro
     await writeLimits(machine.stateDir, after);
     return after;
   });
-  recordOutcome(ports, { tool: change.tool, sandbox: change.link, door: "cli", args: change.args }, "ok", change.detail);
+  recordOutcome(
+    ports,
+    { tool: change.tool, sandbox: change.link, door: "cli", args: change.args },
+    "ok",
+    change.detail,
+  );
   for (const { name, report } of await askEveryHost(machine, "limits")) {
-    if (!report) say(`Warning: the process "${name}" did not answer, so what it is running may go on. The change applies to its next call.`);
-    else if (!report.settled) say("Warning: some work was told to end and has not stopped yet. `intentic-host audit --follow` shows when it does.");
+    if (!report)
+      say(
+        `Warning: the process "${name}" did not answer, so what it is running may go on. The change applies to its next call.`,
+      );
+    else if (!report.settled)
+      say(
+        "Warning: some work was told to end and has not stopped yet. `intentic-host audit --follow` shows when it does.",
+      );
   }
   return limits;
 }

@@ -13,17 +13,23 @@ import { whenInterrupted } from "./signals.js";
 export function requireLinks({ machine, log }: Assembly): readonly LinkConfig[] {
   const links = new ConfigFile(machine.stateDir, log).read();
   if (links.length > 0) return links;
-  throw new Failure("This computer is not linked to a sandbox. Run the `intentic-host setup` command that the sandbox shows.");
+  throw new Failure(
+    "This computer is not linked to a sandbox. Run the `intentic-host setup` command that the sandbox shows.",
+  );
 }
 
 export async function runInForeground(): Promise<number> {
   const machine = thisMachine();
   // Away from a terminal, stderr is usually host.log itself.
-  const assembly = assemble(machine, createLogFile(machine.stateDir, process.stderr.isTTY ? (line) => process.stderr.write(line) : undefined));
+  const assembly = assemble(
+    machine,
+    createLogFile(machine.stateDir, process.stderr.isTTY ? (line) => process.stderr.write(line) : undefined),
+  );
   requireLinks(assembly);
   const interrupted = whenInterrupted(assembly.log);
   try {
-    if (existsSync(join(machine.stateDir, "host.pid"))) await (await import("../../adapters/daemon/stop-by-pid.js")).stopStockAgent(assembly);
+    if (existsSync(join(machine.stateDir, "host.pid")))
+      await (await import("../../adapters/daemon/stop-by-pid.js")).stopStockAgent(assembly);
     const agent = await startAgent(assembly);
     const code = await Promise.race([interrupted, agent.stopped.then(() => 0)]);
     await agent.stop();

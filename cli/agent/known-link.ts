@@ -13,5 +13,7 @@ export function knownLink(typed: string, sandboxUrls: readonly string[]): string
   const names = new Set(sandboxUrls.map((url) => (url === STDIO_LINK ? url : linkName(url))));
   const found = linkSpellings(typed).find((name) => names.has(name));
   if (found !== undefined) return found;
-  throw new Failure(`There is no link to ${quote(typed)}. ${names.size > 0 ? `The links are: ${[...names].join(", ")}.` : "This computer has no links."}`);
+  throw new Failure(
+    `There is no link to ${quote(typed)}. ${names.size > 0 ? `The links are: ${[...names].join(", ")}.` : "This computer has no links."}`,
+  );
 }

@@ -28,7 +28,8 @@ export interface Ensured {
 }
 
 /** Whether this process is one of the agent's commands or jobs, which end when it stops. */
-export const isCommandOf = ({ runner }: Assembly, agent: AgentStatus | undefined): boolean => agent?.pid !== undefined && runner.isInTreeOf(agent.pid);
+export const isCommandOf = ({ runner }: Assembly, agent: AgentStatus | undefined): boolean =>
+  agent?.pid !== undefined && runner.isInTreeOf(agent.pid);
 
 /** Whether an agent was running, ours or the stock one. When this returns, its commands have ended and nothing will restart it. */
 export async function stopAgent(assembly: Assembly): Promise<boolean> {
@@ -47,7 +48,11 @@ export async function stopAgent(assembly: Assembly): Promise<boolean> {
   return true;
 }
 
-async function awaitAgent(machine: Machine, deadlineMs: number, isStarting: () => Promise<boolean>): Promise<AgentStatus | undefined> {
+async function awaitAgent(
+  machine: Machine,
+  deadlineMs: number,
+  isStarting: () => Promise<boolean>,
+): Promise<AgentStatus | undefined> {
   for (const deadline = performance.now() + deadlineMs; performance.now() < deadline; await sleep(POLL_MS)) {
     const status = await askAgent(machine, { op: "status" });
     if (status || !(await isStarting())) return status;
@@ -58,12 +63,27 @@ async function awaitAgent(machine: Machine, deadlineMs: number, isStarting: () =
 async function startDetached({ machine, runner }: Assembly): Promise<AgentStatus> {
   const { file, args } = selfCommand();
   const output = openSync(logPath(machine.stateDir), "a", 0o600);
-  const env = { ...machine.env, ...trustInEnvironment(machine), ...(machine.env["INTENTIC_HOST_HOME"] && { INTENTIC_HOST_HOME: machine.stateDir }) };
+  const env = {
+    ...machine.env,
+    ...trustInEnvironment(machine),
+    ...(machine.env["INTENTIC_HOST_HOME"] && { INTENTIC_HOST_HOME: machine.stateDir }),
+  };
   const child = await runner
-    .start({ file, args: [...args, "run", "--foreground"], cwd: machine.stateDir, env, stdio: ["ignore", output, output], independent: true })
+    .start({
+      file,
+      args: [...args, "run", "--foreground"],
+      cwd: machine.stateDir,
+      env,
+      stdio: ["ignore", output, output],
+      independent: true,
+    })
     .finally(() => closeSync(output));
   // Exit code 0 means that another agent won the race, which is as good.
-  const status = await awaitAgent(machine, START_DEADLINE_MS, async () => !child.process.exitCode && !child.process.signalCode);
+  const status = await awaitAgent(
+    machine,
+    START_DEADLINE_MS,
+    async () => !child.process.exitCode && !child.process.signalCode,
+  );
   if (status) return status;
   throw new Failure(`The agent did not start. The cause is at the end of ${logPath(machine.stateDir)}.`);
 }
@@ -71,7 +91,9 @@ async function startDetached({ machine, runner }: Assembly): Promise<AgentStatus
 async function startSupervised(machine: Machine, supervisor: Supervisor): Promise<AgentStatus | undefined> {
   // Made here, or systemd would make it readable by all.
   closeSync(openSync(logPath(machine.stateDir), "a", 0o600));
-  const status = (await supervisor.start()) ? await awaitAgent(machine, SUPERVISED_START_DEADLINE_MS, () => supervisor.isActive()) : undefined;
+  const status = (await supervisor.start())
+    ? await awaitAgent(machine, SUPERVISED_START_DEADLINE_MS, () => supervisor.isActive())
+    : undefined;
   if (!status) await supervisor.stop();
   return status;
 }
@@ -80,7 +102,10 @@ async function startSupervised(machine: Machine, supervisor: Supervisor): Promis
 async function isOutdated(assembly: Assembly, running: AgentStatus): Promise<boolean> {
   if (running.version !== VERSION) return true;
   const { file, args } = selfCommand();
-  const [{ ctimeMs: replacedAt }, facts] = await Promise.all([stat(args[0] ?? file), processFacts(assembly, running.pid ?? 0)]);
+  const [{ ctimeMs: replacedAt }, facts] = await Promise.all([
+    stat(args[0] ?? file),
+    processFacts(assembly, running.pid ?? 0),
+  ]);
   return facts !== undefined && replacedAt > facts.startedAt + START_TIME_SLACK_MS && replacedAt <= Date.now();
 }
 
@@ -88,7 +113,10 @@ async function replaceAgent(assembly: Assembly, notes: string[]): Promise<AgentS
   const supervisor = await (await assembly.autostart()).supervisor();
   await stopAgent(assembly);
   const status = supervisor && (await startSupervised(assembly.machine, supervisor));
-  if (supervisor && !status) notes.push("systemd did not start the agent, so it runs without being restarted after a crash. `intentic-host doctor` checks the unit.");
+  if (supervisor && !status)
+    notes.push(
+      "systemd did not start the agent, so it runs without being restarted after a crash. `intentic-host doctor` checks the unit.",
+    );
   return status ?? startDetached(assembly);
 }
 
@@ -99,14 +127,24 @@ export async function ensureAgent(assembly: Assembly, redial?: string): Promise<
   // Without the lock, the second of two callers would stop the agent that the first is starting.
   return withLock(join(machine.stateDir, "start.lock"), async () => {
     const stockPid = await stopStockAgent(assembly);
-    const notes = stockPid === undefined ? [] : [`Stopped the stock agent (pid ${stockPid}). Its links, audit log and trash are kept.`];
+    const notes =
+      stockPid === undefined
+        ? []
+        : [`Stopped the stock agent (pid ${stockPid}). Its links, audit log and trash are kept.`];
     const running = await askAgent(machine, { op: "status" });
     const outdated = running !== undefined && (await isOutdated(assembly, running));
     // Stopping the agent ends its commands, and nothing would be left to start the new one.
     const isItsCommand = isCommandOf(assembly, running);
-    if (outdated && isItsCommand) notes.push("The older agent keeps running, because this is one of its commands. Run `intentic-host run` in a terminal to restart it.");
+    if (outdated && isItsCommand)
+      notes.push(
+        "The older agent keeps running, because this is one of its commands. Run `intentic-host run` in a terminal to restart it.",
+      );
     const started = !running || (outdated && !isItsCommand);
     const status = started ? await replaceAgent(assembly, notes) : running;
-    return { status: (await askAgent(machine, { op: "reload", redial: started ? undefined : redial })) ?? status, started, notes };
+    return {
+      status: (await askAgent(machine, { op: "reload", redial: started ? undefined : redial })) ?? status,
+      started,
+      notes,
+    };
   });
 }

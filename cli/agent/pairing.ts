@@ -16,7 +16,12 @@ export async function pair(assembly: Assembly, sandboxUrl: string, pairingToken:
   await secureStateFolder(assembly);
   await config.update((links) => links);
   const settings = settingsInEnvironment(assembly.machine);
-  const link = await enrol(createTransport(createDialer(assembly, () => settings)), assembly.clock, sandboxUrl, pairingToken);
+  const link = await enrol(
+    createTransport(createDialer(assembly, () => settings)),
+    assembly.clock,
+    sandboxUrl,
+    pairingToken,
+  );
   await config.update((links) => {
     const isSame = (other: LinkConfig): boolean => linkName(other.sandboxUrl) === sandboxUrl;
     return [...links.filter((other) => !isSame(other)), { ...links.find(isSame), ...link, scopes: {} }];

@@ -14,13 +14,18 @@ class SetupCommand extends Command {
 
   url = Option.String("--url", { description: "The sandbox's URL" });
   pair = Option.String("--pair", { description: "The single-use pairing token" });
-  allowHttp = Option.Boolean("--allow-http", false, { description: "Accept an unencrypted URL that is not on this computer" });
+  allowHttp = Option.Boolean("--allow-http", false, {
+    description: "Accept an unencrypted URL that is not on this computer",
+  });
   autostart = Option.Boolean("--autostart", true, { description: "Do not register the agent to start at login" });
-  launchAgent = Option.Boolean("--launch-agent", false, { description: "On macOS, register a launch agent (never tried on a real Mac)" });
+  launchAgent = Option.Boolean("--launch-agent", false, {
+    description: "On macOS, register a launch agent (never tried on a real Mac)",
+  });
 
   async execute(): Promise<void> {
     const { url, pair, allowHttp, autostart, launchAgent } = this;
-    if (url === undefined || pair === undefined) throw new Failure("setup needs --url and --pair. Copy the whole command from the sandbox.");
+    if (url === undefined || pair === undefined)
+      throw new Failure("setup needs --url and --pair. Copy the whole command from the sandbox.");
     if (launchAgent && !autostart) throw new Failure("Give --launch-agent or --no-autostart, not both.");
     await (await import("../actions/setup.js")).setup({ url, pair, allowHttp, autostart, launchAgent });
   }
@@ -31,7 +36,11 @@ class RunCommand extends Command {
   static override usage = Command.Usage({
     category,
     description: "Start or stop the agent",
-    examples: [["Start it in the background", "$0 run"], ["Run it under a supervisor", "$0 run --foreground"], ["Stop it, with its commands", "$0 run --stop"]],
+    examples: [
+      ["Start it in the background", "$0 run"],
+      ["Run it under a supervisor", "$0 run --foreground"],
+      ["Stop it, with its commands", "$0 run --stop"],
+    ],
   });
 
   foreground = Option.Boolean("--foreground", false, { description: "Stay in this process" });
@@ -52,8 +61,12 @@ class UninstallCommand extends Command {
   static override usage = Command.Usage({
     category,
     description: "Remove one link, or all of them",
-    details: "Removing the last link also stops the agent and removes its autostart entry. The audit log and the trash stay.",
-    examples: [["Remove one link", "$0 uninstall --sandbox https://sandbox.example.com"], ["Remove all, and stop the agent", "$0 uninstall"]],
+    details:
+      "Removing the last link also stops the agent and removes its autostart entry. The audit log and the trash stay.",
+    examples: [
+      ["Remove one link", "$0 uninstall --sandbox https://sandbox.example.com"],
+      ["Remove all, and stop the agent", "$0 uninstall"],
+    ],
   });
 
   sandbox = Option.String("--sandbox", { description: "The URL of the one link to remove" });

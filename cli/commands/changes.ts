@@ -8,7 +8,10 @@ class ChangesCommand extends Command {
     category,
     description: "List the files that sandboxes changed, moved or trashed",
     details: "Newest first. What a command changed is not recorded.",
-    examples: [["For a person", "$0 changes"], ["For a script", "$0 changes --json"]],
+    examples: [
+      ["For a person", "$0 changes"],
+      ["For a script", "$0 changes --json"],
+    ],
   });
 
   json = Option.Boolean("--json", false, { description: "Print one JSON array" });
@@ -23,8 +26,12 @@ class UndoCommand extends Command {
   static override usage = Command.Usage({
     category,
     description: "Reverse a file change, or restore from the trash",
-    details: "It works whatever the grant, and whether or not the agent is running. It refuses if the file has changed since.",
-    examples: [["The latest change of any sandbox", "$0 undo"], ["One from `changes`", "$0 undo 0mjkx1a2b3cd"]],
+    details:
+      "It works whatever the grant, and whether or not the agent is running. It refuses if the file has changed since.",
+    examples: [
+      ["The latest change of any sandbox", "$0 undo"],
+      ["One from `changes`", "$0 undo 0mjkx1a2b3cd"],
+    ],
   });
 
   id = Option.String({ name: "ID", required: false });

@@ -29,7 +29,8 @@ class ServeCommand extends HubCommand {
   static override usage = Command.Usage({
     category,
     description: "Run a hub, through which any MCP client can reach your computers",
-    details: "Runs until it is stopped. `hub pair`, `hub list`, `hub grant`, `hub revoke` and `hub token` talk to it, so run them as the same user and with the same `--state`.",
+    details:
+      "Runs until it is stopped. `hub pair`, `hub list`, `hub grant`, `hub revoke` and `hub token` talk to it, so run them as the same user and with the same `--state`.",
     examples: [
       ["On this machine only", "$0 hub"],
       ["Behind a TLS reverse proxy", "$0 hub --public-url https://hub.example.com"],
@@ -37,11 +38,20 @@ class ServeCommand extends HubCommand {
   });
 
   host = Option.String("--host", "127.0.0.1", { description: "The address to listen on (default: 127.0.0.1)" });
-  port = Option.String("--port", String(DEFAULT_PORT), { description: `The port to listen on (default: ${DEFAULT_PORT}; 0 picks a free one)` });
-  publicUrl = Option.String("--public-url", { description: "The address at which computers, clients and browsers reach the hub" });
+  port = Option.String("--port", String(DEFAULT_PORT), {
+    description: `The port to listen on (default: ${DEFAULT_PORT}; 0 picks a free one)`,
+  });
+  publicUrl = Option.String("--public-url", {
+    description: "The address at which computers, clients and browsers reach the hub",
+  });
 
   async execute(): Promise<number> {
-    const settings = { host: parseHost(this.host), port: parsePort(this.port), publicUrl: this.publicUrl, stateDir: stateFolder(this.state) };
+    const settings = {
+      host: parseHost(this.host),
+      port: parsePort(this.port),
+      publicUrl: this.publicUrl,
+      stateDir: stateFolder(this.state),
+    };
     const { serveHub } = await import("../hub/serve.js");
     return serveHub(settings, this.context.stdout);
   }
@@ -52,7 +62,8 @@ class PairCommand extends HubCommand {
   static override usage = Command.Usage({
     category,
     description: "Print the setup command that connects a computer to the hub",
-    details: "A new computer starts with every switch off. Pairing a known name again keeps its grant and replaces its token.",
+    details:
+      "A new computer starts with every switch off. Pairing a known name again keeps its grant and replaces its token.",
     examples: [["Add a computer called laptop", "$0 hub pair laptop"]],
   });
 
@@ -64,7 +75,9 @@ class PairCommand extends HubCommand {
     this.print(command);
     const on = SWITCHES.filter((key) => computer.switches[key] === "on");
     this.remark(
-      on.length > 0 ? `It keeps its grant: ${on.join(", ")}.` : `Every switch is off. To turn one on: intentic-host hub grant ${computer.id} --allow shell`,
+      on.length > 0
+        ? `It keeps its grant: ${on.join(", ")}.`
+        : `Every switch is off. To turn one on: intentic-host hub grant ${computer.id} --allow shell`,
       `MCP URL: ${computer.mcpUrl}`,
     );
   }
@@ -98,7 +111,10 @@ class GrantCommand extends HubCommand {
     description: "Change what a computer allows",
     details: `What is not named stays as it is. The switches are ${SWITCHES.join(", ")}.`,
     examples: [
-      ["Allow commands and file changes in one folder", "$0 hub grant laptop --allow shell --allow write --folder '~/code'"],
+      [
+        "Allow commands and file changes in one folder",
+        "$0 hub grant laptop --allow shell --allow write --folder '~/code'",
+      ],
       ["Turn commands off again", "$0 hub grant laptop --deny shell"],
       ["Clear the list of folders", "$0 hub grant laptop --folder ''"],
     ],
@@ -107,13 +123,24 @@ class GrantCommand extends HubCommand {
   name = Option.String({ name: "NAME" });
   allow = Option.Array("--allow", [], { description: "Turn a switch on (repeatable)" });
   deny = Option.Array("--deny", [], { description: "Turn a switch off (repeatable)" });
-  folders = Option.Array("--folder", { description: "A folder on that computer; those given replace the list (repeatable)" });
+  folders = Option.Array("--folder", {
+    description: "A folder on that computer; those given replace the list (repeatable)",
+  });
 
   async execute(): Promise<void> {
     const switches = parseSwitches(this.allow, this.deny);
-    if (Object.keys(switches).length === 0 && !this.folders) throw new Error("Say what to change, with --allow SWITCH, --deny SWITCH or --folder DIR.");
-    const { computer, pushed } = await this.ask({ action: "grant", id: this.name, switches, roots: this.folders?.join("\n") });
-    this.print(...computerLines(computer), pushed ? "The computer has the new grant." : "Saved. The computer gets it when it next connects.");
+    if (Object.keys(switches).length === 0 && !this.folders)
+      throw new Error("Say what to change, with --allow SWITCH, --deny SWITCH or --folder DIR.");
+    const { computer, pushed } = await this.ask({
+      action: "grant",
+      id: this.name,
+      switches,
+      roots: this.folders?.join("\n"),
+    });
+    this.print(
+      ...computerLines(computer),
+      pushed ? "The computer has the new grant." : "Saved. The computer gets it when it next connects.",
+    );
   }
 }
 
@@ -161,4 +188,11 @@ class TokenCommand extends HubCommand {
   }
 }
 
-export const hubCommands: CommandClass[] = [ServeCommand, PairCommand, ListCommand, GrantCommand, RevokeCommand, TokenCommand];
+export const hubCommands: CommandClass[] = [
+  ServeCommand,
+  PairCommand,
+  ListCommand,
+  GrantCommand,
+  RevokeCommand,
+  TokenCommand,
+];

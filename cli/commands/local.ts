@@ -9,7 +9,10 @@ class TryCommand extends Command {
     category,
     description: "See it work, with nothing installed",
     details: "Starts a hub and a paired agent on loopback, in scratch folders, makes a few calls, and keeps serving.",
-    examples: [["Make the calls and exit", "$0 try --once"], ["Serve a folder of yours", "$0 try --folder ~/project"]],
+    examples: [
+      ["Make the calls and exit", "$0 try --once"],
+      ["Serve a folder of yours", "$0 try --folder ~/project"],
+    ],
   });
 
   once = Option.Boolean("--once", false, { description: "Exit after the calls" });
@@ -26,8 +29,11 @@ class McpCommand extends Command {
   static override usage = Command.Usage({
     category,
     description: "Serve the tools on stdio, to an MCP client on this computer",
-    details: "With no flags it may only read the current folder. Limits, pauses, the audit log and undo apply as they do to a sandbox.",
-    examples: [["Read and change one project, and run commands", "$0 mcp --allow write --allow shell --folder ~/project"]],
+    details:
+      "With no flags it may only read the current folder. Limits, pauses, the audit log and undo apply as they do to a sandbox.",
+    examples: [
+      ["Read and change one project, and run commands", "$0 mcp --allow write --allow shell --folder ~/project"],
+    ],
   });
 
   allow = Option.Array("--allow", [], { description: `A switch to turn on: ${SWITCHES.join(", ")}` });

@@ -8,7 +8,10 @@ class StatusCommand extends Command {
   static override usage = Command.Usage({
     category,
     description: "Show each link's state, switches and folders",
-    examples: [["For a person", "$0 status"], ["For a script", "$0 status --json"]],
+    examples: [
+      ["For a person", "$0 status"],
+      ["For a script", "$0 status --json"],
+    ],
   });
 
   json = Option.Boolean("--json", false, { description: "Print one JSON object" });
@@ -27,7 +30,10 @@ class PauseCommand extends LinkCommand {
   static override usage = Command.Usage({
     category,
     description: "End running commands, jobs and input, and refuse new calls",
-    examples: [["Until `resume`", "$0 pause"], ["For half an hour", "$0 pause --for 30m"]],
+    examples: [
+      ["Until `resume`", "$0 pause"],
+      ["For half an hour", "$0 pause --for 30m"],
+    ],
   });
 
   duration = Option.String("--for", { description: "How long, such as 30m or 2h" });
@@ -39,7 +45,11 @@ class PauseCommand extends LinkCommand {
 
 class ResumeCommand extends LinkCommand {
   static override paths = [["resume"]];
-  static override usage = Command.Usage({ category, description: "End a pause", examples: [["For every link", "$0 resume"]] });
+  static override usage = Command.Usage({
+    category,
+    description: "End a pause",
+    examples: [["For every link", "$0 resume"]],
+  });
 
   async execute(): Promise<void> {
     await (await import("../actions/pause.js")).resume(this.sandbox);
@@ -51,7 +61,8 @@ class LimitCommand extends LinkCommand {
   static override usage = Command.Usage({
     category,
     description: "Show or set limits that no sandbox can lift",
-    details: "What holds is the pushed grant intersected with these. Options add to the limits already set, except that `--folder` replaces the list of folders.",
+    details:
+      "What holds is the pushed grant intersected with these. Options add to the limits already set, except that `--folder` replaces the list of folders.",
     examples: [
       ["Show the limits", "$0 limit"],
       ["Keep everything inside one project", "$0 limit --folder ~/project --confine --deny control"],
@@ -75,7 +86,10 @@ class AuditCommand extends LinkCommand {
   static override usage = Command.Usage({
     category,
     description: "Show what was done here, one line a call",
-    examples: [["The last hour", "$0 audit --since 1h"], ["Refusals, as they happen", "$0 audit --refused --follow"]],
+    examples: [
+      ["The last hour", "$0 audit --since 1h"],
+      ["Refusals, as they happen", "$0 audit --refused --follow"],
+    ],
   });
 
   since = Option.String("--since", { description: "How far back, such as 1h or 7d, or a date" });
@@ -103,4 +117,11 @@ class DoctorCommand extends Command {
   }
 }
 
-export const ownerCommands: CommandClass[] = [StatusCommand, AuditCommand, PauseCommand, ResumeCommand, LimitCommand, DoctorCommand];
+export const ownerCommands: CommandClass[] = [
+  StatusCommand,
+  AuditCommand,
+  PauseCommand,
+  ResumeCommand,
+  LimitCommand,
+  DoctorCommand,
+];

@@ -22,18 +22,29 @@ async function shellProblem({ machine, runner }: Assembly, withProfile: boolean)
   const { file, family } = findLoginShell(machine);
   if (!withProfile) return isProgram(file) ? undefined : `${file} was not found. Install it, or set SHELL.`;
   const args = family === "powershell" ? ["-NoLogo", "-NonInteractive", "-Command"] : ["-l", "-c"];
-  const { stdout, cutShort } = await runner.run({ file, args: [...args, "echo shell-works"], cwd: machine.home, timeoutMs: SHELL_DEADLINE_MS });
+  const { stdout, cutShort } = await runner.run({
+    file,
+    args: [...args, "echo shell-works"],
+    cwd: machine.home,
+    timeoutMs: SHELL_DEADLINE_MS,
+  });
   if (stdout.includes("shell-works")) return undefined;
   return `${file} ${cutShort ? `did not get through its login profile in ${SHELL_DEADLINE_MS / 1000} s` : "never reached the command"}. Look in the profile for something that waits, exits or starts another shell.`;
 }
 
 async function modeProblem({ machine: { platform, stateDir } }: Assembly): Promise<string | undefined> {
-  for (const [path, mode] of [[stateDir, "700"], [join(stateDir, "config.json"), "600"], [join(stateDir, AUDIT_FILE), undefined]] as const) {
+  for (const [path, mode] of [
+    [stateDir, "700"],
+    [join(stateDir, "config.json"), "600"],
+    [join(stateDir, AUDIT_FILE), undefined],
+  ] as const) {
     try {
       await access(path, constants.R_OK | constants.W_OK);
-      if (mode && platform !== "win32" && ((await stat(path)).mode & 0o077) !== 0) return `Other users can open ${path}. Run: chmod ${mode} '${path}'`;
+      if (mode && platform !== "win32" && ((await stat(path)).mode & 0o077) !== 0)
+        return `Other users can open ${path}. Run: chmod ${mode} '${path}'`;
     } catch (error) {
-      if (codeOf(error) !== "ENOENT") return `${path} can't be written by this user. Make it yours again; running as root or with sudo may have changed its owner.`;
+      if (codeOf(error) !== "ENOENT")
+        return `${path} can't be written by this user. Make it yours again; running as root or with sudo may have changed its owner.`;
     }
   }
   return undefined;
@@ -51,7 +62,10 @@ export async function checkComputer(assembly: Assembly, links: readonly LinkStat
   const confines = withShell.some(({ limits }) => limits.confine);
   const [autostart, shell, confinement, terminal, { capture, input }, fleet, modes] = await Promise.all([
     assembly.autostart().then((entry) => entry.state()),
-    shellProblem(assembly, withShell.some(({ limits, paused }) => !limits.confine && !paused)).catch(messageOf),
+    shellProblem(
+      assembly,
+      withShell.some(({ limits, paused }) => !limits.confine && !paused),
+    ).catch(messageOf),
     confinementProblem(assembly),
     terminalProblem(),
     screenProblems(ports),
@@ -66,9 +80,19 @@ export async function checkComputer(assembly: Assembly, links: readonly LinkStat
     finding("terminal", terminal, needs("shell"), "Terminal jobs work."),
     ...programFindings("screen", capture, needs("screen")),
     ...programFindings("desktop", input, needs("control")),
-    finding("browser", typeof browser === "string" ? undefined : browser.message, false, typeof browser === "string" ? browser : ""),
+    finding(
+      "browser",
+      typeof browser === "string" ? undefined : browser.message,
+      false,
+      typeof browser === "string" ? browser : "",
+    ),
     finding("docker", fleet.docker, needs("sandboxes") || needs("sandboxRemove"), "The daemon answers."),
     finding("ic", fleet.ic, needs("sandboxes") || needs("sandboxRemove"), "Found."),
-    finding("file modes", modes, true, machine.platform === "win32" ? "The state folder is writable." : "The state folder is private."),
+    finding(
+      "file modes",
+      modes,
+      true,
+      machine.platform === "win32" ? "The state folder is writable." : "The state folder is private.",
+    ),
   ];
 }

@@ -9,5 +9,7 @@ export interface Finding {
 
 /** `fine` is what to say when there is no problem. */
 export function finding(check: string, problem: string | undefined, needed: boolean, fine: string): Finding {
-  return problem === undefined ? { check, grade: "ok", detail: fine } : { check, grade: needed ? "FAIL" : "note", detail: problem };
+  return problem === undefined
+    ? { check, grade: "ok", detail: fine }
+    : { check, grade: needed ? "FAIL" : "note", detail: problem };
 }

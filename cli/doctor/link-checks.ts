@@ -8,12 +8,24 @@ import { type Finding, finding } from "./finding.js";
 function tokenVerdict({ state, lastError }: LinkStatus, running: boolean): Finding {
   if (state === "online") return { check: "token", grade: "ok", detail: "Accepted: the link is online." };
   if (state === "revoked") return { check: "token", grade: "FAIL", detail: lastError ?? "It was revoked." };
-  if (!running) return { check: "token", grade: "note", detail: "It was not refused when last tried. The agent must run to try it again." };
-  return { check: "token", grade: lastError === undefined ? "note" : "FAIL", detail: `The link is ${state}. ${lastError ?? "The sandbox has not judged the token yet."}` };
+  if (!running)
+    return {
+      check: "token",
+      grade: "note",
+      detail: "It was not refused when last tried. The agent must run to try it again.",
+    };
+  return {
+    check: "token",
+    grade: lastError === undefined ? "note" : "FAIL",
+    detail: `The link is ${state}. ${lastError ?? "The sandbox has not judged the token yet."}`,
+  };
 }
 
 export async function checkLink(assembly: Assembly, link: LinkStatus, running: boolean): Promise<Finding[]> {
-  const unclear = link.unclearFolders.length > 0 ? `Not understood as a full path: ${link.unclearFolders.map(quote).join(", ")}. Correct it on this computer's card.` : undefined;
+  const unclear =
+    link.unclearFolders.length > 0
+      ? `Not understood as a full path: ${link.unclearFolders.map(quote).join(", ")}. Correct it on this computer's card.`
+      : undefined;
   const hops = await probeHops(assembly, link.sandboxUrl);
   return [
     finding("config", unclear, true, `Linked as ${link.id}.`),

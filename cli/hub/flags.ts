@@ -18,11 +18,15 @@ export function parseHost(typed: string): string {
 }
 
 export function parsePort(typed: string): number {
-  if (!/^\d{1,5}$/.test(typed.trim()) || Number(typed) > 65_535) throw new Error(`--port must be a number from 0 to 65535, not ${JSON.stringify(typed)}.`);
+  if (!/^\d{1,5}$/.test(typed.trim()) || Number(typed) > 65_535)
+    throw new Error(`--port must be a number from 0 to 65535, not ${JSON.stringify(typed)}.`);
   return Number(typed);
 }
 
-export function parseSwitches(allowed: readonly string[], denied: readonly string[]): Partial<Record<Switch, "on" | "off">> {
+export function parseSwitches(
+  allowed: readonly string[],
+  denied: readonly string[],
+): Partial<Record<Switch, "on" | "off">> {
   const on = typedSwitches(allowed);
   const off = typedSwitches(denied);
   const both = on.find((key) => off.includes(key));

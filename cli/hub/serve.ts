@@ -14,11 +14,15 @@ interface Settings {
 /** Runs a hub until a signal arrives, and resolves with the exit code. */
 export async function serveHub(settings: Settings, stdout: Writable & { isTTY?: boolean }): Promise<number> {
   const stopped = new Promise<number>((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"] as const) process.once(signal, () => resolve(128 + constants.signals[signal]));
+    for (const signal of ["SIGINT", "SIGTERM"] as const)
+      process.once(signal, () => resolve(128 + constants.signals[signal]));
   });
   // A log reader that goes away must not take the hub with it.
   stdout.on("error", () => {});
-  const hub = await startHub({ ...settings, log: (line) => stdout.write(asLines([`${new Date().toISOString()} ${line}`])) });
+  const hub = await startHub({
+    ...settings,
+    log: (line) => stdout.write(asLines([`${new Date().toISOString()} ${line}`])),
+  });
   stdout.write(asLines(banner(hub, settings, stdout.isTTY === true)));
   const exitCode = await stopped;
   await hub.close();
@@ -35,6 +39,10 @@ function banner(hub: StoredHub, { host, publicUrl, stateDir }: Settings, onTermi
     `Bridge token:    ${shown ? hub.bridgeToken : "not shown  (new token: intentic-host hub token bridge)"}`,
     ...(shown ? ["Keep the link and the token: they are stored hashed and are not printed again."] : []),
     "Add a computer:  intentic-host hub pair NAME",
-    ...(isLoopback(host) || hub.url.startsWith("https:") ? [] : [`Warning: ${host} is open to the network without TLS. Put the hub behind an HTTPS proxy, and give its address as --public-url.`]),
+    ...(isLoopback(host) || hub.url.startsWith("https:")
+      ? []
+      : [
+          `Warning: ${host} is open to the network without TLS. Put the hub behind an HTTPS proxy, and give its address as --public-url.`,
+        ]),
   ];
 }

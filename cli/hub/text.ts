@@ -7,8 +7,21 @@ export function asLines(lines: readonly string[]): string {
   return lines.map((line) => `${printable(line)}\n`).join("");
 }
 
-export function computerLines({ id, state, lastSeen, facts, agentVersion, switches, folders, mcpUrl }: ComputerView): string[] {
-  const states = { online: "online", offline: lastSeen ? `offline, last seen ${lastSeen}` : "offline, never connected", unpaired: "waiting for its setup command" };
+export function computerLines({
+  id,
+  state,
+  lastSeen,
+  facts,
+  agentVersion,
+  switches,
+  folders,
+  mcpUrl,
+}: ComputerView): string[] {
+  const states = {
+    online: "online",
+    offline: lastSeen ? `offline, last seen ${lastSeen}` : "offline, never connected",
+    unpaired: "waiting for its setup command",
+  };
   return [
     `${id}: ${states[state]}`,
     ...(facts ? [`  ${facts.os} (${facts.arch}), ${facts.shell}, agent ${agentVersion}`] : []),

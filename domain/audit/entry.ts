@@ -14,7 +14,10 @@ const MAX_DETAIL_CHARS = 1000;
 
 function auditValue(value: unknown, how: Auditing | undefined): unknown {
   if (typeof value === "number" || typeof value === "boolean" || value === null || value === undefined) return value;
-  const asText = typeof value === "string" ? value : JSON.stringify(value, (_key, inner: unknown) => (typeof inner === "bigint" ? String(inner) : inner));
+  const asText =
+    typeof value === "string"
+      ? value
+      : JSON.stringify(value, (_key, inner: unknown) => (typeof inner === "bigint" ? String(inner) : inner));
   return how === "text" && asText.length <= MAX_AUDITED_CHARS ? maskSecrets(asText) : `[${asText.length} characters]`;
 }
 
@@ -28,7 +31,9 @@ export function auditArguments(args: unknown, auditing: Readonly<Record<string, 
 /** A call that never ran keeps only the start of a long argument, or refused calls could fill the disk. */
 export function abridged(args: Record<string, unknown>): Record<string, unknown> {
   const cut = (value: unknown): unknown =>
-    typeof value === "string" && value.length > MAX_UNRUN_CHARS ? `${headOf(value, MAX_UNRUN_CHARS)}… [${value.length} characters]` : value;
+    typeof value === "string" && value.length > MAX_UNRUN_CHARS
+      ? `${headOf(value, MAX_UNRUN_CHARS)}… [${value.length} characters]`
+      : value;
   return Object.fromEntries(Object.entries(args).map(([name, value]) => [name, cut(value)]));
 }
 
@@ -41,7 +46,12 @@ export function mainArgument({ command, path, url, target, slug }: Record<string
 type Subject = Omit<AuditEntry, "at" | "ok" | "outcome" | "detail">;
 
 /** Records how a call or an event turned out. Only the first line of `detail` is kept. */
-export function recordOutcome({ audit, clock }: Pick<ToolPorts, "audit" | "clock">, subject: Subject, outcome: Outcome, detail: string): void {
+export function recordOutcome(
+  { audit, clock }: Pick<ToolPorts, "audit" | "clock">,
+  subject: Subject,
+  outcome: Outcome,
+  detail: string,
+): void {
   const [firstLine = ""] = shorten(detail, MAX_DETAIL_CHARS).split("\n", 1);
   audit.record({ at: isoTime(clock), ...subject, ok: outcome === "ok", outcome, detail: maskSecrets(firstLine) });
 }

@@ -26,23 +26,41 @@ export function parseAddress(typed: string, machine: Machine): string {
   const text = typed.trim().replace(/^["'<](.*)["'>]$/s, "$1");
   const path = /^([/\\]|~[/\\]|[a-z]:[/\\])/i.test(text) ? parseFolder(text, machine) : undefined;
   const hasScheme = /^[a-z][a-z\d+.-]*:(?!\d+($|[/?#]))/i.test(text);
-  const url = path ? parse(fileUrl(path, machine.platform === "win32")) : hasScheme ? parse(text) : /^[./\\~]|^[^/?#]*\s/.test(text) ? undefined : fromBareHost(text);
-  if (!url) throw new Failure(`${quote(text)} is not an address. Give a URL such as https://example.com/page, a host such as localhost:3000, or a file's full path.`);
+  const url = path
+    ? parse(fileUrl(path, machine.platform === "win32"))
+    : hasScheme
+      ? parse(text)
+      : /^[./\\~]|^[^/?#]*\s/.test(text)
+        ? undefined
+        : fromBareHost(text);
+  if (!url)
+    throw new Failure(
+      `${quote(text)} is not an address. Give a URL such as https://example.com/page, a host such as localhost:3000, or a file's full path.`,
+    );
   if (!OPENABLE.includes(url.protocol) && url.href !== "about:blank") {
-    throw new Failure(`${quote(url.protocol)} addresses are not opened, since they reach into the browser itself or start other programs. Use http:, https:, file: or data:.`);
+    throw new Failure(
+      `${quote(url.protocol)} addresses are not opened, since they reach into the browser itself or start other programs. Use http:, https:, file: or data:.`,
+    );
   }
   return url.href;
 }
 
 /** Ordinary pages, as against the browser's own: settings, saved passwords, extensions, developer tools, source views. */
 export function isOrdinaryPage(url: string): boolean {
-  return url === "" || BLANK.test(url) || OPENABLE.some((scheme) => url.replace(/^blob:(null)?/, (_all, opaque) => (opaque ? "data:" : "")).startsWith(scheme));
+  return (
+    url === "" ||
+    BLANK.test(url) ||
+    OPENABLE.some((scheme) =>
+      url.replace(/^blob:(null)?/, (_all, opaque) => (opaque ? "data:" : "")).startsWith(scheme),
+    )
+  );
 }
 
 /** The path that the browser reads for a `file:` URL, or undefined if that can't be told for sure. */
 export function pathOfFileUrl(href: string, { platform }: Pick<Machine, "platform">): string | undefined {
   const url = parse(href);
-  if (url?.protocol !== "file:" || /%2f/i.test(url.pathname) || (platform === "win32" && /%5c/i.test(url.pathname))) return undefined;
+  if (url?.protocol !== "file:" || /%2f/i.test(url.pathname) || (platform === "win32" && /%5c/i.test(url.pathname)))
+    return undefined;
   try {
     const path = decodeURIComponent(url.pathname);
     if (platform !== "win32") return url.host === "" ? path : undefined;

@@ -83,7 +83,9 @@ export class LinkBrowser {
     const end = (): void => void this.#close(running, messageOf(hold.signal.reason));
     if (hold.signal.aborted) end();
     hold.signal.addEventListener("abort", end);
-    void browser.closed.then(() => this.#close(running, "Its window was closed, or it crashed.")).finally(() => hold.release());
+    void browser.closed
+      .then(() => this.#close(running, "Its window was closed, or it crashed."))
+      .finally(() => hold.release());
     if (browser.headless) this.#notes.add("There is no display, so the browser runs without a window.");
     return running;
   }

@@ -15,7 +15,9 @@ async function permitToRead(call: ToolCall, path: string): Promise<PathPermit | 
 
 export async function authorizeFileUrl(call: ToolCall, url: string): Promise<PathPermit | Refusal> {
   const path = pathOfFileUrl(url, call.ports.machine);
-  return path === undefined ? new Refusal(`${quote(url)} does not name a plain file on this computer. Write it as file:///full/path.`) : permitToRead(call, path);
+  return path === undefined
+    ? new Refusal(`${quote(url)} does not name a plain file on this computer. Write it as file:///full/path.`)
+    : permitToRead(call, path);
 }
 
 /** The local files that one browser has loaded, each through the gate. */
@@ -35,7 +37,8 @@ export class LocalFiles {
   }
 
   async admit(url: string): Promise<PathPermit | Refusal> {
-    if (++this.#loads > MAX_LOADS_BETWEEN_CALLS || this.#loaded.size >= MAX_FILES) return new Refusal("The browser has asked for too many local files.");
+    if (++this.#loads > MAX_LOADS_BETWEEN_CALLS || this.#loaded.size >= MAX_FILES)
+      return new Refusal("The browser has asked for too many local files.");
     const permit = await authorizeFileUrl(this.#asker, url);
     if (!(permit instanceof Refusal)) this.#loaded.add(permit.path);
     return permit;

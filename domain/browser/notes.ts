@@ -16,7 +16,11 @@ export class Notes {
 
   /** The message with the notes below it, each given once. */
   appendTo(message: string): string {
-    const lines = [message, ...this.#kept, ...(this.#dropped > 0 ? [`Note: ${this.#dropped} more notes were left out.`] : [])];
+    const lines = [
+      message,
+      ...this.#kept,
+      ...(this.#dropped > 0 ? [`Note: ${this.#dropped} more notes were left out.`] : []),
+    ];
     this.#kept.clear();
     this.#dropped = 0;
     return lines.join("\n");

@@ -17,12 +17,16 @@ const SHOWN_URGENT = 3;
 /** Controls, and the marks that reorder text on screen. */
 const UNSEEN = /[\u0000-\u0008\u000e-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 
-const oneLine = (text: string, max: number): string => shorten(text.replace(UNSEEN, "").replace(/\s+/g, " ").trim(), max);
+const oneLine = (text: string, max: number): string =>
+  shorten(text.replace(UNSEEN, "").replace(/\s+/g, " ").trim(), max);
 
 /** A page's own words, which can neither end the quotes nor start a line. */
 const quoted = (text: string, max = NAME_CHARS): string => JSON.stringify(oneLine(text, max));
 
-const heading = ({ title, url }: PageView<unknown>): string[] => [`Page: ${oneLine(title, NAME_CHARS) || "(no title)"}`, oneLine(url, URL_CHARS)];
+const heading = ({ title, url }: PageView<unknown>): string[] => [
+  `Page: ${oneLine(title, NAME_CHARS) || "(no title)"}`,
+  oneLine(url, URL_CHARS),
+];
 
 export interface ListingPart {
   readonly offset?: number;
@@ -43,7 +47,12 @@ function linesThatFit(elements: readonly PageElement[], refs: Refs, matches: (te
   for (const element of elements) {
     if (size > LISTING_CHARS) break;
     const { role, name, value, states, options } = element;
-    const parts = [`[${refs.refFor(element)}] ${role} ${quoted(name)}`, value !== undefined && `= ${quoted(value)}`, states.length > 0 && `(${states.join(", ")})`, options && describeOptions(options, matches)];
+    const parts = [
+      `[${refs.refFor(element)}] ${role} ${quoted(name)}`,
+      value !== undefined && `= ${quoted(value)}`,
+      states.length > 0 && `(${states.join(", ")})`,
+      options && describeOptions(options, matches),
+    ];
     const line = parts.filter(Boolean).join(" ");
     lines.push(line);
     size += line.length + 1;
@@ -53,33 +62,57 @@ function linesThatFit(elements: readonly PageElement[], refs: Refs, matches: (te
 
 /** Pages add dialogs and alerts at their end, where a cut would hide what an action brought up. */
 function urgentOutside(elements: readonly PageElement[], start: number, end: number): string[] {
-  const outside = [...elements.entries()].filter(([at, { role }]) => (at < start || at >= end) && URGENT_ROLES.includes(role));
+  const outside = [...elements.entries()].filter(
+    ([at, { role }]) => (at < start || at >= end) && URGENT_ROLES.includes(role),
+  );
   return outside.slice(-SHOWN_URGENT).map(([at, { role, name }]) => `Cut: ${role} ${quoted(name)} is at offset ${at}.`);
 }
 
-export function listElements(view: PageView<readonly PageElement[]>, refs: Refs, { offset = 0, find = "", near }: ListingPart): string {
+export function listElements(
+  view: PageView<readonly PageElement[]>,
+  refs: Refs,
+  { offset = 0, find = "", near }: ListingPart,
+): string {
   const matches = (text: string): boolean => text.toLowerCase().includes(find.trim().toLowerCase());
-  const found = view.content.filter(({ role, name, value = "", options = [] }) => [role, name, value, ...options].some(matches));
-  if (offset > 0 && offset >= found.length) throw new Failure(`The listing has ${found.length} elements, so offset ${offset} is past its end.`);
+  const found = view.content.filter(({ role, name, value = "", options = [] }) =>
+    [role, name, value, ...options].some(matches),
+  );
+  if (offset > 0 && offset >= found.length)
+    throw new Failure(`The listing has ${found.length} elements, so offset ${offset} is past its end.`);
   const first = linesThatFit(found.slice(offset), refs, matches);
   const acted = found.findIndex(({ id }) => id === near);
   const start = acted < offset + first.length ? offset : Math.max(offset, acted - ELEMENTS_BEFORE);
   const lines = start === offset ? first : linesThatFit(found.slice(start), refs, matches);
   const end = start + lines.length;
-  if (end < found.length || start !== offset) lines.push(`Cut: elements ${start + 1} to ${end} of ${found.length}. For more, call browser_snapshot with offset ${end < found.length ? end : 0}, or with find.`);
+  if (end < found.length || start !== offset)
+    lines.push(
+      `Cut: elements ${start + 1} to ${end} of ${found.length}. For more, call browser_snapshot with offset ${end < found.length ? end : 0}, or with find.`,
+    );
   lines.push(...urgentOutside(found, start, end));
-  if (found.length === 0) lines.push(find ? "No element matches. browser_read gives the page's text." : "Nothing here to click or fill. browser_read gives the page's text.");
+  if (found.length === 0)
+    lines.push(
+      find
+        ? "No element matches. browser_read gives the page's text."
+        : "Nothing here to click or fill. browser_read gives the page's text.",
+    );
   return [...heading(view), ...lines].join("\n");
 }
 
 export function pageText(view: PageView<string>, offset: number): string {
   // A line of the page that could pass for one of ours is marked as a quotation.
-  const whole = view.content.replace(/\r\n|[\r\v\f\u2028\u2029]/g, "\n").replace(UNSEEN, "").replace(/^(?=[^\S\n]*(\[e\d+\]|(Page|Note|Cut):))/gm, "> ");
-  if (offset > 0 && offset >= whole.length) throw new Failure(`The page has ${whole.length} characters, so offset ${offset} is past its end.`);
+  const whole = view.content
+    .replace(/\r\n|[\r\v\f\u2028\u2029]/g, "\n")
+    .replace(UNSEEN, "")
+    .replace(/^(?=[^\S\n]*(\[e\d+\]|(Page|Note|Cut):))/gm, "> ");
+  if (offset > 0 && offset >= whole.length)
+    throw new Failure(`The page has ${whole.length} characters, so offset ${offset} is past its end.`);
   const start = headOf(whole, offset).length;
   const part = headOf(whole.slice(start), TEXT_CHARS);
   const end = start + part.length;
-  const cut = end < whole.length ? [`Cut: characters ${start} to ${end} of ${whole.length}. For more, call browser_read with offset ${end}.`] : [];
+  const cut =
+    end < whole.length
+      ? [`Cut: characters ${start} to ${end} of ${whole.length}. For more, call browser_read with offset ${end}.`]
+      : [];
   return [...heading(view), "", part || "(The page shows no text.)", ...cut].join("\n");
 }
 
@@ -87,7 +120,9 @@ export function listTabs(tabs: readonly BrowserTab[]): string {
   // With many tabs each line gets shorter, so that all of them are listed.
   const room = Math.max(10, Math.min(NAME_CHARS, Math.floor(TABS_CHARS / tabs.length / 2)));
   const lines = tabs.map(({ id, title, url, current }) => {
-    const page = isOrdinaryPage(url) ? `${quoted(title, room)} ${oneLine(url, room)}` : "one of the browser's own pages";
+    const page = isOrdinaryPage(url)
+      ? `${quoted(title, room)} ${oneLine(url, room)}`
+      : "one of the browser's own pages";
     return `[${id}]${current ? " (current)" : ""} ${page}`;
   });
   return lines.join("\n") || "No tab is open. Call browser_open.";
@@ -97,7 +132,8 @@ const PLAIN_EVENTS = {
   "file-picker": "The page asked for a file to upload. The picker was cancelled, since these tools can't upload.",
   "new-tab": "That opened a new tab, which is now the current one. browser_tabs lists them all.",
   "still-loading": "The page may still be loading. Call browser_snapshot to look again.",
-  "load-stopped": "The next page did not answer in time, so loading it was stopped. Its server may have acted on the request.",
+  "load-stopped":
+    "The next page did not answer in time, so loading it was stopped. Its server may have acted on the request.",
   "value-differs": "The field does not hold exactly that text: the page has cut, reformatted or cleared it.",
   "frame-unread": "A frame of this page could not be read, and is left out.",
 };
@@ -106,7 +142,8 @@ export function describeEvent(event: BrowserEvent): string {
   switch (event.kind) {
     case "dialog": {
       const { type, message, accepted } = event;
-      if (type === "beforeunload") return `The page warned of unsaved changes, and was ${accepted ? "left anyway" : "kept open"}.`;
+      if (type === "beforeunload")
+        return `The page warned of unsaved changes, and was ${accepted ? "left anyway" : "kept open"}.`;
       const how = `To accept it, do the same with accept: true${type === "prompt" ? " and promptText" : ""}.`;
       return `The page showed ${type}(${quoted(message, 300)}), which was ${accepted ? "accepted." : `dismissed. ${how}`}`;
     }

@@ -10,7 +10,8 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 function describeIssue(issue: z.core.$ZodIssue, args: Record<string, unknown>): string {
   const where = issue.path.join(".");
-  if (issue.code === "unrecognized_keys") return `unknown argument ${issue.keys.slice(0, MAX_PROBLEMS).map(quote).join(", ")}${where && ` in ${where}`}`;
+  if (issue.code === "unrecognized_keys")
+    return `unknown argument ${issue.keys.slice(0, MAX_PROBLEMS).map(quote).join(", ")}${where && ` in ${where}`}`;
   if (issue.path.length === 1 && args[where] === undefined) return `${where} is missing`;
   return where === "" ? issue.message : `${where}: ${shorten(issue.message, 300)}`;
 }
@@ -37,10 +38,17 @@ export function parseArguments(tool: Tool, given: unknown): Record<string, unkno
     // Many models send null for an optional argument that they don't use.
     const present = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
     const first = tool.input.safeParse(present);
-    const parsed = first.success ? first : tool.input.safeParse({ ...present, ...unquoted(present, first.error.issues) });
+    const parsed = first.success
+      ? first
+      : tool.input.safeParse({ ...present, ...unquoted(present, first.error.issues) });
     if (parsed.success) return parsed.data;
-    problems = parsed.error.issues.slice(0, MAX_PROBLEMS).map((issue) => describeIssue(issue, present)).join("; ");
+    problems = parsed.error.issues
+      .slice(0, MAX_PROBLEMS)
+      .map((issue) => describeIssue(issue, present))
+      .join("; ");
   }
-  const valid = Object.entries<z.ZodType>(tool.input.shape).map(([name, schema]) => (schema.safeParse(undefined).success ? `${name} (optional)` : name));
+  const valid = Object.entries<z.ZodType>(tool.input.shape).map(([name, schema]) =>
+    schema.safeParse(undefined).success ? `${name} (optional)` : name,
+  );
   return `${tool.name} was not run: ${problems}. It takes ${valid.length > 0 ? valid.join(", ") : "no arguments"}.`;
 }

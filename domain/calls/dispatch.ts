@@ -38,13 +38,25 @@ interface Verdict extends Answer {
   readonly outcome: Outcome;
 }
 
-const errorVerdict = (outcome: Outcome, message: string): Verdict => ({ outcome, content: [text(message)], isError: true, detail: message });
+const errorVerdict = (outcome: Outcome, message: string): Verdict => ({
+  outcome,
+  content: [text(message)],
+  isError: true,
+  detail: message,
+});
 
 /** One call on its way through parse, decide, run and audit. Every door ends up here. */
 class Dispatch {
   readonly #scope: CallScope;
   readonly #options: CallOptions;
-  readonly #subject: { tool: string; sandbox: string; door: CallOptions["door"]; call: string; args: Record<string, unknown>; paths?: string[] };
+  readonly #subject: {
+    tool: string;
+    sandbox: string;
+    door: CallOptions["door"];
+    call: string;
+    args: Record<string, unknown>;
+    paths?: string[];
+  };
   readonly #startedAt: number;
   #allowed = false;
 
@@ -58,7 +70,12 @@ class Dispatch {
   finish({ outcome, content, isError = false, exitCode, detail }: Verdict): ToolResult {
     const { ports } = this.#scope;
     const args = this.#allowed ? this.#subject.args : abridged(this.#subject.args);
-    recordOutcome(ports, { ...this.#subject, args, exitCode, durationMs: Math.round(ports.clock.elapsed() - this.#startedAt) }, outcome, detail ?? mainArgument(args));
+    recordOutcome(
+      ports,
+      { ...this.#subject, args, exitCode, durationMs: Math.round(ports.clock.elapsed() - this.#startedAt) },
+      outcome,
+      detail ?? mainArgument(args),
+    );
     return toResult(content, isError);
   }
 
@@ -85,8 +102,15 @@ class Dispatch {
 
   async #queue(work: Work, size: number): Promise<Verdict | undefined> {
     const { slots, ports } = this.#scope;
-    if (!slots.hasRoomFor(size)) return this.#refused(new Refusal(`${MAX_RUNNING} calls are running and ${slots.waiting} are waiting, which is all there is room for. Try again when some have finished.`));
-    const stopTimer = ports.clock.after(QUEUE_DEADLINE_MS, () => work.end(`It waited ${QUEUE_DEADLINE_MS / 60_000} minutes behind ${MAX_RUNNING} running calls.`));
+    if (!slots.hasRoomFor(size))
+      return this.#refused(
+        new Refusal(
+          `${MAX_RUNNING} calls are running and ${slots.waiting} are waiting, which is all there is room for. Try again when some have finished.`,
+        ),
+      );
+    const stopTimer = ports.clock.after(QUEUE_DEADLINE_MS, () =>
+      work.end(`It waited ${QUEUE_DEADLINE_MS / 60_000} minutes behind ${MAX_RUNNING} running calls.`),
+    );
     const admitted = await slots.wait(work.signal, size);
     stopTimer();
     return admitted ? undefined : this.#notStarted(work);
@@ -98,18 +122,26 @@ class Dispatch {
     const deadlineMs = tool.deadlineMs?.(args) ?? DEFAULT_DEADLINE_MS;
     return new Promise((resolve) => {
       let abandoned = false;
-      let stopTimer = clock.after(deadlineMs, () => work.end(`It did not finish within ${Math.round(deadlineMs / 1000)} s.`));
+      let stopTimer = clock.after(deadlineMs, () =>
+        work.end(`It did not finish within ${Math.round(deadlineMs / 1000)} s.`),
+      );
       work.whenEnded(() => {
         stopTimer();
         stopTimer = clock.after(GRACE_MS, () => {
           abandoned = true;
-          resolve(errorVerdict("ended", `${tool.name} was ended: ${messageOf(work.ended)} It has not stopped yet and may still take effect, so check before repeating it.`));
+          resolve(
+            errorVerdict(
+              "ended",
+              `${tool.name} was ended: ${messageOf(work.ended)} It has not stopped yet and may still take effect, so check before repeating it.`,
+            ),
+          );
         });
       });
       void this.#decideAndRun(tool, args, work).then((verdict) => {
         work.whenEnded(undefined);
         stopTimer();
-        if (abandoned) this.finish({ ...verdict, detail: `Finished after its answer was sent. ${verdict.detail ?? ""}` });
+        if (abandoned)
+          this.finish({ ...verdict, detail: `Finished after its answer was sent. ${verdict.detail ?? ""}` });
         else resolve(verdict);
       });
     });
@@ -119,7 +151,12 @@ class Dispatch {
     const { gate, ports } = this.#scope;
     try {
       const waiting = this.#scope.awaitGrant();
-      if (waiting && !(await waiting)) return this.#refused(new Refusal("The sandbox has not sent this computer its grant on this connection. Try again in a few seconds."));
+      if (waiting && !(await waiting))
+        return this.#refused(
+          new Refusal(
+            "The sandbox has not sent this computer its grant on this connection. Try again in a few seconds.",
+          ),
+        );
       const permits = await gate.admit(work, needsOf(tool, args));
       if (permits instanceof Refusal) return this.#refused(permits);
       if (work.ended) return this.#notStarted(work);
@@ -131,7 +168,8 @@ class Dispatch {
       const answer = await tool.run(args, this.#toolCall(work, permits));
       if (answer instanceof Refusal) return this.#refused(answer);
       if (typeof answer === "string") return { outcome: "ok", content: [text(answer)] };
-      if (answer.ended) return { ...answer, outcome: "ended", isError: true, detail: answer.detail ?? messageOf(work.ended) };
+      if (answer.ended)
+        return { ...answer, outcome: "ended", isError: true, detail: answer.detail ?? messageOf(work.ended) };
       return { ...answer, outcome: answer.isError ? "failed" : "ok" };
     } catch (error) {
       if (work.ended) return errorVerdict("ended", `${tool.name} was ended: ${work.ended.message}`);
@@ -171,13 +209,22 @@ class Dispatch {
   }
 }
 
-export async function dispatch(scope: CallScope, tools: ReadonlyMap<string, Tool>, name: unknown, given: unknown, options: CallOptions): Promise<ToolResult> {
+export async function dispatch(
+  scope: CallScope,
+  tools: ReadonlyMap<string, Tool>,
+  name: unknown,
+  given: unknown,
+  options: CallOptions,
+): Promise<ToolResult> {
   const shownName = typeof name === "string" ? shorten(name, 100) : "(no name)";
   const tool = tools.get(shownName);
   const call = new Dispatch(scope, options, shownName, auditArguments(given, tool?.audit ?? {}));
   if (!tool) {
     const problem = `There is no tool ${quote(shownName)}.`;
-    return call.finish({ ...errorVerdict("malformed", `${problem} The tools are: ${[...tools.keys()].join(", ")}.`), detail: problem });
+    return call.finish({
+      ...errorVerdict("malformed", `${problem} The tools are: ${[...tools.keys()].join(", ")}.`),
+      detail: problem,
+    });
   }
   const args = parseArguments(tool, given);
   return typeof args === "string" ? call.finish(errorVerdict("malformed", args)) : call.run(tool, args);

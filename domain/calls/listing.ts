@@ -6,7 +6,9 @@ import type { Tool } from "./tool.js";
 /** Such as `"Run commands"`. Empty for a tool that needs no switch. */
 export function permissionWording({ switches }: Tool): string {
   if (!("cases" in switches)) return labels(switches, "or");
-  return Object.entries(switches.cases).map(([purpose, anyOf]) => `${labels(anyOf, "or")} ${purpose}`).join(", ");
+  return Object.entries(switches.cases)
+    .map(([purpose, anyOf]) => `${labels(anyOf, "or")} ${purpose}`)
+    .join(", ");
 }
 
 export function listingOf(tool: Tool): ToolListing {

@@ -51,7 +51,9 @@ export interface ToolCall<P extends PathNeeds = PathNeeds> extends Permits<P> {
 }
 
 /** Any one of the listed switches is enough. With cases, the key is the wording: `{ "to read": ["screen"] }`. */
-type SwitchRule<Args> = readonly Switch[] | { readonly cases: Readonly<Record<string, readonly Switch[]>>; pick(args: Args): string };
+type SwitchRule<Args> =
+  | readonly Switch[]
+  | { readonly cases: Readonly<Record<string, readonly Switch[]>>; pick(args: Args): string };
 
 /** `text` is kept, with secrets masked; `length` keeps only the size. */
 export type Auditing = "text" | "length";
@@ -76,7 +78,9 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject, P extends PathNee
   run(args: z.output<Input>, call: ToolCall<P>): Promise<Answer | Refusal | string>;
 }
 
-export function defineTool<Input extends z.ZodObject, const P extends PathNeeds = Record<never, never>>(tool: Tool<Input, P>): Tool {
+export function defineTool<Input extends z.ZodObject, const P extends PathNeeds = Record<never, never>>(
+  tool: Tool<Input, P>,
+): Tool {
   return tool as unknown as Tool;
 }
 

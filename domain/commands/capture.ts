@@ -31,7 +31,7 @@ export class Capture {
       grown.set(this.#store);
       this.#store = grown;
     }
-    for (let rest = bytes; rest.length > 0; ) {
+    for (let rest = bytes; rest.length > 0;) {
       const at = this.#nextIndex;
       const piece = rest.subarray(0, 2 * KEPT_BYTES - at);
       this.#store.set(piece, at);
@@ -70,6 +70,7 @@ export function sections(stdout: Capture, stderr: Capture, max: number): string 
   const room = max - 2 * "\n--- stdout ---\n".length;
   const out = stdout.text(room - stderr.text(Math.floor(room / 2)).length);
   const err = stderr.text(room - out.length);
-  const section = (name: string, body: string): string => (/^\r?\n?$/.test(body) ? "" : `\n--- ${name} ---\n${body.replace(/\r?\n$/, "")}`);
+  const section = (name: string, body: string): string =>
+    /^\r?\n?$/.test(body) ? "" : `\n--- ${name} ---\n${body.replace(/\r?\n$/, "")}`;
   return section("stdout", out) + section("stderr", err);
 }

@@ -42,11 +42,17 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
   const { clock } = call.ports;
   const output = { stdout: new Capture(), stderr: new Capture() };
   const answer = (headline: string, rest: Omit<Answer, "content">, note = ""): Answer => ({
-    content: [headline + sections(output.stdout, output.stderr, MAX_ANSWER_CHARS - headline.length - note.length), note].filter(Boolean).map(text),
+    content: [headline + sections(output.stdout, output.stderr, MAX_ANSWER_CHARS - headline.length - note.length), note]
+      .filter(Boolean)
+      .map(text),
     ...rest,
   });
 
-  const running = await startCommand(call, { command, input: "closed", onOutput: (stream, bytes) => output[stream].add(bytes) });
+  const running = await startCommand(call, {
+    command,
+    input: "closed",
+    onOutput: (stream, bytes) => output[stream].add(bytes),
+  });
   if (running instanceof Refusal) return running;
   const exit = await within(clock, timeoutMs, exitOrAbort(running, call.signal));
   if (exit !== undefined && exit !== TIMED_OUT) {
@@ -54,7 +60,8 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     if (!exit.began) return answer(PROFILE_PROBLEM, { isError: true, exitCode: exit.code, detail: PROFILE_PROBLEM });
     prepareNextShell(call);
     // Git exits 0 after failing to write its config, so the code is no guide.
-    const metConfinement = call.paths.cwd.confinement !== undefined && /Read-only file system|resource busy/.test(output.stderr.kept());
+    const metConfinement =
+      call.paths.cwd.confinement !== undefined && /Read-only file system|resource busy/.test(output.stderr.kept());
     return answer(exitLine(exit.code), { exitCode: exit.code }, metConfinement ? CONFINEMENT_HINT : "");
   }
 
@@ -63,9 +70,16 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
   const exitCode = last === TIMED_OUT ? undefined : last.code;
   if (exit === undefined) {
     const reason = shorten(messageOf(call.signal.reason), 2000);
-    return answer(`The command was ended, with all that it started: ${reason}`, { ended: true, exitCode, detail: reason });
+    return answer(`The command was ended, with all that it started: ${reason}`, {
+      ended: true,
+      exitCode,
+      detail: reason,
+    });
   }
   const detail = `Timed out after ${timeoutMs / 1000} s and was ended, with all that it started.`;
-  const advice = last !== TIMED_OUT && !last.began ? PROFILE_PROBLEM : "Raise timeoutMs, or use start_job for long or interactive work.";
+  const advice =
+    last !== TIMED_OUT && !last.began
+      ? PROFILE_PROBLEM
+      : "Raise timeoutMs, or use start_job for long or interactive work.";
   return answer(`${detail} ${advice}`, { exitCode, detail });
 }

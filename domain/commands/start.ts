@@ -19,7 +19,10 @@ async function folderAdvice(call: CommandCall): Promise<string> {
   return `Nothing was run. Give a folder that exists as cwd, or make this one by writing a file in it with write_file. ${allowed}`;
 }
 
-export async function startCommand(call: CommandCall, spec: Omit<CommandSpec, "signal">): Promise<RunningCommand | Refusal> {
+export async function startCommand(
+  call: CommandCall,
+  spec: Omit<CommandSpec, "signal">,
+): Promise<RunningCommand | Refusal> {
   try {
     return await call.ports.shell.start(call.paths.cwd, { ...spec, signal: call.signal });
   } catch (error) {

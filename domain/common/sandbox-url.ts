@@ -21,10 +21,13 @@ export function linkName(sandboxUrl: string): string {
 export function acceptSandboxUrl(typed: string, allowHttp: boolean): string {
   const url = parse(typed);
   if (!url) throw new Failure(`${quote(typed)} is not an https:// URL. Copy the whole setup command from the sandbox.`);
-  if (url.username || url.password || url.search) throw new Failure("The sandbox URL must not hold a user name, a password or a query.");
+  if (url.username || url.password || url.search)
+    throw new Failure("The sandbox URL must not hold a user name, a password or a query.");
   const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
   if (url.protocol === "http:" && !isLoopback && !allowHttp) {
-    throw new Failure(`${url.origin} is not encrypted, so anyone on the way could take control of this computer. Use https://, or pass --allow-http.`);
+    throw new Failure(
+      `${url.origin} is not encrypted, so anyone on the way could take control of this computer. Use https://, or pass --allow-http.`,
+    );
   }
   return linkName(typed);
 }

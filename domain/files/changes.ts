@@ -39,7 +39,11 @@ export async function openIfThere({ ports }: Workshop, permit: PathPermit<"write
 type Facts = Omit<Change, "id" | "at" | "link">;
 
 /** A change is recorded before it happens, so that a crash can leave a record too many but never a change without one. */
-async function journalled({ ports }: Workshop, link: string, act: (id: string, record: (facts: Facts) => Promise<Change>) => Promise<unknown>): Promise<string> {
+async function journalled(
+  { ports }: Workshop,
+  link: string,
+  act: (id: string, record: (facts: Facts) => Promise<Change>) => Promise<unknown>,
+): Promise<string> {
   const { history, clock } = ports;
   const id = await history.newId();
   try {
@@ -56,7 +60,11 @@ async function journalled({ ports }: Workshop, link: string, act: (id: string, r
   return id;
 }
 
-async function makingFolders({ ports: { fs } }: Workshop, permit: PathPermit<"write" | "place">, act: (madeFolders: number | undefined) => Promise<string>): Promise<string> {
+async function makingFolders(
+  { ports: { fs } }: Workshop,
+  permit: PathPermit<"write" | "place">,
+  act: (madeFolders: number | undefined) => Promise<string>,
+): Promise<string> {
   const missing = await fs.missingFolders(permit);
   try {
     return await act(missing || undefined);
@@ -66,7 +74,13 @@ async function makingFolders({ ports: { fs } }: Workshop, permit: PathPermit<"wr
   }
 }
 
-function commit(shop: Workshop, permit: PathPermit<"write">, old: OpenFile | undefined, kind: Rewrite["kind"], content: Chunks): Promise<string> {
+function commit(
+  shop: Workshop,
+  permit: PathPermit<"write">,
+  old: OpenFile | undefined,
+  kind: Rewrite["kind"],
+  content: Chunks,
+): Promise<string> {
   const { ports, signal } = shop;
   return makingFolders(shop, permit, (madeFolders) =>
     journalled(shop, permit.link, (id, record) =>
@@ -74,10 +88,20 @@ function commit(shop: Workshop, permit: PathPermit<"write">, old: OpenFile | und
         replacing: old?.stamp,
         signal,
         async beforeCommit(after) {
-          const before = old && kind !== "append" ? await ports.history.save(id, "before", chunksOf(old, old.size, signal)) : undefined;
+          const before =
+            old && kind !== "append"
+              ? await ports.history.save(id, "before", chunksOf(old, old.size, signal))
+              : undefined;
           // Windows can't replace a file that is open.
           old?.close();
-          await record({ kind, path: permit.path, before, after, keptBytes: kind === "append" ? old?.size : undefined, madeFolders });
+          await record({
+            kind,
+            path: permit.path,
+            before,
+            after,
+            keptBytes: kind === "append" ? old?.size : undefined,
+            madeFolders,
+          });
         },
       }),
     ),
@@ -85,17 +109,28 @@ function commit(shop: Workshop, permit: PathPermit<"write">, old: OpenFile | und
 }
 
 /** Replaces a file with what `plan` makes of it. If someone else changes the file meanwhile, the plan is made again from their version. */
-export function rewriteFile<Plan extends Rewrite>(shop: Workshop, permit: PathPermit<"write">, plan: (old: OpenFile | undefined) => Promise<Plan>): Promise<Plan & { id?: string }> {
+export function rewriteFile<Plan extends Rewrite>(
+  shop: Workshop,
+  permit: PathPermit<"write">,
+  plan: (old: OpenFile | undefined) => Promise<Plan>,
+): Promise<Plan & { id?: string }> {
   return shop.turns.take([permit.path], shop.signal, async () => {
     for (let attempt = 1; ; attempt++) {
       const old = await openIfThere(shop, permit);
       let planned: Plan | undefined;
       try {
         planned = await plan(old);
-        return planned.content ? { ...planned, id: await commit(shop, permit, old, planned.kind, planned.content) } : planned;
+        return planned.content
+          ? { ...planned, id: await commit(shop, permit, old, planned.kind, planned.content) }
+          : planned;
       } catch (error) {
         // An edit or an append builds on the other change. Writing the whole file again would wipe it out.
-        if (!isFault(error, "changed") || attempt === WRITE_ATTEMPTS || (planned?.kind !== "edit" && planned?.kind !== "append")) throw error;
+        if (
+          !isFault(error, "changed") ||
+          attempt === WRITE_ATTEMPTS ||
+          (planned?.kind !== "edit" && planned?.kind !== "append")
+        )
+          throw error;
       } finally {
         old?.close();
       }
@@ -121,7 +156,12 @@ export function trashEntry(shop: Workshop, permit: PathPermit<"remove">): Promis
 }
 
 /** `typed` is `to` as the caller spelled it. */
-export function moveEntry(shop: Workshop, from: PathPermit<"remove">, to: PathPermit<"place">, typed: string): Promise<{ id: string; target: string }> {
+export function moveEntry(
+  shop: Workshop,
+  from: PathPermit<"remove">,
+  to: PathPermit<"place">,
+  typed: string,
+): Promise<{ id: string; target: string }> {
   const { ports, signal } = shop;
   const rules = pathRules(ports.machine.platform);
   const onDisk = splitPath(rules, to.path);
@@ -133,8 +173,10 @@ export function moveEntry(shop: Workshop, from: PathPermit<"remove">, to: PathPe
     const after = await ports.fs.fingerprint(from, MOVE_HASH_BYTES);
     if (after === undefined) throw await missing(shop, from);
     if (target === from.path) throw new Failure(`from and to are both ${quote(target)}, so there is nothing to move.`);
-    if (contains(rules, from.path, onDisk.folder)) throw new Failure(`${quote(from.path)} can't be moved into itself. Choose a place outside it.`);
-    if (after !== "folder" && namesFolder(rules, typed)) throw new Failure(`${quote(typed)} names a folder. ${intoFolder}`);
+    if (contains(rules, from.path, onDisk.folder))
+      throw new Failure(`${quote(from.path)} can't be moved into itself. Choose a place outside it.`);
+    if (after !== "folder" && namesFolder(rules, typed))
+      throw new Failure(`${quote(typed)} names a folder. ${intoFolder}`);
     const id = await makingFolders(shop, to, (madeFolders) =>
       journalled(shop, from.link, async (_id, record) => {
         await record({ kind: "move", path: from.path, to: target, after, madeFolders });

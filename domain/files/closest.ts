@@ -22,7 +22,11 @@ function eachTriple(text: string, start: number, visit: (hash: number) => void):
 }
 
 /** The run of lines most like `wanted`, in one pass over the text. Both have LF line ends. */
-export async function closestLines(text: string, wanted: string, pace: Pace): Promise<{ line: number; text: string } | undefined> {
+export async function closestLines(
+  text: string,
+  wanted: string,
+  pace: Pace,
+): Promise<{ line: number; text: string } | undefined> {
   const trimmed = wanted.replace(/^\n+|\n$/g, "");
   // How many more of each triple the wanted text has than the lines in the window.
   const lacking = new Int32Array(TABLE_SIZE);
@@ -53,5 +57,7 @@ export async function closestLines(text: string, wanted: string, pace: Pace): Pr
     pacedAt = end;
     await pace();
   }
-  return best.line === 0 ? undefined : { line: best.line, text: shorten(text.slice(best.start, best.end - 1), MAX_SHOWN_CHARS) };
+  return best.line === 0
+    ? undefined
+    : { line: best.line, text: shorten(text.slice(best.start, best.end - 1), MAX_SHOWN_CHARS) };
 }

@@ -18,9 +18,16 @@ export interface Decoded {
 const SNIFF_BYTES = 8192;
 const NO_BOM = new Uint8Array();
 export const PLAIN_UTF8: Layout = { charset: "UTF-8", bom: NO_BOM };
-const BOMS = [["UTF-8", [0xef, 0xbb, 0xbf]], ["UTF-16LE", [0xff, 0xfe]], ["UTF-16BE", [0xfe, 0xff]]] as const;
+const BOMS = [
+  ["UTF-8", [0xef, 0xbb, 0xbf]],
+  ["UTF-16LE", [0xff, 0xfe]],
+  ["UTF-16BE", [0xfe, 0xff]],
+] as const;
 /** UTF-32 starts like UTF-16, and a PDF like text. */
-const BINARY_STARTS = [[0xff, 0xfe, 0, 0], [0x25, 0x50, 0x44, 0x46, 0x2d]];
+const BINARY_STARTS = [
+  [0xff, 0xfe, 0, 0],
+  [0x25, 0x50, 0x44, 0x46, 0x2d],
+];
 /** Bytes 0x80 to 0x9f. Some Node versions' own decoder gets these wrong. */
 const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
 const STRAY_BASE = 0xdc00;
@@ -54,7 +61,8 @@ export function sniff(head: Uint8Array): Layout | undefined {
   if (controls === 0 && nuls * 20 < sample.length) return PLAIN_UTF8;
   for (const charset of ["UTF-16LE", "UTF-16BE"] as const) {
     const units = unitsOf(sample, charset);
-    if (units.length > 1 && !units.some(isControl) && units.filter((unit) => unit < 128).length > units.length * 0.7) return { charset, bom: NO_BOM };
+    if (units.length > 1 && !units.some(isControl) && units.filter((unit) => unit < 128).length > units.length * 0.7)
+      return { charset, bom: NO_BOM };
   }
   return undefined;
 }
@@ -88,7 +96,7 @@ function decodeLoosely(bytes: Uint8Array): Decoded {
   const units = new Uint16Array(bytes.length);
   let size = 0;
   let lead = 0;
-  for (let at = 0; at < bytes.length; ) {
+  for (let at = 0; at < bytes.length;) {
     const byte = bytes[at] as number;
     const length = byte < 0x80 ? 1 : sequenceLength(bytes, at);
     let point = length === 0 ? STRAY_BASE + byte : length === 1 ? byte : byte & (0x7f >> length);
@@ -98,7 +106,9 @@ function decodeLoosely(bytes: Uint8Array): Decoded {
     if (length !== 1) lead += length === 0 ? -1 : 1;
     at += length || 1;
   }
-  return lead < 0 ? { charset: "Windows-1252", text: decodeWindows1252(bytes) } : { charset: "UTF-8", text: stringOfUnits(units.subarray(0, size)) };
+  return lead < 0
+    ? { charset: "Windows-1252", text: decodeWindows1252(bytes) }
+    : { charset: "UTF-8", text: stringOfUnits(units.subarray(0, size)) };
 }
 
 /** `bytes` come without the BOM. An odd last byte of UTF-16 is left out. */
@@ -144,7 +154,8 @@ export function encode(text: string, charset: Charset, bom: Uint8Array = NO_BOM)
   const view = new DataView(new ArrayBuffer(text.length * (charset === "Windows-1252" ? 1 : 2)));
   for (let index = 0; index < text.length; index++) {
     const unit = text.charCodeAt(index);
-    if (charset === "Windows-1252") view.setUint8(index, unit < 256 ? unit : 0x80 + WINDOWS_1252.indexOf(text.charAt(index)));
+    if (charset === "Windows-1252")
+      view.setUint8(index, unit < 256 ? unit : 0x80 + WINDOWS_1252.indexOf(text.charAt(index)));
     else view.setUint16(index * 2, unit, charset === "UTF-16LE");
   }
   return new Uint8Array(view.buffer);

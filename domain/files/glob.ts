@@ -27,11 +27,12 @@ function follows<Item>(steps: readonly Step<Item>[], items: ArrayLike<Item>): bo
 
 function expandBraces(glob: string): string[] {
   const globs = [glob];
-  for (let index = 0; index < globs.length; ) {
+  for (let index = 0; index < globs.length;) {
     const [, before, choices, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(globs[index] ?? "") ?? [];
     if (choices === undefined) index++;
     else globs.splice(index, 1, ...choices.split(",").map((choice) => `${before}${choice.trim()}${after}`));
-    if (globs.length > MAX_ALTERNATIVES) throw new Failure(`glob has more than ${MAX_ALTERNATIVES} alternatives. Use a simpler one.`);
+    if (globs.length > MAX_ALTERNATIVES)
+      throw new Failure(`glob has more than ${MAX_ALTERNATIVES} alternatives. Use a simpler one.`);
   }
   return globs;
 }
@@ -62,16 +63,22 @@ function bracedIfList(glob: string): string {
  * It may also start with one of `folders`, the spellings of the folder that names are relative to, as names in an answer do.
  */
 export function compileGlob(typed: string, ignoreCase: boolean, folders: readonly string[] = []): Glob {
-  if (typed.length > MAX_GLOB_CHARS) throw new Failure(`glob is longer than ${MAX_GLOB_CHARS} characters. Use a simpler one.`);
+  if (typed.length > MAX_GLOB_CHARS)
+    throw new Failure(`glob is longer than ${MAX_GLOB_CHARS} characters. Use a simpler one.`);
   const fold = (text: string): string => (ignoreCase ? text.toLowerCase() : text).normalize("NFC");
   const negated = typed.startsWith("!");
   const slashed = (text: string): string => fold(text).replaceAll("\\", "/");
   const starts = folders.map((folder) => slashed(folder).replace(/^\.\//, "").replace(/\/?$/, "/"));
   const globs = expandBraces(bracedIfList(slashed(typed.slice(negated ? 1 : 0)))).flatMap((glob) => {
     const bare = glob.replace(/^\.\//, "");
-    return [glob, ...starts.filter((start) => bare.startsWith(start)).map((start) => `/${bare.slice(start.length) || "**"}`)];
+    return [
+      glob,
+      ...starts.filter((start) => bare.startsWith(start)).map((start) => `/${bare.slice(start.length) || "**"}`),
+    ];
   });
-  const alternatives = globs.map((glob) => (/\/./s.test(glob) ? glob.replace(/^\.?\//, "") : `**/${glob}`).replace(/\/$/, "/*/**").split("/").map(nameStep));
+  const alternatives = globs.map((glob) =>
+    (/\/./s.test(glob) ? glob.replace(/^\.?\//, "") : `**/${glob}`).replace(/\/$/, "/*/**").split("/").map(nameStep),
+  );
   const endings = globs.map((glob) => /[\w.-]+$/.exec(glob)?.[0] ?? "");
   return {
     matches(name) {

@@ -27,7 +27,8 @@ const CR = 13;
 function afterBreak(bytes: Uint8Array, from: number, mark: number, { charset }: Layout): number {
   for (let at = bytes.indexOf(mark, from); at >= 0; at = bytes.indexOf(mark, at + 1)) {
     if (charset === "UTF-8") return at + 1;
-    if (charset === "UTF-16LE" ? at % 2 === 0 && bytes[at + 1] === 0 : at % 2 === 1 && bytes[at - 1] === 0) return at + 2 - (at % 2);
+    if (charset === "UTF-16LE" ? at % 2 === 0 && bytes[at + 1] === 0 : at % 2 === 1 && bytes[at - 1] === 0)
+      return at + 2 - (at % 2);
   }
   return -1;
 }
@@ -37,14 +38,19 @@ function breakMark({ head, layout }: TextFile): number {
 }
 
 /** Where a line starts, or how many lines there are if it is past the end. */
-async function seekLine(file: TextFile, line: number, signal: () => AbortSignal): Promise<{ position: number } | { lines: number }> {
+async function seekLine(
+  file: TextFile,
+  line: number,
+  signal: () => AbortSignal,
+): Promise<{ position: number } | { lines: number }> {
   const mark = breakMark(file);
   let lineStart = file.layout.bom.length;
   let passed = 0;
   for (let position = 0; position < file.size && passed < line - 1; position += MIB) {
     signal().throwIfAborted();
     const chunk = await file.read(position, Math.min(MIB, file.size - position));
-    for (let at = 0; passed < line - 1 && (at = afterBreak(chunk, at, mark, file.layout)) >= 0; passed++) lineStart = position + at;
+    for (let at = 0; passed < line - 1 && (at = afterBreak(chunk, at, mark, file.layout)) >= 0; passed++)
+      lineStart = position + at;
   }
   if (lineStart >= file.size) return { lines: passed };
   return passed < line - 1 ? { lines: passed + 1 } : { position: lineStart };
@@ -52,15 +58,27 @@ async function seekLine(file: TextFile, line: number, signal: () => AbortSignal)
 
 async function windowAt(file: TextFile, position: number): Promise<{ text: string; charset: Charset; atEnd: boolean }> {
   const inHead = position <= file.layout.bom.length || file.head.length >= file.size;
-  const bytes = inHead ? file.head.subarray(position) : await file.read(position, Math.min(WINDOW_BYTES, file.size - position));
+  const bytes = inHead
+    ? file.head.subarray(position)
+    : await file.read(position, Math.min(WINDOW_BYTES, file.size - position));
   const atEnd = position + bytes.length >= file.size;
   return { ...decode(atEnd ? bytes : wholeCharacters(bytes, file.layout), file.layout), atEnd };
 }
 
 /** Up to `limit` whole lines from line `first`, as many as fit an answer. `signal` is asked for only when there is a scan to stop. */
-export async function readLines(file: TextFile, first: number, limit: number, signal: () => AbortSignal): Promise<Excerpt> {
+export async function readLines(
+  file: TextFile,
+  first: number,
+  limit: number,
+  signal: () => AbortSignal,
+): Promise<Excerpt> {
   const start = first === 1 ? { position: file.layout.bom.length } : await seekLine(file, first, signal);
-  if ("lines" in start) return { text: "", charset: file.layout.charset, note: `The file has only ${count(start.lines, "line")}, so there is no line ${first}.` };
+  if ("lines" in start)
+    return {
+      text: "",
+      charset: file.layout.charset,
+      note: `The file has only ${count(start.lines, "line")}, so there is no line ${first}.`,
+    };
   const { text, charset, atEnd } = await windowAt(file, start.position);
   if (atEnd && text.length <= PAGE_CHARS && limit === Infinity) return { text: wellFormed(text), charset };
 
@@ -86,7 +104,13 @@ export async function readTail(file: TextFile, wanted: number): Promise<Excerpt>
   let position = Math.max(layout.bom.length, size - WINDOW_BYTES);
   position += (position - layout.bom.length) % unitBytes(layout);
   let bytes = file.head.length >= size ? file.head.subarray(position) : await file.read(position, size - position);
-  if (layout.charset === "UTF-8" && position > layout.bom.length) bytes = bytes.subarray(Math.max(0, bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 2)));
+  if (layout.charset === "UTF-8" && position > layout.bom.length)
+    bytes = bytes.subarray(
+      Math.max(
+        0,
+        bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 2),
+      ),
+    );
   const { text, charset } = decode(bytes, layout);
 
   const mark = String.fromCharCode(breakMark(file));
@@ -98,6 +122,15 @@ export async function readTail(file: TextFile, wanted: number): Promise<Excerpt>
     start = previous;
   }
   if (lines === wanted || start === 0) return { text: wellFormed(text.slice(start)), charset };
-  if (lines === 0) return { text: wellFormed(tailOf(text, PAGE_CHARS)), charset, note: 'The last line is too long, so this is its end. Read the rest with encoding "base64".' };
-  return { text: wellFormed(text.slice(start)), charset, note: `Only the last ${count(lines, "line")} fit in an answer. Read earlier ones with offset and limit.` };
+  if (lines === 0)
+    return {
+      text: wellFormed(tailOf(text, PAGE_CHARS)),
+      charset,
+      note: 'The last line is too long, so this is its end. Read the rest with encoding "base64".',
+    };
+  return {
+    text: wellFormed(text.slice(start)),
+    charset,
+    note: `Only the last ${count(lines, "line")} fit in an answer. Read earlier ones with offset and limit.`,
+  };
 }

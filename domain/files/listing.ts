@@ -26,7 +26,12 @@ async function rowOf(name: string, entry: FolderEntry): Promise<string> {
 }
 
 /** Level by level, so that one deep folder such as node_modules can't push its neighbours off the first page. */
-export async function listPage(fs: FsPort, rules: PathRules, permit: PathPermit<"read">, { depth, offset, limit, signal }: PageRequest): Promise<Page> {
+export async function listPage(
+  fs: FsPort,
+  rules: PathRules,
+  permit: PathPermit<"read">,
+  { depth, offset, limit, signal }: PageRequest,
+): Promise<Page> {
   const folders = [{ path: permit.path, prefix: "", level: 1 }];
   const rows: string[] = [];
   const closed: string[] = [];
@@ -37,7 +42,8 @@ export async function listPage(fs: FsPort, rules: PathRules, permit: PathPermit<
     try {
       for await (const entry of fs.list(permit, path)) {
         const name = prefix + entry.name;
-        if (entry.kind === "directory" && level < depth) folders.push({ path: joinPath(rules, path, entry.name), prefix: `${name}/`, level: level + 1 });
+        if (entry.kind === "directory" && level < depth)
+          folders.push({ path: joinPath(rules, path, entry.name), prefix: `${name}/`, level: level + 1 });
         if (skipped++ < offset) continue;
         const row = await rowOf(name, entry);
         chars += row.length + 1;

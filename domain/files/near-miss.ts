@@ -9,7 +9,8 @@ const MAX_NAMES_COMPARED = 20_000;
 const MAX_NAME_CHARS = 255;
 
 /** Evens out what a person can't see or doesn't type: case, accents, odd spaces and curly quotes. */
-const plain = (name: string): string => name.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[‘’]/g, "'").trim().toLowerCase();
+const plain = (name: string): string =>
+  name.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[‘’]/g, "'").trim().toLowerCase();
 const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "");
 
 /** Insertions, deletions, replacements and swaps of neighbours. */
@@ -20,7 +21,12 @@ function editDistance(a: string, b: string): number {
     const row = [i];
     for (let j = 1; j <= b.length; j++) {
       const swap = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? (older[j - 2] ?? Infinity) + 1 : Infinity;
-      row[j] = Math.min((previous[j] ?? 0) + 1, (row[j - 1] ?? 0) + 1, (previous[j - 1] ?? 0) + (a[i - 1] === b[j - 1] ? 0 : 1), swap);
+      row[j] = Math.min(
+        (previous[j] ?? 0) + 1,
+        (row[j - 1] ?? 0) + 1,
+        (previous[j - 1] ?? 0) + (a[i - 1] === b[j - 1] ? 0 : 1),
+        swap,
+      );
     }
     [older, previous] = [previous, row];
   }
@@ -53,9 +59,16 @@ async function nearest(fs: FsPort, rules: PathRules, permit: PathPermit, path: s
 }
 
 /** Adds "did you mean" to a failure over a missing path, and passes any other error through. */
-export async function withSuggestion({ fs, machine }: Pick<ToolPorts, "fs" | "machine">, permit: PathPermit, error: unknown): Promise<unknown> {
+export async function withSuggestion(
+  { fs, machine }: Pick<ToolPorts, "fs" | "machine">,
+  permit: PathPermit,
+  error: unknown,
+): Promise<unknown> {
   if (!isFault(error, "missing")) return error;
   const near = await nearest(fs, pathRules(machine.platform), permit, permit.path).catch(() => undefined);
-  const advice = near === undefined || near === permit.path ? "Look for it with list_dir or search_files." : `Did you mean ${quote(near)}?`;
+  const advice =
+    near === undefined || near === permit.path
+      ? "Look for it with list_dir or search_files."
+      : `Did you mean ${quote(near)}?`;
   return new FileFailure("missing", `${error.message} ${advice}`);
 }

@@ -24,7 +24,9 @@ export function createTurns({ ports }: HostContext): Turns {
   const overlap = (a: string, b: string): boolean => contains(rules, a, b) || contains(rules, b, a);
   return {
     take(paths, signal, task) {
-      const ahead = [...queue].filter((other) => other.paths.some((theirs) => paths.some((ours) => overlap(ours, theirs))));
+      const ahead = [...queue].filter((other) =>
+        other.paths.some((theirs) => paths.some((ours) => overlap(ours, theirs))),
+      );
       const result = unlessAborted(signal, Promise.all(ahead.map(({ done }) => done))).then(task);
       const leave = (): boolean => queue.delete(turn);
       const turn = { paths, done: result.then(leave, leave) };

@@ -24,31 +24,51 @@ export function dataWithNotes(data: string, notes: readonly (string | false | un
 }
 
 export async function readBytes(file: OpenFile, { offset = 0, limit = PAGE_BYTES }: Range): Promise<Answer> {
-  if (offset >= file.size) return dataWithNotes("", [`The file has ${file.size} bytes, so there are none from offset ${offset}.`]);
+  if (offset >= file.size)
+    return dataWithNotes("", [`The file has ${file.size} bytes, so there are none from offset ${offset}.`]);
   const bytes = await file.read(offset, Math.min(limit, PAGE_BYTES, file.size - offset));
   const end = offset + bytes.length;
-  return dataWithNotes(toBase64(bytes), [end < file.size && `Bytes ${offset} to ${end - 1} of ${file.size}. Continue with offset ${end}.`]);
+  return dataWithNotes(toBase64(bytes), [
+    end < file.size && `Bytes ${offset} to ${end - 1} of ${file.size}. Continue with offset ${end}.`,
+  ]);
 }
 
 async function readImage({ fitImage }: FilePorts, file: OpenFile, path: string): Promise<Answer> {
-  if (file.size > MAX_IMAGE_BYTES) throw new Failure(`${quote(path)} is an image of ${file.size} bytes, and at most ${MAX_IMAGE_BYTES / MIB} MiB can be scaled. Make a smaller copy, and read that.`);
+  if (file.size > MAX_IMAGE_BYTES)
+    throw new Failure(
+      `${quote(path)} is an image of ${file.size} bytes, and at most ${MAX_IMAGE_BYTES / MIB} MiB can be scaled. Make a smaller copy, and read that.`,
+    );
   const original = await file.read(0, file.size);
   const { bytes, mimeType, width, height } = await (await fitImage())(original);
   const note = `${bytes === original ? "The image is" : "The image was reduced to fit, and as sent is"} ${width}×${height}.`;
   return { content: [{ type: "image", data: toBase64(bytes), mimeType }, text(note)] };
 }
 
-export async function readContent(ports: FilePorts, file: OpenFile, path: string, { offset, limit, tail }: Range, signal: () => AbortSignal): Promise<Answer> {
+export async function readContent(
+  ports: FilePorts,
+  file: OpenFile,
+  path: string,
+  { offset, limit, tail }: Range,
+  signal: () => AbortSignal,
+): Promise<Answer> {
   // Files that the kernel makes up on the spot state no size, or a wrong one.
   const asked = Math.min(file.size || WINDOW_BYTES, WINDOW_BYTES);
   const head = await file.read(0, asked);
   const size = head.length < asked || file.size === 0 ? head.length : file.size;
   const layout = sniff(head);
   if (!layout && IMAGE_START.test(stringOfUnits(head.subarray(0, 12)))) return readImage(ports, file, path);
-  if (!layout) throw new Failure(`${quote(path)} is a binary file of ${size} bytes. Read it with encoding "base64", in pieces by offset and limit.`);
+  if (!layout)
+    throw new Failure(
+      `${quote(path)} is a binary file of ${size} bytes. Read it with encoding "base64", in pieces by offset and limit.`,
+    );
 
   const source = { size, head, layout, read: (position: number, length: number) => file.read(position, length) };
-  const excerpt = await (tail === undefined ? readLines(source, offset || 1, limit ?? Infinity, signal) : readTail(source, tail));
-  const charsetNote = excerpt.charset === "Windows-1252" ? "Not UTF-8, so read as Windows-1252." : excerpt.charset !== "UTF-8" && `The file is ${excerpt.charset}.`;
+  const excerpt = await (tail === undefined
+    ? readLines(source, offset || 1, limit ?? Infinity, signal)
+    : readTail(source, tail));
+  const charsetNote =
+    excerpt.charset === "Windows-1252"
+      ? "Not UTF-8, so read as Windows-1252."
+      : excerpt.charset !== "UTF-8" && `The file is ${excerpt.charset}.`;
   return dataWithNotes(excerpt.text, [size === 0 ? "The file is empty." : excerpt.note, charsetNote]);
 }

@@ -27,7 +27,12 @@ export interface SearchRequest {
 
 /** Names start with the path as the caller gave it, so that they can be passed to other tools as they are. */
 function shownName(searched: string, name: string): string {
-  const path = name === "" ? searched : /^\.?$|^\.[\\/]$/.test(searched) ? name.replace(/^~/, "./~") : `${searched.replace(/[\\/]$/, "")}/${name}`;
+  const path =
+    name === ""
+      ? searched
+      : /^\.?$|^\.[\\/]$/.test(searched)
+        ? name.replace(/^~/, "./~")
+        : `${searched.replace(/[\\/]$/, "")}/${name}`;
   return /[\u0000-\u001f]/.test(path) ? quote(path) : path;
 }
 
@@ -56,12 +61,20 @@ function page(findings: Findings, searched: string, limit: number): { rows: stri
   return { rows, shown, more: findings.more };
 }
 
-export async function searchFolder({ search, clock, machine }: ToolPorts, permit: PathPermit<"read">, request: SearchRequest, signal: AbortSignal): Promise<Answer> {
+export async function searchFolder(
+  { search, clock, machine }: ToolPorts,
+  permit: PathPermit<"read">,
+  request: SearchRequest,
+  signal: AbortSignal,
+): Promise<Answer> {
   const { ignoreCase = false, context = 0, includeIgnored = false } = request;
   // Models often send an empty string for an argument that they don't use.
   const pattern = request.pattern || undefined;
-  if (pattern && (pattern.length > MAX_PATTERN_CHARS || pattern.includes("\0"))) throw new Failure(`pattern must be at most ${MAX_PATTERN_CHARS} characters, with no NUL character.`);
-  const glob = request.glob ? compileGlob(request.glob, ignoreCase || machine.platform !== "linux", [request.path, permit.path]) : undefined;
+  if (pattern && (pattern.length > MAX_PATTERN_CHARS || pattern.includes("\0")))
+    throw new Failure(`pattern must be at most ${MAX_PATTERN_CHARS} characters, with no NUL character.`);
+  const glob = request.glob
+    ? compileGlob(request.glob, ignoreCase || machine.platform !== "linux", [request.path, permit.path])
+    : undefined;
   const limit = Math.min(request.limit ?? DEFAULT_MATCHES, MAX_MATCHES);
   const searcher = await search();
 
@@ -71,14 +84,29 @@ export async function searchFolder({ search, clock, machine }: ToolPorts, permit
   const stopTimer = clock.after(DEADLINE_MS, stop);
   signal.addEventListener("abort", stop);
   const wants = (name: string): boolean => glob?.matches(name) ?? true;
-  const findings = await searcher.search(permit, { pattern, ignoreCase, context, includeIgnored, limit, wants, endings: glob?.endings, signal: stopper.signal }).finally(stopTimer);
+  const findings = await searcher
+    .search(permit, {
+      pattern,
+      ignoreCase,
+      context,
+      includeIgnored,
+      limit,
+      wants,
+      endings: glob?.endings,
+      signal: stopper.signal,
+    })
+    .finally(stopTimer);
   signal.throwIfAborted();
 
   const { rows, shown, more } = page(findings, request.path, limit);
   return dataWithNotes(rows.length > 0 ? rows.join("\n") : "No matches.", [
-    more && `${count(shown, "match", "matches")} shown, and there are more. Narrow path, pattern or glob${shown === limit && limit < MAX_MATCHES ? ", or raise limit" : ""}.`,
-    stopper.signal.aborted && `The search was stopped after ${DEADLINE_MS / 1000} s, so there may be more. Narrow path or glob.`,
+    more &&
+      `${count(shown, "match", "matches")} shown, and there are more. Narrow path, pattern or glob${shown === limit && limit < MAX_MATCHES ? ", or raise limit" : ""}.`,
+    stopper.signal.aborted &&
+      `The search was stopped after ${DEADLINE_MS / 1000} s, so there may be more. Narrow path or glob.`,
     findings.incomplete && "Some files could not be read, or changed during the search, and were left out.",
-    rows.length === 0 && !includeIgnored && "Files that .gitignore names were skipped; includeIgnored searches them too.",
+    rows.length === 0 &&
+      !includeIgnored &&
+      "Files that .gitignore names were skipped; includeIgnored searches them too.",
   ]);
 }

@@ -17,9 +17,14 @@ export function describeChange({ kind, path, to }: Change): string {
 }
 
 /** The change with this id, or else the latest that is not undone. With `link`, the changes of other links don't exist. */
-export async function chooseChange(history: HistoryPort, id: string | undefined, link?: string): Promise<Change | undefined> {
+export async function chooseChange(
+  history: HistoryPort,
+  id: string | undefined,
+  link?: string,
+): Promise<Change | undefined> {
   const visible = (change: Change): boolean => link === undefined || change.link === link;
-  if (id !== undefined) return history.find(id.trim().toLowerCase()).then((change) => (change && visible(change) ? change : undefined));
+  if (id !== undefined)
+    return history.find(id.trim().toLowerCase()).then((change) => (change && visible(change) ? change : undefined));
   for await (const change of history.newestFirst()) if (visible(change) && change.undoneAt === undefined) return change;
   return undefined;
 }
@@ -27,22 +32,31 @@ export async function chooseChange(history: HistoryPort, id: string | undefined,
 /** Why the change can't be undone, and where the earlier content is. */
 function blocked({ ports }: Workshop, change: Change, why: string): Failure {
   const copy =
-    change.kind === "trash" ? ` The trashed item is at ${quote(ports.history.locate(change))}.`
-    : change.before !== undefined ? ` The version from before the change is saved at ${quote(ports.history.locate(change))}, where the owner can get it.`
-    : change.keptBytes !== undefined ? ` The file had ${change.keptBytes} bytes before the change.`
-    : "";
-  return new Failure(`Change ${change.id} was not undone: ${why}${copy} Other changes can still be undone by their id.`);
+    change.kind === "trash"
+      ? ` The trashed item is at ${quote(ports.history.locate(change))}.`
+      : change.before !== undefined
+        ? ` The version from before the change is saved at ${quote(ports.history.locate(change))}, where the owner can get it.`
+        : change.keptBytes !== undefined
+          ? ` The file had ${change.keptBytes} bytes before the change.`
+          : "";
+  return new Failure(
+    `Change ${change.id} was not undone: ${why}${copy} Other changes can still be undone by their id.`,
+  );
 }
 
 async function undoWrite(shop: Workshop, change: Change, permit: PathPermit<"write">): Promise<string> {
-  const { ports: { fs, history }, signal } = shop;
+  const {
+    ports: { fs, history },
+    signal,
+  } = shop;
   const { id, path, kind, keptBytes } = change;
   const file = await openIfThere(shop, permit);
   try {
     const now = await fs.fingerprint(permit, Infinity);
     if (!file || now !== change.after) {
       // Someone has put it back already, or a crash came between the record and the change.
-      if (kind === "append" ? file?.size === keptBytes : now === change.before) return `${quote(path)} was already as it had been before`;
+      if (kind === "append" ? file?.size === keptBytes : now === change.before)
+        return `${quote(path)} was already as it had been before`;
       throw blocked(shop, change, `${quote(path)} has ${file ? "changed" : "been moved or removed"} since.`);
     }
     const keepPresent = async (): Promise<void> => {
@@ -59,7 +73,8 @@ async function undoWrite(shop: Workshop, change: Change, permit: PathPermit<"wri
       replacing: file.stamp,
       signal,
       async beforeCommit(restored) {
-        if (kind !== "append" && restored !== change.before) throw blocked(shop, change, "its saved version has been altered.");
+        if (kind !== "append" && restored !== change.before)
+          throw blocked(shop, change, "its saved version has been altered.");
         await keepPresent();
       },
     });
@@ -69,22 +84,41 @@ async function undoWrite(shop: Workshop, change: Change, permit: PathPermit<"wri
   }
 }
 
-async function undoMove(shop: Workshop, change: Change, moved: PathPermit<"remove">, origin: PathPermit<"place">): Promise<string> {
-  const { ports: { fs, machine }, signal } = shop;
+async function undoMove(
+  shop: Workshop,
+  change: Change,
+  moved: PathPermit<"remove">,
+  origin: PathPermit<"place">,
+): Promise<string> {
+  const {
+    ports: { fs, machine },
+    signal,
+  } = shop;
   const now = await fs.fingerprint(moved, MOVE_HASH_BYTES);
-  if (now === undefined && (await fs.fingerprint(origin, MOVE_HASH_BYTES)) === change.after) return `${quote(change.path)} was already back in its place`;
-  if (now !== change.after) throw blocked(shop, change, `${quote(moved.path)} has ${now === undefined ? "been moved or removed" : "changed"} since.`);
+  if (now === undefined && (await fs.fingerprint(origin, MOVE_HASH_BYTES)) === change.after)
+    return `${quote(change.path)} was already back in its place`;
+  if (now !== change.after)
+    throw blocked(
+      shop,
+      change,
+      `${quote(moved.path)} has ${now === undefined ? "been moved or removed" : "changed"} since.`,
+    );
   await fs.move(moved, origin, { name: splitPath(pathRules(machine.platform), change.path).name, signal });
   await fs.removeEmptyFolders(moved, change.madeFolders ?? 0);
   return `moved ${quote(moved.path)} back to ${quote(change.path)}`;
 }
 
-async function undoTrash({ ports: { fs }, signal }: Workshop, { id, path }: Change, origin: PathPermit<"remove">): Promise<string> {
+async function undoTrash(
+  { ports: { fs }, signal }: Workshop,
+  { id, path }: Change,
+  origin: PathPermit<"remove">,
+): Promise<string> {
   try {
     await fs.restore(origin, id, signal);
     return `restored ${quote(path)} from the trash`;
   } catch (error) {
-    if (isFault(error, "missing") && (await fs.fingerprint(origin, 0)) !== undefined) return `${quote(path)} was already out of the trash`;
+    if (isFault(error, "missing") && (await fs.fingerprint(origin, 0)) !== undefined)
+      return `${quote(path)} was already out of the trash`;
     throw error;
   }
 }
@@ -93,11 +127,13 @@ async function reverse(shop: Workshop, change: Change, permitter: Permitter): Pr
   const rules = pathRules(shop.ports.machine.platform);
   const permit: Permitter = async (path, access) => {
     const given = await permitter(path, access);
-    if (rules.fold(given.path) !== rules.fold(path)) throw blocked(shop, change, `${quote(path)} now leads somewhere else, through a link.`);
+    if (rules.fold(given.path) !== rules.fold(path))
+      throw blocked(shop, change, `${quote(path)} now leads somewhere else, through a link.`);
     return given;
   };
   if (change.kind === "trash") return undoTrash(shop, change, await permit(change.path, "remove"));
-  if (change.kind === "move") return undoMove(shop, change, await permit(change.to ?? change.path, "remove"), await permit(change.path, "place"));
+  if (change.kind === "move")
+    return undoMove(shop, change, await permit(change.to ?? change.path, "remove"), await permit(change.path, "place"));
   return undoWrite(shop, change, await permit(change.path, "write"));
 }
 
@@ -109,7 +145,9 @@ export function undoChange(shop: Workshop, change: Change, permitter: Permitter)
     const { undoneAt } = (await history.find(change.id)) ?? change;
     if (undoneAt !== undefined) throw new Failure(`Change ${change.id} was already undone, at ${undoneAt}.`);
     const done = await reverse(shop, change, permitter).catch((error: unknown) => {
-      throw isFault(error, "exists") ? blocked(shop, change, `something else is now at ${quote(change.path)}. Move that away first.`) : error;
+      throw isFault(error, "exists")
+        ? blocked(shop, change, `something else is now at ${quote(change.path)}. Move that away first.`)
+        : error;
     });
     await history.record({ ...change, undoneAt: isoTime(clock) });
     return `Undid change ${change.id}: ${done}.`;

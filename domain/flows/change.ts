@@ -22,15 +22,23 @@ function joinOrRefuse(call: ToolCall, run: FlowRun, { op, hash }: Change): Promi
   const { ticket } = run.flow;
   if (ticket.op === op && ticket.hash === hash) return awaitRun(call, run);
   const running = `the ${nameOf(ticket)}${ticket.op === op ? " with another hash" : ""}`;
-  return new Refusal(`The sandbox is busy: ${running} has been running since ${new Date(ticket.startedAt).toISOString()}. Try again when it has finished; repeating that call waits for it.`);
+  return new Refusal(
+    `The sandbox is busy: ${running} has been running since ${new Date(ticket.startedAt).toISOString()}. Try again when it has finished; repeating that call waits for it.`,
+  );
 }
 
 async function startIc(call: ToolCall, flow: OpenedFlow): Promise<void> {
   const { op, slug, hash } = flow.ticket;
   try {
     const ic = await call.ports.ic();
-    if (call.signal.aborted) return await flow.finish({ kind: "ended", reason: `${messageOf(call.signal.reason)} Nothing was changed.` });
-    await ic.start(call.permit, flow, ["sandbox", op, slug, ...(hash ? [hash] : []), ...(op === "remove" ? ["-y"] : [])], IC_DEADLINE_MS);
+    if (call.signal.aborted)
+      return await flow.finish({ kind: "ended", reason: `${messageOf(call.signal.reason)} Nothing was changed.` });
+    await ic.start(
+      call.permit,
+      flow,
+      ["sandbox", op, slug, ...(hash ? [hash] : []), ...(op === "remove" ? ["-y"] : [])],
+      IC_DEADLINE_MS,
+    );
   } catch (error) {
     await flow.finish({ kind: "failed", reason: messageOf(error) });
   }
@@ -63,17 +71,28 @@ export async function changeSandbox(call: ToolCall, tool: string, typed: Change)
   if (same) return joinOrRefuse(call, same.run, change);
 
   const sandboxes = await listSandboxes(call);
-  const target = matchSlug([...running, ...sandboxes.filter(({ slug }) => !running.some((busy) => busy.slug === slug))], change.slug);
+  const target = matchSlug(
+    [...running, ...sandboxes.filter(({ slug }) => !running.some((busy) => busy.slug === slug))],
+    change.slug,
+  );
   if (!target) throw unknownSlug(sandboxes, change.slug);
   if ("run" in target) return joinOrRefuse(call, target.run, change);
   // While a swap has the container away, its tunnel looks like a sandbox of its own.
   const owner = running.find(({ slug }) => tunnelOf(slug) === target.container);
-  if (owner) return new Refusal(`${quote(target.slug)} is the tunnel of a sandbox that is busy: the ${nameOf(owner.run.flow.ticket)} is running. Try again when it has finished.`);
+  if (owner)
+    return new Refusal(
+      `${quote(target.slug)} is the tunnel of a sandbox that is busy: the ${nameOf(owner.run.flow.ticket)} is running. Try again when it has finished.`,
+    );
   // What was typed may have been the container's name, so the slug itself is checked too.
   const slug = readSlug(target.slug);
   if (slug instanceof Refusal) return slug;
 
   const caller = { tool, sandbox: call.permit.link, door: call.door, call: call.id, args: call.auditedArgs };
-  const { run, opened } = await registry.open(call.permit, { ...change, slug, caller, startedAt: call.ports.clock.now() });
+  const { run, opened } = await registry.open(call.permit, {
+    ...change,
+    slug,
+    caller,
+    startedAt: call.ports.clock.now(),
+  });
   return opened ? begin(call, target, opened, run) : joinOrRefuse(call, run, change);
 }

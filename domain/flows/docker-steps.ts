@@ -7,7 +7,13 @@ import { type Sandbox, tunnelOf } from "./sandboxes.js";
 const DOING: Readonly<Record<DockerVerb, string>> = { start: "Starting", stop: "Stopping", restart: "Restarting" };
 
 /** Starts, stops or restarts a sandbox. Its tunnel stops first and starts last, so that it never leads to a sandbox that is down. */
-export async function runDockerSteps({ ports, permit }: ToolCall, op: DockerVerb, sandbox: Sandbox, flow: OpenedFlow, signal: AbortSignal): Promise<FlowEnding> {
+export async function runDockerSteps(
+  { ports, permit }: ToolCall,
+  op: DockerVerb,
+  sandbox: Sandbox,
+  flow: OpenedFlow,
+  signal: AbortSignal,
+): Promise<FlowEnding> {
   const tunnel = sandbox.tunnelRunning === undefined ? undefined : tunnelOf(sandbox.slug);
   let progress = "Nothing was changed.";
   const step = async (verb: DockerVerb, container: string | undefined): Promise<void> => {
@@ -21,12 +27,15 @@ export async function runDockerSteps({ ports, permit }: ToolCall, op: DockerVerb
     if (op !== "start") await step("stop", tunnel);
     await step(op, sandbox.container).catch(async (error: unknown) => {
       // The sandbox may still be up, and without its tunnel the owner could not reach it.
-      if (op !== "start" && sandbox.tunnelRunning) await step("start", tunnel).catch((also: unknown) => signal.aborted || flow.print(messageOf(also)));
+      if (op !== "start" && sandbox.tunnelRunning)
+        await step("start", tunnel).catch((also: unknown) => signal.aborted || flow.print(messageOf(also)));
       throw error;
     });
     if (op !== "stop") await step("start", tunnel);
     return { kind: "done" };
   } catch (error) {
-    return signal.aborted ? { kind: "ended", reason: `${messageOf(signal.reason)} ${progress}` } : { kind: "failed", reason: messageOf(error) };
+    return signal.aborted
+      ? { kind: "ended", reason: `${messageOf(signal.reason)} ${progress}` }
+      : { kind: "failed", reason: messageOf(error) };
   }
 }

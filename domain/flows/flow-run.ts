@@ -26,7 +26,10 @@ export class FlowRun {
     this.settled = this.#follow(ports, closing)
       .catch((error: unknown) => {
         // The flow stays unclaimed, so a later call or start still audits its real outcome.
-        this.#outcome = { outcome: "failed", message: `The ${nameOf(flow.ticket)} can't be followed, and may still be running: ${messageOf(error)}` };
+        this.#outcome = {
+          outcome: "failed",
+          message: `The ${nameOf(flow.ticket)} can't be followed, and may still be running: ${messageOf(error)}`,
+        };
         ports.log(this.#outcome.message);
       })
       .finally(() => this.transcript.close());
@@ -54,7 +57,12 @@ export class FlowRun {
     lines.end();
     const result = outcomeOf(ticket, end.ending, this.transcript);
     if ((await this.flow.claimOutcome(closing)) && !this.starterWaits) {
-      recordOutcome(ports, { ...ticket.caller, exitCode: result.exitCode, durationMs: Math.max(0, Math.round(end.at - ticket.startedAt)) }, result.outcome, result.message);
+      recordOutcome(
+        ports,
+        { ...ticket.caller, exitCode: result.exitCode, durationMs: Math.max(0, Math.round(end.at - ticket.startedAt)) },
+        result.outcome,
+        result.message,
+      );
     }
     this.#outcome = result;
   }

@@ -9,9 +9,20 @@ import { answerOf, nameOf } from "./wording.js";
 
 /** Halfway through a swap the container is gone, which must not read as if the sandbox were. */
 async function awayForChange(call: ToolCall, slug: string): Promise<Failure | undefined> {
-  const running = await call.perHost(createFlowRegistry).adopt().catch(() => []);
-  const ticket = matchSlug(running.map(({ flow }) => flow.ticket), slug);
-  return ticket && new Failure(`There is no container to read a log from while the ${nameOf(ticket)} is running. Try again when it has finished.`);
+  const running = await call
+    .perHost(createFlowRegistry)
+    .adopt()
+    .catch(() => []);
+  const ticket = matchSlug(
+    running.map(({ flow }) => flow.ticket),
+    slug,
+  );
+  return (
+    ticket &&
+    new Failure(
+      `There is no container to read a log from while the ${nameOf(ticket)} is running. Try again when it has finished.`,
+    )
+  );
 }
 
 /** Reading a log takes no turn on the slug, so it works during a change. */
@@ -30,6 +41,13 @@ export async function readLogs(call: ToolCall, typed: string, wanted: number): P
   call.publish(transcript.read());
 
   const log = `log of sandbox "${sandbox.slug}"${sandbox.running ? "" : ", which is not running"}`;
-  const read = transcript.count === 0 ? `There is nothing in the ${log}.` : `Read the last ${transcript.count === 1 ? "line" : `${transcript.count} lines`} of the ${log}.`;
-  return answerOf({ outcome: "ok", message: `${read} Nothing was changed.` }, transcript, `\`docker logs ${sandbox.container}\` on this computer shows them.`);
+  const read =
+    transcript.count === 0
+      ? `There is nothing in the ${log}.`
+      : `Read the last ${transcript.count === 1 ? "line" : `${transcript.count} lines`} of the ${log}.`;
+  return answerOf(
+    { outcome: "ok", message: `${read} Nothing was changed.` },
+    transcript,
+    `\`docker logs ${sandbox.container}\` on this computer shows them.`,
+  );
 }

@@ -28,7 +28,9 @@ export class FlowRegistry {
   open(permit: Permit, ticket: FlowTicket): Promise<{ run: FlowRun; opened?: OpenedFlow }> {
     return this.#inTurn(async () => {
       const entry = await (await this.#ports.flowBook()).open(permit, ticket);
-      return "opened" in entry ? { run: this.#runOf(entry.opened, entry.opened), opened: entry.opened } : { run: this.#runOf(entry.busyWith) };
+      return "opened" in entry
+        ? { run: this.#runOf(entry.opened, entry.opened), opened: entry.opened }
+        : { run: this.#runOf(entry.busyWith) };
     });
   }
 
@@ -52,7 +54,10 @@ export class FlowRegistry {
   /** Otherwise one call could adopt the flow that another is just opening. */
   #inTurn<T>(task: () => Promise<T>): Promise<T> {
     const result = this.#turn.then(task);
-    this.#turn = result.then(() => undefined, () => undefined);
+    this.#turn = result.then(
+      () => undefined,
+      () => undefined,
+    );
     return result;
   }
 }

@@ -7,14 +7,23 @@ const OPS = ["start", "stop", "restart", "prepare", "update", "rebuild", "rollba
 /** The tool call that a flow stands for, or what is wrong with it. Keys that newer sandboxes add are left out. */
 function toolCallFor(input: unknown): { name: string; args: Record<string, unknown> } | string {
   const { op, slug, hash } = isRecord(input) ? input : {};
-  if (typeof op !== "string") return `The flow was not run: its input must be {op, slug, hash?}, where op is one of ${OPS.join(", ")}.`;
-  if (!OPS.includes(op)) return `This version of intentic-host has no flow ${quote(op)}. It has ${OPS.join(", ")}; a newer version may have more.`;
-  if (op === "logs" || op === "remove") return { name: op === "logs" ? "sandbox_logs" : "remove_sandbox", args: { slug } };
-  return op === "start" || op === "stop" || op === "restart" ? { name: "manage_sandbox", args: { op, slug } } : { name: "swap_sandbox", args: { op, slug, hash } };
+  if (typeof op !== "string")
+    return `The flow was not run: its input must be {op, slug, hash?}, where op is one of ${OPS.join(", ")}.`;
+  if (!OPS.includes(op))
+    return `This version of intentic-host has no flow ${quote(op)}. It has ${OPS.join(", ")}; a newer version may have more.`;
+  if (op === "logs" || op === "remove")
+    return { name: op === "logs" ? "sandbox_logs" : "remove_sandbox", args: { slug } };
+  return op === "start" || op === "stop" || op === "restart"
+    ? { name: "manage_sandbox", args: { op, slug } }
+    : { name: "swap_sandbox", args: { op, slug, hash } };
 }
 
 /** A flow is a tool call that someone watches. `left` ends only the watching: changing the sandbox that asked drops its socket. */
-export async function* streamFlow(session: Session, input: unknown, left: AbortSignal | undefined): AsyncGenerator<FlowFrame, void, void> {
+export async function* streamFlow(
+  session: Session,
+  input: unknown,
+  left: AbortSignal | undefined,
+): AsyncGenerator<FlowFrame, void, void> {
   const call = toolCallFor(input);
   if (typeof call === "string") {
     session.reportMalformed("flow", call);
@@ -28,6 +37,9 @@ export async function* streamFlow(session: Session, input: unknown, left: AbortS
     if (left?.aborted) return;
     yield { kind: "line", text };
   }
-  const { content: [first], isError } = await answered;
+  const {
+    content: [first],
+    isError,
+  } = await answered;
   yield { kind: isError ? "error" : "result", message: first?.type === "text" ? first.text : "" };
 }

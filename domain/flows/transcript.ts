@@ -49,7 +49,7 @@ export class Transcript {
   async *read(until?: AbortSignal): AsyncGenerator<string, void, void> {
     const wake = (): void => this.#wake();
     until?.addEventListener("abort", wake, { once: true });
-    for (let next = 0; !until?.aborted; ) {
+    for (let next = 0; !until?.aborted;) {
       const missed = this.#firstKept - next;
       if (missed > 0) {
         next += missed;

@@ -11,7 +11,8 @@ const whereTheRestIs = ({ outputFile }: FlowRun["flow"]): string => `The owner f
 
 function goesOn({ flow, transcript }: FlowRun, why: string): Answer {
   const message = `The ${nameOf(flow.ticket)} goes on, but this call no longer waits for it: ${why}`;
-  const advice = "The same call joins it while it runs, and starts it anew once it has finished. Its outcome goes to the audit log.";
+  const advice =
+    "The same call joins it while it runs, and starts it anew once it has finished. Its outcome goes to the audit log.";
   const answer = answerOf({ outcome: "ended", message }, transcript, whereTheRestIs(flow));
   return { ...answer, content: [text(`${message}\n${advice}`), ...answer.content.slice(1)] };
 }
@@ -28,7 +29,12 @@ export async function awaitRun(call: ToolCall, run: FlowRun, endsRun?: AbortSign
   const onEnded = (): void => giveUp(messageOf(call.signal.reason));
   if (call.signal.aborted) onEnded();
   call.signal.addEventListener("abort", onEnded);
-  const stopTimer = call.door === "mcp" ? call.ports.clock.after(MCP_PATIENCE_MS, () => giveUp(`A call can wait only ${MCP_PATIENCE_MS / 60_000} minutes.`)) : undefined;
+  const stopTimer =
+    call.door === "mcp"
+      ? call.ports.clock.after(MCP_PATIENCE_MS, () =>
+          giveUp(`A call can wait only ${MCP_PATIENCE_MS / 60_000} minutes.`),
+        )
+      : undefined;
   const leave = isStarter ? undefined : run.join(() => giveUp(`${MAX_JOINED} newer calls are waiting for it.`));
 
   const why = await Promise.race([gaveUp, run.settled.then(() => "The agent was stopped.")]);

@@ -24,7 +24,8 @@ const DONE: Readonly<Record<Change["op"], (name: string) => string>> = {
   start: (name) => `Started sandbox ${name}.`,
   stop: (name) => `Stopped sandbox ${name}.`,
   restart: (name) => `Restarted sandbox ${name}.`,
-  prepare: (name) => `Prepared an update for sandbox ${name}. Nothing was changed: the sandbox stays as it is until it is updated.`,
+  prepare: (name) =>
+    `Prepared an update for sandbox ${name}. Nothing was changed: the sandbox stays as it is until it is updated.`,
   update: (name) => `Updated sandbox ${name}.`,
   rebuild: (name) => `Rebuilt sandbox ${name}.`,
   rollback: (name) => `Rolled sandbox ${name} back.`,
@@ -43,17 +44,26 @@ export function outcomeOf(change: Change, ending: FlowEnding, transcript: Transc
   const done: FlowOutcome = { outcome: "ok", message: DONE[change.op](`"${change.slug}"`) };
   const failed = (headline: string): FlowOutcome => {
     const last = transcript.tail(LAST_LINES, LAST_LINES_CHARS);
-    return { outcome: "failed", message: [headline, last.length > 0 ? "Its last lines:" : "It printed nothing.", ...last].join("\n"), linesQuoted: last.length };
+    return {
+      outcome: "failed",
+      message: [headline, last.length > 0 ? "Its last lines:" : "It printed nothing.", ...last].join("\n"),
+      linesQuoted: last.length,
+    };
   };
   switch (ending.kind) {
     case "done":
       return done;
     case "exit":
-      return { ...(ending.code === 0 ? done : failed(`${subject} failed: ic exited with code ${ending.code}.`)), exitCode: ending.code };
+      return {
+        ...(ending.code === 0 ? done : failed(`${subject} failed: ic exited with code ${ending.code}.`)),
+        exitCode: ending.code,
+      };
     case "deadline":
       return failed(`${subject} did not finish within ${IC_DEADLINE_MS / 60_000} minutes, so ic was ended. ${CHECK}`);
     case "lost":
-      return failed(`${subject} has no known result: the process in charge of it was killed, or the computer restarted. ${CHECK}`);
+      return failed(
+        `${subject} has no known result: the process in charge of it was killed, or the computer restarted. ${CHECK}`,
+      );
     case "failed":
       return { outcome: "failed", message: `${subject} failed: ${ending.reason}` };
     case "ended":
@@ -62,10 +72,16 @@ export function outcomeOf(change: Change, ending: FlowEnding, transcript: Transc
 }
 
 /** The message, which a stream sends as its last frame, then as many of the last lines as fit. */
-export function answerOf({ outcome, message, exitCode, linesQuoted = 0 }: FlowOutcome, transcript: Transcript, whereTheRestIs: string): Answer {
+export function answerOf(
+  { outcome, message, exitCode, linesQuoted = 0 }: FlowOutcome,
+  transcript: Transcript,
+  whereTheRestIs: string,
+): Answer {
   const lines = transcript.tail(Infinity, MAX_ANSWER_CHARS - message.length - NOTE_CHARS);
   const cut = transcript.count - lines.length;
-  const output = [...(cut > 0 ? [`[The first ${cut} lines do not fit here. ${whereTheRestIs}]`] : []), ...lines].join("\n");
+  const output = [...(cut > 0 ? [`[The first ${cut} lines do not fit here. ${whereTheRestIs}]`] : []), ...lines].join(
+    "\n",
+  );
   const content = transcript.count > linesQuoted && output !== "" ? [text(message), text(output)] : [text(message)];
   return { content, exitCode, detail: message, isError: outcome !== "ok", ended: outcome === "ended" };
 }

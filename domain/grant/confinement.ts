@@ -9,7 +9,9 @@ export function confinementOf(policy: Policy, survey: Survey): Confinement | und
   const isSecret = (place: KeyedPlace, key: string): boolean =>
     place.protection === "state" || (place.protection === "credentials" && layerNotNaming(survey, place, key) >= 0);
   const folders = survey.folders.filter(
-    ({ key, real }) => !survey.isHidden(real) && !survey.places.some((place) => containsFolded(survey.rules, place.key, key) && isSecret(place, key)),
+    ({ key, real }) =>
+      !survey.isHidden(real) &&
+      !survey.places.some((place) => containsFolded(survey.rules, place.key, key) && isSecret(place, key)),
   );
   return {
     folders: folders.map(({ real }) => real),
@@ -22,7 +24,11 @@ export function confinementOf(policy: Policy, survey: Survey): Confinement | und
 }
 
 /** Whether a command that started under `before` reaches nothing that `now` rules out. Its mounts can't be changed. */
-export function stillConfinedEnough(rules: PathRules, before: Confinement | undefined, now: Confinement | undefined): boolean {
+export function stillConfinedEnough(
+  rules: PathRules,
+  before: Confinement | undefined,
+  now: Confinement | undefined,
+): boolean {
   if (!now) return true;
   return (
     before !== undefined &&

@@ -25,7 +25,9 @@ export function standingOf(policy: Policy, survey: Survey, now: number): Standin
   const { pausedUntil, deny, folderLists, hide, confine, damaged } = policy.limits;
   const paused = now < pausedUntil;
   return {
-    switches: Object.fromEntries(SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"])) as Standing["switches"],
+    switches: Object.fromEntries(
+      SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"]),
+    ) as Standing["switches"],
     folders: survey.folders.map(({ spelled }) => spelled),
     unclearFolders: policy.grant.unclear,
     unenforced: policy.grant.unenforced,
@@ -51,6 +53,8 @@ export function limitPhrases({ deny, folders, hide, confine, damaged }: Standing
 
 /** The pause and the limits in words, one a line. */
 export function limitLines({ paused, pausedUntil, limits }: Standing): string[] {
-  const pause = paused ? [`Paused by the owner until ${pausedUntil === undefined ? "" : `${pausedUntil} or `}\`intentic-host resume\`.`] : [];
+  const pause = paused
+    ? [`Paused by the owner until ${pausedUntil === undefined ? "" : `${pausedUntil} or `}\`intentic-host resume\`.`]
+    : [];
   return [...pause, ...limitPhrases(limits).map((phrase) => `Limit (\`intentic-host limit\`): ${phrase}`)];
 }

@@ -72,7 +72,8 @@ export class Gate {
   async admit<P extends PathNeeds>(work: Work, needs: Needs<P>): Promise<Permits<P> | Refusal> {
     for (let attempt = 0; attempt < MAX_DECISIONS; attempt++) {
       const { policy } = this;
-      const verdict = decideSwitches(policy, needs, this.#ports.clock.now()) ?? (await this.#decidePaths(policy, needs));
+      const verdict =
+        decideSwitches(policy, needs, this.#ports.clock.now()) ?? (await this.#decidePaths(policy, needs));
       // A push may have arrived while paths were being resolved.
       if (policy !== this.#policy) continue;
       if (verdict instanceof Refusal) return verdict;
@@ -89,20 +90,29 @@ export class Gate {
     await this.#windDown();
   }
 
-  async #decidePaths(policy: Policy, needs: Needs): Promise<{ admission: Admission; paths: Record<string, PathPermit> } | Refusal> {
+  async #decidePaths(
+    policy: Policy,
+    needs: Needs,
+  ): Promise<{ admission: Admission; paths: Record<string, PathPermit> } | Refusal> {
     const wanted = Object.entries(needs.paths);
     if (wanted.length === 0) return { admission: { needs, targets: [], confinement: undefined }, paths: {} };
     const runs = wanted.some(([, { access }]) => access === "run");
     const changes = wanted.some(([, { access }]) => access !== "read" && access !== "run");
-    const survey = await this.#surveyor.survey(policy, changes || (runs && policy.limits.confine) ? "change" : runs ? "freeCommand" : "read");
+    const survey = await this.#surveyor.survey(
+      policy,
+      changes || (runs && policy.limits.confine) ? "change" : runs ? "freeCommand" : "read",
+    );
     const confinement = runs ? confinementOf(policy, survey) : undefined;
-    const reveals = (path: string): boolean => decidePath(policy, survey, { spelled: path, real: path, access: "read" }) === undefined;
+    const reveals = (path: string): boolean =>
+      decidePath(policy, survey, { spelled: path, real: path, access: "read" }) === undefined;
     const targets: Target[] = [];
     const paths: Record<string, PathPermit> = {};
     for (const [name, need] of wanted) {
       const target = await resolveTarget(this.#ports, policy, survey, need);
       if (target instanceof Refusal) return target;
-      const refusal = decidePath(policy, survey, target) ?? (changes ? await this.#decideSurroundings(policy, survey, target) : undefined);
+      const refusal =
+        decidePath(policy, survey, target) ??
+        (changes ? await this.#decideSurroundings(policy, survey, target) : undefined);
       if (refusal) return refusal;
       targets.push(target);
       paths[name] = new PathPermit(MINT, this.#link, { path: target.real, access: need.access, reveals, confinement });
@@ -111,7 +121,10 @@ export class Gate {
   }
 
   async #decideSurroundings(policy: Policy, survey: Survey, target: Target): Promise<Refusal | undefined> {
-    return (await refuseHiddenContents(this.#ports, policy, survey, target)) ?? refuseLinkedHook(this.#ports, policy, survey, target);
+    return (
+      (await refuseHiddenContents(this.#ports, policy, survey, target)) ??
+      refuseLinkedHook(this.#ports, policy, survey, target)
+    );
   }
 
   #noticeLimits(): void {
@@ -154,5 +167,7 @@ function decideAgain(policy: Policy, survey: Survey, { targets, confinement }: A
   const refusal = targets.map((target) => decidePath(policy, survey, target)).find(Boolean);
   if (refusal || !targets.some(({ access }) => access === "run")) return refusal;
   if (stillConfinedEnough(survey.rules, confinement, confinementOf(policy, survey))) return undefined;
-  return new Refusal("Commands are now confined more tightly than when this one started (see `intentic-host limit`). Start it again.");
+  return new Refusal(
+    "Commands are now confined more tightly than when this one started (see `intentic-host limit`). Start it again.",
+  );
 }

@@ -25,7 +25,9 @@ export class PlaceFinder {
     const real = await realPath(place.path);
     const inside = real !== undefined && place.holdsLinks ? await linkTargets(real) : [];
     if (real === undefined || inside === undefined) return this.#lastLedTo.get(place) ?? [];
-    const found = [real, ...inside].filter((path) => path !== place.path).map((path) => this.#keyed({ protection: place.protection, path }));
+    const found = [real, ...inside]
+      .filter((path) => path !== place.path)
+      .map((path) => this.#keyed({ protection: place.protection, path }));
     this.#lastLedTo.set(place, found);
     return found;
   }
@@ -33,7 +35,9 @@ export class PlaceFinder {
   /** Under the real home too, where a place that is itself a link is found when its folder is moved. */
   async #spell({ realPath }: Lookups): Promise<KeyedPlace[]> {
     const homes = new Set([this.#machine.home, (await realPath(this.#machine.home)) ?? this.#machine.home]);
-    return distinct([...homes].flatMap((home) => protectedPlaces({ ...this.#machine, home })).map((place) => this.#keyed(place)));
+    return distinct(
+      [...homes].flatMap((home) => protectedPlaces({ ...this.#machine, home })).map((place) => this.#keyed(place)),
+    );
   }
 
   #keyed(place: Place): KeyedPlace {

@@ -30,8 +30,11 @@ export class Surveyor {
     const { clock, machine } = this.#ports;
     const known = this.#surveys.get(policy);
     if (purpose !== "change" && isYoung(clock, known, MAX_AGE_MS.read)) return known.value;
-    if (!isYoung(clock, this.#places, MAX_AGE_MS[purpose])) this.#places = { at: clock.elapsed(), value: this.#lookingUp((lookups) => this.#finder.locate(lookups)) };
-    const value = this.#places.value.then((places) => this.#lookingUp((lookups) => survey(policy, machine, lookups, places)));
+    if (!isYoung(clock, this.#places, MAX_AGE_MS[purpose]))
+      this.#places = { at: clock.elapsed(), value: this.#lookingUp((lookups) => this.#finder.locate(lookups)) };
+    const value = this.#places.value.then((places) =>
+      this.#lookingUp((lookups) => survey(policy, machine, lookups, places)),
+    );
     this.#surveys.set(policy, { at: this.#places.at, value });
     return value;
   }
@@ -66,7 +69,10 @@ export class Surveyor {
         ask().then(settle, () => settle(undefined));
       });
     try {
-      return await use({ realPath: (path) => lookUp(path, () => paths.realPath(path, true)), linkTargets: (folder) => lookUp(folder, () => linkTargets(paths, folder)) });
+      return await use({
+        realPath: (path) => lookUp(path, () => paths.realPath(path, true)),
+        linkTargets: (folder) => lookUp(folder, () => linkTargets(paths, folder)),
+      });
     } finally {
       cancel();
     }

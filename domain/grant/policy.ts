@@ -25,9 +25,14 @@ export interface Policy {
 
 export function limitsFor(owner: OwnerLimits, link: string): Limits {
   // A key that was typed by hand may be spelled another way.
-  const sets = [owner.all, ...Object.entries(owner.links).flatMap(([name, set]) => (name === link || linkName(name) === link ? [set] : []))];
+  const sets = [
+    owner.all,
+    ...Object.entries(owner.links).flatMap(([name, set]) => (name === link || linkName(name) === link ? [set] : [])),
+  ];
   return {
-    pausedUntil: Math.max(...sets.map(({ pause }) => (pause ? (pause.until === undefined ? Infinity : Date.parse(pause.until)) : 0))),
+    pausedUntil: Math.max(
+      ...sets.map(({ pause }) => (pause ? (pause.until === undefined ? Infinity : Date.parse(pause.until)) : 0)),
+    ),
     deny: [...new Set(sets.flatMap((set) => set.deny ?? []))],
     folderLists: sets.flatMap(({ folders }) => (folders?.length ? [folders] : [])),
     hide: [...new Set(sets.flatMap((set) => set.hide ?? []))],

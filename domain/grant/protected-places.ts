@@ -36,14 +36,19 @@ const CONFIG_CODE = list(`
   autostart, systemd, environment.d, fish, zsh, bash, nushell, powershell, direnv, starship.toml, git/config, git/hooks
   plasma-workspace/env, sway, i3, hypr, openbox, nvim, tmux`);
 
-const HOLDS_LINKS = /[\\/](\.ssh|\.gnupg|\.aws|\.kube|gh|\.bashrc\.d|autostart|systemd|environment\.d|fish|zsh|bash|powershell|hooks|sway|i3|hypr|LaunchAgents)$/;
+const HOLDS_LINKS =
+  /[\\/](\.ssh|\.gnupg|\.aws|\.kube|gh|\.bashrc\.d|autostart|systemd|environment\.d|fish|zsh|bash|powershell|hooks|sway|i3|hypr|LaunchAgents)$/;
 
 const MAC_CREDENTIALS = list(`
   Library/Keychains, Library/Cookies, Library/Safari, Library/Application Support/Google/Chrome, Library/Application Support/Chromium
   Library/Application Support/Firefox, Library/Application Support/Microsoft Edge, Library/Application Support/BraveSoftware`);
 
-const ROAMING_CREDENTIALS = list("Microsoft/Credentials, Microsoft/Protect, Microsoft/Crypto, Mozilla, Thunderbird, gnupg, gcloud, GitHub CLI, Opera Software");
-const LOCAL_CREDENTIALS = list("Microsoft/Credentials, Microsoft/Vault, Microsoft/Edge/User Data, Google/Chrome/User Data, Chromium/User Data, BraveSoftware");
+const ROAMING_CREDENTIALS = list(
+  "Microsoft/Credentials, Microsoft/Protect, Microsoft/Crypto, Mozilla, Thunderbird, gnupg, gcloud, GitHub CLI, Opera Software",
+);
+const LOCAL_CREDENTIALS = list(
+  "Microsoft/Credentials, Microsoft/Vault, Microsoft/Edge/User Data, Google/Chrome/User Data, Chromium/User Data, BraveSoftware",
+);
 const STARTUP = "Microsoft/Windows/Start Menu/Programs/Startup";
 const POWERSHELL_PROFILES = list("Documents/PowerShell, Documents/WindowsPowerShell");
 
@@ -51,9 +56,14 @@ export function protectedPlaces(machine: Machine): Place[] {
   const rules = pathRules(machine.platform);
   const { home } = machine;
   const places: Place[] = [];
-  const add = (protection: Protection, bases: readonly (string | undefined)[], names: readonly string[] = ["."]): void => {
+  const add = (
+    protection: Protection,
+    bases: readonly (string | undefined)[],
+    names: readonly string[] = ["."],
+  ): void => {
     for (const base of new Set(bases)) {
-      if (base !== undefined && rules.isAbsolute(base)) places.push(...names.map((name) => ({ protection, path: rules.absolute(name, rules.absolute(base, "")) })));
+      if (base !== undefined && rules.isAbsolute(base))
+        places.push(...names.map((name) => ({ protection, path: rules.absolute(name, rules.absolute(base, "")) })));
     }
   };
   const env = (name: string): string | undefined => variable(machine, name);
@@ -67,10 +77,17 @@ export function protectedPlaces(machine: Machine): Place[] {
   add("credentials", [env("GNUPGHOME"), env("XAUTHORITY")]);
   add("code", [home], CODE);
   add("code", config, CONFIG_CODE);
-  add("code", [env("ZDOTDIR")], CODE.filter((name) => name.startsWith(".z")));
+  add(
+    "code",
+    [env("ZDOTDIR")],
+    CODE.filter((name) => name.startsWith(".z")),
+  );
   add("code", machine.programPaths);
   // The agent finds `ic`, `docker` and the screen programs on PATH.
-  add("code", searchPath(machine).filter((folder) => !contains(rules, rules.absolute(folder, ""), home)));
+  add(
+    "code",
+    searchPath(machine).filter((folder) => !contains(rules, rules.absolute(folder, ""), home)),
+  );
 
   if (machine.platform === "win32") {
     const roaming = [rules.absolute("AppData/Roaming", home), env("APPDATA")];
@@ -91,7 +108,8 @@ export function protectedPlaces(machine: Machine): Place[] {
 }
 
 // Git runs hooks, and programs named in its config. `.git` itself could be swapped for a prepared copy.
-const GIT_CODE = /\/(?:\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|(?:config|config\.worktree|commondir)$)|\.husky(?:\/|$))/i;
+const GIT_CODE =
+  /\/(?:\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|(?:config|config\.worktree|commondir)$)|\.husky(?:\/|$))/i;
 const GIT_FOLDER = /\/\.git(?:\/(?:modules|worktrees)(?:\/[^/]+)?)?$/i;
 
 /** Whether changing this path could make git run code. Taking a whole `.git` away cannot. */

@@ -21,7 +21,8 @@ export const CARD_REMEDIES: Remedies = {
 };
 
 export const FLAG_REMEDIES: Remedies = {
-  turnOn: (switches) => `Ask the owner to add ${switches.map((name) => `\`--allow ${name}\``).join(" or ")} to the \`intentic-host mcp\` command.`,
+  turnOn: (switches) =>
+    `Ask the owner to add ${switches.map((name) => `\`--allow ${name}\``).join(" or ")} to the \`intentic-host mcp\` command.`,
   addFolder: "The owner can add `--folder DIR` to the `intentic-host mcp` command.",
 };
 

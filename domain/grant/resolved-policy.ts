@@ -48,11 +48,18 @@ export async function linkTargets(paths: PathPort, folder: string): Promise<stri
 }
 
 function intersect(rules: PathRules, left: readonly Folder[], right: readonly Folder[]): Folder[] {
-  const inner = left.flatMap((a) => right.flatMap((b) => (containsFolded(rules, b.key, a.key) ? [a] : containsFolded(rules, a.key, b.key) ? [b] : [])));
+  const inner = left.flatMap((a) =>
+    right.flatMap((b) => (containsFolded(rules, b.key, a.key) ? [a] : containsFolded(rules, a.key, b.key) ? [b] : [])),
+  );
   return [...new Map(inner.map((folder) => [folder.key, folder])).values()];
 }
 
-export async function survey({ grant, limits }: Policy, machine: Machine, { realPath }: Lookups, places: readonly KeyedPlace[]): Promise<Survey> {
+export async function survey(
+  { grant, limits }: Policy,
+  machine: Machine,
+  { realPath }: Lookups,
+  places: readonly KeyedPlace[],
+): Promise<Survey> {
   const rules = pathRules(machine.platform);
   const realOrSpelled = async (path: string): Promise<string> => (await realPath(path)) ?? path;
   const locate = async (spelled: string): Promise<Folder> => {

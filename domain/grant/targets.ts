@@ -11,19 +11,28 @@ import { linkTargets, type Survey } from "./resolved-policy.js";
 const MAX_SCANNED_FOR_HIDDEN = 500_000;
 
 /** Turns the sandbox's spelling into the place it really leads to. */
-export async function resolveTarget({ machine, paths }: Ports, policy: Policy, survey: Survey, { path, access }: PathNeed): Promise<Target | Refusal> {
+export async function resolveTarget(
+  { machine, paths }: Ports,
+  policy: Policy,
+  survey: Survey,
+  { path, access }: PathNeed,
+): Promise<Target | Refusal> {
   const { rules, folders, layers } = survey;
   const first = folders[0];
   if (!first) return refuseOutside(policy, survey, "", (layers[0]?.length ?? 0) > 0);
   const typed = path === undefined ? first.spelled : expandPath(path, machine);
-  if (typed === undefined) return new Refusal(`${quote(path ?? "")} is not the URL of a file on this computer. Give a path.`);
+  if (typed === undefined)
+    return new Refusal(`${quote(path ?? "")} is not the URL of a file on this computer. Give a path.`);
   const fault = typed.length > MAX_PATH_CHARS ? "it is too long" : rules.fault(typed);
   if (fault !== undefined) return new Refusal(`${quote(typed)} is not a usable path: ${fault}.`);
 
   const spelled = rules.absolute(typed, first.spelled);
   // Merely looking at a network path makes Windows sign in to that server.
   const isNetwork = spelled.startsWith("\\\\");
-  if (isNetwork && !folders.some((folder) => contains(rules, folder.spelled, spelled) || contains(rules, folder.real, spelled))) {
+  if (
+    isNetwork &&
+    !folders.some((folder) => contains(rules, folder.spelled, spelled) || contains(rules, folder.real, spelled))
+  ) {
     return { spelled, real: spelled, access };
   }
   try {
@@ -34,19 +43,34 @@ export async function resolveTarget({ machine, paths }: Ports, policy: Policy, s
 }
 
 /** A hidden file would move with its folder, perhaps to a name that no glob hides. */
-export async function refuseHiddenContents({ paths }: Ports, { limits }: Policy, { isHidden }: Survey, target: Target): Promise<Refusal | undefined> {
+export async function refuseHiddenContents(
+  { paths }: Ports,
+  { limits }: Policy,
+  { isHidden }: Survey,
+  target: Target,
+): Promise<Refusal | undefined> {
   if (target.access !== "remove" || limits.hide.length === 0) return undefined;
   let scanned = 0;
   for await (const path of paths.descendants(target.real)) {
-    if (isHidden(path)) return new Refusal(`${quote(target.spelled)} holds files that a limit on this computer hides. ${LIMIT_REMEDY}`);
-    if (++scanned > MAX_SCANNED_FOR_HIDDEN) return new Refusal(`${quote(target.spelled)} has too many entries to check for hidden files. Work on its subfolders.`);
+    if (isHidden(path))
+      return new Refusal(`${quote(target.spelled)} holds files that a limit on this computer hides. ${LIMIT_REMEDY}`);
+    if (++scanned > MAX_SCANNED_FOR_HIDDEN)
+      return new Refusal(
+        `${quote(target.spelled)} has too many entries to check for hidden files. Work on its subfolders.`,
+      );
   }
   return undefined;
 }
 
 /** A repository often keeps its hooks among its sources, and links to them from `.git/hooks`. */
-export async function refuseLinkedHook({ paths }: Ports, policy: Policy, { rules }: Survey, { access, real, spelled }: Target): Promise<Refusal | undefined> {
-  const refusal = access === "write" || access === "place" ? refuseCode(policy, quote(spelled), "a git hook links to it") : undefined;
+export async function refuseLinkedHook(
+  { paths }: Ports,
+  policy: Policy,
+  { rules }: Survey,
+  { access, real, spelled }: Target,
+): Promise<Refusal | undefined> {
+  const refusal =
+    access === "write" || access === "place" ? refuseCode(policy, quote(spelled), "a git hook links to it") : undefined;
   if (!refusal) return undefined;
   const parts = real.split(rules.separator);
   const hooksAbove = async (depth: number): Promise<string[]> => {

@@ -58,22 +58,41 @@ export class Job {
   async start(call: CommandCall, command: string): Promise<Refusal | undefined> {
     const screen = this.#request.terminal ? await import("./screen-view.js") : undefined;
     if (screen) this.#view = await screen.ScreenView.create((reply) => this.#reply(reply));
-    const running = await startCommand(call, { command, input: screen?.TERMINAL_SIZE ?? "pipe", onOutput: (stream, bytes) => this.#onOutput(stream, bytes) });
+    const running = await startCommand(call, {
+      command,
+      input: screen?.TERMINAL_SIZE ?? "pipe",
+      onOutput: (stream, bytes) => this.#onOutput(stream, bytes),
+    });
     if (running instanceof Refusal) return running;
     this.#running = running;
 
     // The hold outlasts the shell, so that what the job left in the background is ended with it too.
     const hold = call.hold();
     const { timeoutMs } = this.#request;
-    const stopTimer = this.#clock.after(timeoutMs, () => void this.end(`It reached its deadline of ${timeoutMs / 1000} s.`));
+    const stopTimer = this.#clock.after(
+      timeoutMs,
+      () => void this.end(`It reached its deadline of ${timeoutMs / 1000} s.`),
+    );
     this.#onEnded = () => {
       stopTimer();
       hold.release();
     };
     const { ports, door, id, permit } = call;
     this.#onOver = () => {
-      const subject = { tool: "job", sandbox: permit.link, door, args: { name: this.name, startedBy: id }, exitCode: this.#exit?.code, durationMs: Math.round(this.#clock.elapsed() - this.#startedAt) };
-      recordOutcome(ports, subject, this.#endedBecause === undefined ? "ok" : "ended", this.#endedBecause ?? "It finished.");
+      const subject = {
+        tool: "job",
+        sandbox: permit.link,
+        door,
+        args: { name: this.name, startedBy: id },
+        exitCode: this.#exit?.code,
+        durationMs: Math.round(this.#clock.elapsed() - this.#startedAt),
+      };
+      recordOutcome(
+        ports,
+        subject,
+        this.#endedBecause === undefined ? "ok" : "ended",
+        this.#endedBecause ?? "It finished.",
+      );
     };
     void running.exited.then((exit) => this.#finish(exit));
     const revoked = (): void => void this.end(messageOf(hold.signal.reason));

@@ -18,8 +18,12 @@ export class Jobs {
     const { name } = request;
     const jobs = [...this.#byName.values()];
     const running = [...jobs.filter((job) => job.isRunning).map((job) => job.name), ...this.#starting];
-    if (running.includes(name)) return new Refusal(`A job named ${quote(name)} is running. Stop it with stop_job, or choose another name.`);
-    if (running.length >= MAX_RUNNING_JOBS) return new Refusal(`${MAX_RUNNING_JOBS} jobs are running, which is the most. Stop one with stop_job: ${running.map(quote).join(", ")}.`);
+    if (running.includes(name))
+      return new Refusal(`A job named ${quote(name)} is running. Stop it with stop_job, or choose another name.`);
+    if (running.length >= MAX_RUNNING_JOBS)
+      return new Refusal(
+        `${MAX_RUNNING_JOBS} jobs are running, which is the most. Stop one with stop_job: ${running.map(quote).join(", ")}.`,
+      );
 
     this.#starting.add(name);
     try {
@@ -27,7 +31,9 @@ export class Jobs {
       for (const old of surplus) this.#byName.delete(old.name);
       this.#forgotten += surplus.length;
       // What an earlier job of this name left in the background may hold the port that this one wants.
-      await Promise.all([...surplus, ...jobs.filter((job) => job.name === name)].map((old) => old.end("It was replaced.")));
+      await Promise.all(
+        [...surplus, ...jobs.filter((job) => job.name === name)].map((old) => old.end("It was replaced.")),
+      );
       const job = new Job(request, call.ports.clock);
       const refusal = await job.start(call, request.command);
       if (refusal) return refusal;
@@ -43,7 +49,9 @@ export class Jobs {
     const job = this.#byName.get(name);
     if (job) return job;
     const names = [...this.#byName.keys()];
-    throw new Failure(`There is no job named ${quote(name)}. ${names.length > 0 ? `The jobs are: ${names.map(quote).join(", ")}.` : "Start one with start_job."}`);
+    throw new Failure(
+      `There is no job named ${quote(name)}. ${names.length > 0 ? `The jobs are: ${names.map(quote).join(", ")}.` : "Start one with start_job."}`,
+    );
   }
 
   list(): string {

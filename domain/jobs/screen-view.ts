@@ -36,14 +36,25 @@ export class ScreenView implements View {
   static async create(reply: (text: string) => void): Promise<ScreenView> {
     const library = await import("@xterm/headless");
     // Node gives a CommonJS package's exports as its default; a bundler gives them by name.
-    const { Terminal } = "Terminal" in library ? library : (library as { default: typeof import("@xterm/headless") }).default;
-    return new ScreenView(new Terminal({ cols: TERMINAL_SIZE.columns, rows: TERMINAL_SIZE.rows, scrollback: SCROLLBACK_LINES, allowProposedApi: true, logLevel: "off" }), reply);
+    const { Terminal } =
+      "Terminal" in library ? library : (library as { default: typeof import("@xterm/headless") }).default;
+    return new ScreenView(
+      new Terminal({
+        cols: TERMINAL_SIZE.columns,
+        rows: TERMINAL_SIZE.rows,
+        scrollback: SCROLLBACK_LINES,
+        allowProposedApi: true,
+        logLevel: "off",
+      }),
+      reply,
+    );
   }
 
   private constructor(terminal: Terminal, reply: (text: string) => void) {
     this.#terminal = terminal;
     terminal.onData((text) => this.#finished || reply(text));
-    for (const final of REPEATING_SEQUENCES) terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_REPEATS);
+    for (const final of REPEATING_SEQUENCES)
+      terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_REPEATS);
   }
 
   add(_stream: OutputStream, bytes: Uint8Array): void {
@@ -119,12 +130,18 @@ export class ScreenView implements View {
 
   read(how: "glance" | "new" | "all", max: number): string {
     const buffer = this.#terminal.buffer.active;
-    const drawn = this.#textFrom(how === "all" ? 0 : buffer.baseY).replace(/(?<! ) +$/gm, "").trimEnd();
+    const drawn = this.#textFrom(how === "all" ? 0 : buffer.baseY)
+      .replace(/(?<! ) +$/gm, "")
+      .trimEnd();
     const shown = trailingLines(drawn, max - NOTES_CHARS);
     const notes = [
       this.#skipped > 0 && `[${this.#skipped} bytes came faster than they could be drawn, and were skipped.]`,
-      how === "all" && (shown !== drawn || buffer.baseY >= SCROLLBACK_LINES) && "[Earlier lines are cut. To keep them all, redirect the output to a file.]",
-      how !== "all" && this.#firstUnreadRow < buffer.baseY && "[More lines have scrolled off the top. read_job with fromStart shows them.]",
+      how === "all" &&
+        (shown !== drawn || buffer.baseY >= SCROLLBACK_LINES) &&
+        "[Earlier lines are cut. To keep them all, redirect the output to a file.]",
+      how !== "all" &&
+        this.#firstUnreadRow < buffer.baseY &&
+        "[More lines have scrolled off the top. read_job with fromStart shows them.]",
     ];
     this.#skipped = 0;
     if (how !== "glance" && buffer.type === "normal") {
@@ -138,7 +155,8 @@ export class ScreenView implements View {
   typed(text: string): string {
     const buffer = this.#terminal.buffer.active;
     this.#typedAt?.row?.dispose();
-    this.#typedAt = buffer.type === "normal" ? { row: this.#terminal.registerMarker(), column: buffer.cursorX } : undefined;
+    this.#typedAt =
+      buffer.type === "normal" ? { row: this.#terminal.registerMarker(), column: buffer.cursorX } : undefined;
     const keys = text.replace(/\r?\n/g, "\r");
     return this.#terminal.modes.applicationCursorKeysMode ? keys.replace(/\u001b\[([A-DHF])/g, "\u001bO$1") : keys;
   }

@@ -71,7 +71,9 @@ export class Connection {
     this.#socket = this.#setup.dial({
       opened: () => {
         this.#isOpen = true;
-        this.#step(FIRST_CALL_DEADLINE_MS, () => this.#lost("The socket opened, but the sandbox never made a call on it."));
+        this.#step(FIRST_CALL_DEADLINE_MS, () =>
+          this.#lost("The socket opened, but the sandbox never made a call on it."),
+        );
         this.#probeLater();
       },
       heard: () => {
@@ -91,15 +93,18 @@ export class Connection {
   }
 
   #closed(code: number | undefined, reason: string): void {
-    if (code === POLICY_VIOLATION) return this.#lost(`The sandbox refused this computer's token (1008${reason && ` ${reason}`}).`, "refused");
-    if (code === 1000 && reason === "replaced") return this.#lost("This connection was replaced: another agent is using the same token.", "replaced");
+    if (code === POLICY_VIOLATION)
+      return this.#lost(`The sandbox refused this computer's token (1008${reason && ` ${reason}`}).`, "refused");
+    if (code === 1000 && reason === "replaced")
+      return this.#lost("This connection was replaced: another agent is using the same token.", "replaced");
     this.#lost(code === undefined ? reason : `The sandbox closed the connection (${code}${reason && ` ${reason}`}).`);
   }
 
   #lost(cause: string, kind?: "refused" | "replaced"): void {
     const { clock, log } = this.#setup;
     const wasOnline = this.#state === "online";
-    if (this.#onlineSince !== undefined && clock.elapsed() - this.#onlineSince >= STABLE_MS) this.#failures = this.#refusals = 0;
+    if (this.#onlineSince !== undefined && clock.elapsed() - this.#onlineSince >= STABLE_MS)
+      this.#failures = this.#refusals = 0;
     this.#hangUp();
     this.#refusals = kind === "refused" ? this.#refusals + 1 : 0;
     this.#replaced = kind === "replaced";
@@ -127,7 +132,9 @@ export class Connection {
   #probe(deadlineMs: number): void {
     this.#awaitingPong = true;
     this.#cancelProbe?.();
-    this.#cancelProbe = this.#setup.clock.after(deadlineMs, () => this.#lost(`The sandbox went silent: no answer to a ping within ${deadlineMs / 1000} s.`));
+    this.#cancelProbe = this.#setup.clock.after(deadlineMs, () =>
+      this.#lost(`The sandbox went silent: no answer to a ping within ${deadlineMs / 1000} s.`),
+    );
     this.#socket?.ping();
   }
 

@@ -22,29 +22,49 @@ function credentialsIn(body: string): { id: string; token: string } | undefined 
 }
 
 function linkFrom(sandboxUrl: string, { status, body }: EnrolmentReply): LinkConfig {
-  if (status === 401) throw new Failure("The pairing is spent or has expired: each works once, for a few minutes. Get a fresh setup command from the sandbox.");
-  if (status >= 300 && status < 400) throw new Failure(`${sandboxUrl} answered with a redirect (${status}), which is not followed. Check the URL, and whether this network wants you to sign in.`);
-  if (status !== 200) throw new Failure(`${sandboxUrl} answered with HTTP ${status}. Check that it is the sandbox's URL.`);
+  if (status === 401)
+    throw new Failure(
+      "The pairing is spent or has expired: each works once, for a few minutes. Get a fresh setup command from the sandbox.",
+    );
+  if (status >= 300 && status < 400)
+    throw new Failure(
+      `${sandboxUrl} answered with a redirect (${status}), which is not followed. Check the URL, and whether this network wants you to sign in.`,
+    );
+  if (status !== 200)
+    throw new Failure(`${sandboxUrl} answered with HTTP ${status}. Check that it is the sandbox's URL.`);
   const credentials = credentialsIn(body);
-  if (!credentials) throw new Failure(`${sandboxUrl} answered, but not as a sandbox does. If this network has a sign-in page (a captive portal), sign in and try again.`);
+  if (!credentials)
+    throw new Failure(
+      `${sandboxUrl} answered, but not as a sandbox does. If this network has a sign-in page (a captive portal), sign in and try again.`,
+    );
   return { sandboxUrl, ...credentials };
 }
 
 /** Trades a pairing token for this computer's own. A tunnel that is still starting gets about 30 s. */
-export async function enrol(transport: TransportPort, clock: Clock, sandboxUrl: string, pairingToken: string): Promise<LinkConfig> {
+export async function enrol(
+  transport: TransportPort,
+  clock: Clock,
+  sandboxUrl: string,
+  pairingToken: string,
+): Promise<LinkConfig> {
   const token = pairingToken.trim().replace(/^["'](.*)["']$/, "$1");
-  if (!/^[\x20-\x7e]+$/.test(token)) throw new Failure("The pairing token is empty or has characters that no token has. Copy the setup command again.");
+  if (!/^[\x20-\x7e]+$/.test(token))
+    throw new Failure("The pairing token is empty or has characters that no token has. Copy the setup command again.");
   const giveUpAt = clock.elapsed() + RETRY_FOR_MS;
   for (let pause = 500; ; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
     const attempt = new AbortController();
     const cancel = clock.after(ATTEMPT_MS, () => attempt.abort());
-    const reply = await transport.enrol(sandboxUrl, token, attempt.signal).catch((error: unknown) => {
-      if (error instanceof FinalNetworkFailure) throw error;
-      return attempt.signal.aborted ? `It did not answer within ${ATTEMPT_MS / 1000} s.` : messageOf(error);
-    }).finally(cancel);
+    const reply = await transport
+      .enrol(sandboxUrl, token, attempt.signal)
+      .catch((error: unknown) => {
+        if (error instanceof FinalNetworkFailure) throw error;
+        return attempt.signal.aborted ? `It did not answer within ${ATTEMPT_MS / 1000} s.` : messageOf(error);
+      })
+      .finally(cancel);
     if (typeof reply !== "string" && reply.status < 500) return linkFrom(sandboxUrl, reply);
     if (clock.elapsed() + pause > giveUpAt) {
-      const cause = typeof reply === "string" ? reply : `It answered with HTTP ${reply.status}. Check that the sandbox is running.`;
+      const cause =
+        typeof reply === "string" ? reply : `It answered with HTTP ${reply.status}. Check that the sandbox is running.`;
       throw new Failure(`${sandboxUrl} could not be reached in ${RETRY_FOR_MS / 1000} s. ${cause}`);
     }
     await sleep(clock, pause);

@@ -27,12 +27,25 @@ interface Kept {
   readonly connection: Connection;
 }
 
-export async function linkStatus(host: Host, { sandboxUrl, id, scopes, revokedAt }: LinkConfig, connection?: Connection): Promise<LinkStatus> {
+export async function linkStatus(
+  host: Host,
+  { sandboxUrl, id, scopes, revokedAt }: LinkConfig,
+  connection?: Connection,
+): Promise<LinkStatus> {
   const link = host.link(linkName(sandboxUrl));
-  const standing = { grantInForce: connection?.state === "online" && link.isGranted, ...(await link.standing(connection?.state === "revoked" ? {} : scopes)) };
+  const standing = {
+    grantInForce: connection?.state === "online" && link.isGranted,
+    ...(await link.standing(connection?.state === "revoked" ? {} : scopes)),
+  };
   if (connection) return { sandboxUrl, id, state: connection.state, lastError: connection.lastError, ...standing };
   if (revokedAt === undefined) return { sandboxUrl, id, state: "offline", ...standing };
-  return { sandboxUrl, id, state: "revoked", lastError: `The sandbox refused this computer's token at ${revokedAt}. To connect again, get a fresh setup command from it.`, ...standing };
+  return {
+    sandboxUrl,
+    id,
+    state: "revoked",
+    lastError: `The sandbox refused this computer's token at ${revokedAt}. To connect again, get a fresh setup command from it.`,
+    ...standing,
+  };
 }
 
 /** Holds one connection for each link in the config. */
@@ -76,7 +89,9 @@ export class LinkKeeper {
   }
 
   status(): Promise<LinkStatus[]> {
-    return Promise.all([...this.#kept.values()].map(({ config, connection }) => linkStatus(this.#host, config, connection)));
+    return Promise.all(
+      [...this.#kept.values()].map(({ config, connection }) => linkStatus(this.#host, config, connection)),
+    );
   }
 
   close(): void {
@@ -93,7 +108,12 @@ export class LinkKeeper {
       log: (message) => log(`${name}: ${message}`),
       dial: (events) => this.#transport.dial(name, config.token, this.#host.link(name).connect(onScopes), events),
       changed: (state, cause) => {
-        recordOutcome(this.#ports, { tool: state === "online" ? "connect" : "disconnect", sandbox: name, door: "link" }, "ok", cause);
+        recordOutcome(
+          this.#ports,
+          { tool: state === "online" ? "connect" : "disconnect", sandbox: name, door: "link" },
+          "ok",
+          cause,
+        );
         if (state !== "revoked") return;
         this.#config.remember(config, { scopes: {}, revokedAt: isoTime(clock) });
         void this.#host.closeLink(name, "The sandbox revoked the link.");
@@ -106,7 +126,8 @@ export class LinkKeeper {
     const { clock } = this.#ports;
     const expected = clock.now() + WAKE_CHECK_MS;
     this.#stopWatchingClock = clock.after(WAKE_CHECK_MS, () => {
-      if (Math.abs(clock.now() - expected) > CLOCK_JUMP_MS) for (const { connection } of this.#kept.values()) connection.wake();
+      if (Math.abs(clock.now() - expected) > CLOCK_JUMP_MS)
+        for (const { connection } of this.#kept.values()) connection.wake();
       this.#watchClock();
     });
   }

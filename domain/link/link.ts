@@ -72,7 +72,8 @@ export class Link {
       slots: this.#slots,
       linkResources: this.#resources,
       standing: () => this.standing(),
-      awaitGrant: () => (granted ? undefined : within(ports.clock, GRANT_WAIT_MS, firstGrant).then((came) => came !== TIMED_OUT)),
+      awaitGrant: () =>
+        granted ? undefined : within(ports.clock, GRANT_WAIT_MS, firstGrant).then((came) => came !== TIMED_OUT),
     };
     const session: Session = {
       describe: async () => {
@@ -89,7 +90,13 @@ export class Link {
       listTools: async () => (await toolbox()).listTools(),
       callTool: async (name, args, options) => (await toolbox()).callTool(scope, name, args, options),
       runFlow: (input, signal) => streamFlow(session, input, signal),
-      reportMalformed: (door, problem) => recordOutcome(ports, { tool: door === "flow" ? "runSandboxFlow" : "mcp", sandbox: this.#name, door }, "malformed", problem),
+      reportMalformed: (door, problem) =>
+        recordOutcome(
+          ports,
+          { tool: door === "flow" ? "runSandboxFlow" : "mcp", sandbox: this.#name, door },
+          "malformed",
+          problem,
+        ),
     };
     return session;
   }
@@ -107,7 +114,10 @@ export class Link {
     const fingerprint = JSON.stringify(grant);
     if (fingerprint === this.#lastGrant) return;
     this.#lastGrant = fingerprint;
-    const args = { ...Object.fromEntries(SWITCHES.map((name) => [name, grant.on.includes(name) ? "on" : "off"])), folders: grant.folders };
+    const args = {
+      ...Object.fromEntries(SWITCHES.map((name) => [name, grant.on.includes(name) ? "on" : "off"])),
+      folders: grant.folders,
+    };
     const detail = `On: ${grant.on.join(", ") || "nothing"}. Folders: ${grant.folders.join(", ") || "none"}.`;
     recordOutcome(this.#around.ports, { tool: "setScopes", sandbox: this.#name, door: "link", args }, "ok", detail);
     this.#gate.setGrant(grant);

@@ -16,7 +16,11 @@ const posix: PathRules = {
   separator: "/",
   isAbsolute: (path) => path.startsWith("/"),
   // `..` stays, because after a symlink it means the parent of the target.
-  absolute: (path, base) => `/${(path.startsWith("/") ? path : `${base}/${path}`).split("/").filter((part) => part !== "" && part !== ".").join("/")}`,
+  absolute: (path, base) =>
+    `/${(path.startsWith("/") ? path : `${base}/${path}`)
+      .split("/")
+      .filter((part) => part !== "" && part !== ".")
+      .join("/")}`,
   fault: (path) => (path.includes("\0") ? "it contains a NUL character" : undefined),
   fold: (path) => path,
 };
@@ -25,7 +29,10 @@ const WINDOWS_ROOT = /^(?:[a-z]:(?=\\)|\\\\[^\\]+\\[^\\]+)/i;
 const RESERVED_NAME = /^(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?:\.|$)/i;
 
 function withBackslashes(path: string): string {
-  return path.replaceAll("/", "\\").replace(/^\\\\\?\\UNC\\/i, "\\\\").replace(/^\\\\\?\\(?=[a-z]:\\)/i, "");
+  return path
+    .replaceAll("/", "\\")
+    .replace(/^\\\\\?\\UNC\\/i, "\\\\")
+    .replace(/^\\\\\?\\(?=[a-z]:\\)/i, "");
 }
 
 const windows: PathRules = {
@@ -33,7 +40,8 @@ const windows: PathRules = {
   isAbsolute: (path) => WINDOWS_ROOT.test(withBackslashes(path)),
   absolute(path, base) {
     let whole = withBackslashes(path);
-    if (!WINDOWS_ROOT.test(whole)) whole = whole.startsWith("\\") ? `${WINDOWS_ROOT.exec(base)?.[0] ?? ""}${whole}` : `${base}\\${whole}`;
+    if (!WINDOWS_ROOT.test(whole))
+      whole = whole.startsWith("\\") ? `${WINDOWS_ROOT.exec(base)?.[0] ?? ""}${whole}` : `${base}\\${whole}`;
     const root = WINDOWS_ROOT.exec(whole)?.[0] ?? "";
     const parts: string[] = [];
     // Windows itself removes `..` before it looks at the disk.
@@ -50,9 +58,11 @@ const windows: PathRules = {
     if (whole.startsWith("\\\\") && !WINDOWS_ROOT.test(whole)) return "a network path needs a server and a share";
     for (const part of whole.replace(/^[a-z]:/i, "").split("\\")) {
       if (part.includes(":")) return "a colon names an alternate data stream";
-      if (/[\u0000-\u001f<>"|?*]/.test(part)) return 'Windows allows no control character and none of < > " | ? * in a name';
+      if (/[\u0000-\u001f<>"|?*]/.test(part))
+        return 'Windows allows no control character and none of < > " | ? * in a name';
       if (RESERVED_NAME.test(part)) return "it contains a name that Windows reserves for a device";
-      if (/[. ]$/.test(part) && part !== "." && part !== "..") return "a name ends in a dot or a space, which Windows drops";
+      if (/[. ]$/.test(part) && part !== "." && part !== "..")
+        return "a name ends in a dot or a space, which Windows drops";
     }
     return undefined;
   },
@@ -76,7 +86,10 @@ export function contains(rules: PathRules, folder: string, path: string): boolea
 }
 
 export function containsFolded({ separator }: PathRules, folder: string, path: string): boolean {
-  return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === separator || folder.endsWith(separator));
+  return (
+    path.startsWith(folder) &&
+    (path.length === folder.length || path[folder.length] === separator || folder.endsWith(separator))
+  );
 }
 
 /** Replaces a leading `~` with the home folder. */

@@ -36,12 +36,16 @@ function expandVariable(text: string, where: Where): string {
     // A line in Windows spelling keeps its meaning on another platform.
     return where.home + (rest.startsWith("\\") ? rest.replaceAll("\\", "/") : rest);
   }
-  return where.platform === "win32" ? text.replace(/^%(\w+)%/, (whole, name: string) => variable(where, name) ?? whole) : text;
+  return where.platform === "win32"
+    ? text.replace(/^%(\w+)%/, (whole, name: string) => variable(where, name) ?? whole)
+    : text;
 }
 
 /** Replaces a leading `~`, home variable or `file://`. Undefined for a URL that names no file here. */
 export function expandPath(text: string, where: Where): string | undefined {
-  return /^file:\/\//i.test(text) ? fromFileUrl(text, where.platform === "win32") : expandHome(pathRules(where.platform), where.home, expandVariable(text, where));
+  return /^file:\/\//i.test(text)
+    ? fromFileUrl(text, where.platform === "win32")
+    : expandHome(pathRules(where.platform), where.home, expandVariable(text, where));
 }
 
 /** One folder as a person types or pastes it, or undefined when it does not name one. */
@@ -49,7 +53,11 @@ export function parseFolder(line: string, where: Where): string | undefined {
   if (line.length > MAX_PATH_CHARS) return undefined;
   const rules = pathRules(where.platform);
   const windows = where.platform === "win32";
-  const bare = line.trim().replace(INVISIBLE_EDGES, "").replace(/^["'“‘`](.*)["'”’`]$/s, "$1").trim();
+  const bare = line
+    .trim()
+    .replace(INVISIBLE_EDGES, "")
+    .replace(/^["'“‘`](.*)["'”’`]$/s, "$1")
+    .trim();
   let path = expandPath(bare, where);
   if (windows) path = path?.replace(/^[a-z]:$/i, "$&\\");
   if (path === undefined || !rules.isAbsolute(path) || rules.fault(path) !== undefined) return undefined;
@@ -57,7 +65,10 @@ export function parseFolder(line: string, where: Where): string | undefined {
 }
 
 export function parseRoots(text: string, where: Where): Roots {
-  const lines = text.split(/[\r\n\u2028\u2029]/).map((line) => line.trim()).filter((line) => line !== "");
+  const lines = text
+    .split(/[\r\n\u2028\u2029]/)
+    .map((line) => line.trim())
+    .filter((line) => line !== "");
   const folders = new Set<string>();
   const unclear: string[] = [];
   for (const line of lines.slice(0, MAX_ROOT_LINES)) {

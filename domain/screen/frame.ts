@@ -19,12 +19,21 @@ export class Frame {
     const { sent } = this;
     const real = this.#real;
     if (x < 0 || y < 0 || x >= sent.width || y >= sent.height) throw this.#outside(`[${x}, ${y}]`);
-    return { x: real.x + ((Math.floor(x) + 0.5) * real.width) / sent.width, y: real.y + ((Math.floor(y) + 0.5) * real.height) / sent.height };
+    return {
+      x: real.x + ((Math.floor(x) + 0.5) * real.width) / sent.width,
+      y: real.y + ((Math.floor(y) + 0.5) * real.height) / sent.height,
+    };
   }
 
   /** Throws a `Failure` for a region that is not wholly inside the screenshot. */
   realRect(region: Rect): Rect {
-    if (region.x < 0 || region.y < 0 || region.x + region.width > this.sent.width || region.y + region.height > this.sent.height) throw this.#outside(`The region ${rectText(region)}`);
+    if (
+      region.x < 0 ||
+      region.y < 0 ||
+      region.x + region.width > this.sent.width ||
+      region.y + region.height > this.sent.height
+    )
+      throw this.#outside(`The region ${rectText(region)}`);
     return convert(region, { x: 0, y: 0, ...this.sent }, this.#real);
   }
 
@@ -39,7 +48,9 @@ export class Frame {
 
   #outside(subject: string): Failure {
     const { width, height } = this.sent;
-    return new Failure(`${subject} is outside the screen, so nothing was done. Use pixels of the full screenshot, which is ${sizeText(this.sent)}: from [0, 0] to [${width - 1}, ${height - 1}].`);
+    return new Failure(
+      `${subject} is outside the screen, so nothing was done. Use pixels of the full screenshot, which is ${sizeText(this.sent)}: from [0, 0] to [${width - 1}, ${height - 1}].`,
+    );
   }
 }
 

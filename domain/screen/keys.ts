@@ -5,18 +5,55 @@ const MAX_CHORD_CHARS = 200;
 
 const MODIFIER_NAMES = new Map<string, Modifier>([
   ...MODIFIERS.map((name) => [name, name] as const),
-  ["control", "ctrl"], ["ctl", "ctrl"], ["option", "alt"], ["opt", "alt"],
-  ["win", "super"], ["windows", "super"], ["cmd", "super"], ["command", "super"], ["meta", "super"],
+  ["control", "ctrl"],
+  ["ctl", "ctrl"],
+  ["option", "alt"],
+  ["opt", "alt"],
+  ["win", "super"],
+  ["windows", "super"],
+  ["cmd", "super"],
+  ["command", "super"],
+  ["meta", "super"],
 ]);
 
 const ALIASES = {
-  enter: "Return", kpenter: "Return", esc: "Escape", del: "Delete", ins: "Insert", spacebar: "space",
-  pgup: "Page_Up", prior: "Page_Up", pgdn: "Page_Down", pgdown: "Page_Down", next: "Page_Down",
-  arrowup: "Up", arrowdown: "Down", arrowleft: "Left", arrowright: "Right",
-  uparrow: "Up", downarrow: "Down", leftarrow: "Left", rightarrow: "Right",
-  printscreen: "Print", prtsc: "Print", contextmenu: "Menu", apps: "Menu",
-  plus: "+", minus: "-", equal: "=", equals: "=", comma: ",", period: ".", slash: "/", backslash: "\\", semicolon: ";",
-  apostrophe: "'", grave: "`", bracketleft: "[", bracketright: "]", underscore: "_",
+  enter: "Return",
+  kpenter: "Return",
+  esc: "Escape",
+  del: "Delete",
+  ins: "Insert",
+  spacebar: "space",
+  pgup: "Page_Up",
+  prior: "Page_Up",
+  pgdn: "Page_Down",
+  pgdown: "Page_Down",
+  next: "Page_Down",
+  arrowup: "Up",
+  arrowdown: "Down",
+  arrowleft: "Left",
+  arrowright: "Right",
+  uparrow: "Up",
+  downarrow: "Down",
+  leftarrow: "Left",
+  rightarrow: "Right",
+  printscreen: "Print",
+  prtsc: "Print",
+  contextmenu: "Menu",
+  apps: "Menu",
+  plus: "+",
+  minus: "-",
+  equal: "=",
+  equals: "=",
+  comma: ",",
+  period: ".",
+  slash: "/",
+  backslash: "\\",
+  semicolon: ";",
+  apostrophe: "'",
+  grave: "`",
+  bracketleft: "[",
+  bracketright: "]",
+  underscore: "_",
 };
 
 const fold = (name: string): string => name.toLowerCase().replace(/[\s_]/g, "");
@@ -40,7 +77,7 @@ const isCharacter = (text: string): boolean => /^[^\p{C}\s]$/u.test(text);
 /** Splits off the leading modifiers. The rest stays whole, so the key itself can be `+` or `-`. */
 function splitModifiers(spelled: string): { held: Set<Modifier>; rest: string } {
   const held = new Set<Modifier>();
-  for (let rest = spelled; ; ) {
+  for (let rest = spelled; ;) {
     const [prefix = "", name = ""] = /^(\w+)(?:\s*[+-]\s*(?=\S)|$)/.exec(rest) ?? [];
     const modifier = modifierOf(name);
     if (!modifier) return { held, rest };
@@ -62,7 +99,8 @@ export function parseChord(text: string): Chord {
     if (held.size === 0 && key !== rest) held.add("shift");
   } else if (rest !== "") {
     key = KEY_NAMES.get(fold(rest.replaceAll("-", "")));
-    if (key === undefined) throw notAChord(held.size > 0 ? "what follows the modifiers is not one known key" : "that is not a known key");
+    if (key === undefined)
+      throw notAChord(held.size > 0 ? "what follows the modifiers is not one known key" : "that is not a known key");
   }
   return { modifiers: MODIFIERS.filter((modifier) => held.has(modifier)), key };
 }

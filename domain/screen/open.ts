@@ -23,14 +23,17 @@ async function openFile(call: ToolCall, path: string): Promise<string | Refusal 
 
 function pathOfUrl(call: ToolCall, url: string): string {
   const path = parseFolder(url.replace(/[?#].*/, "").replace(/^file:\/(?!\/)/i, "file:///"), call.ports.machine);
-  if (path === undefined) throw new Failure(`${quote(url)} does not name a file on this computer. Give the file's path instead.`);
+  if (path === undefined)
+    throw new Failure(`${quote(url)} does not name a file on this computer. Give the file's path instead.`);
   return path;
 }
 
 export async function open(call: ToolCall, given: string): Promise<string | Refusal> {
   const target = given.trim();
-  if (target === "" || /\p{Cc}/u.test(target)) throw new Failure("Nothing was opened: target must be one line that names an app, a file or a URL.");
-  if (WRAPPED_FILE.test(target)) throw new Failure("Nothing was opened: a file: URL can't be inside another URL. Give the file's path instead.");
+  if (target === "" || /\p{Cc}/u.test(target))
+    throw new Failure("Nothing was opened: target must be one line that names an app, a file or a URL.");
+  if (WRAPPED_FILE.test(target))
+    throw new Failure("Nothing was opened: a file: URL can't be inside another URL. Give the file's path instead.");
   const desktop = await call.ports.desktop();
   const isFileUrl = /^file:/i.test(target);
   if (!isFileUrl && (SCHEME.test(target) || HOST_AND_PORT.test(target))) {
@@ -40,8 +43,11 @@ export async function open(call: ToolCall, given: string): Promise<string | Refu
     return `Asked the desktop to open ${quote(url)}.`;
   }
   const isPath = isFileUrl || PATH.test(target);
-  if (!isPath && !target.startsWith("-") && (await desktop.openApp(call.permit, target))) return `Started ${quote(target)}. list_windows shows its window once it is up.`;
+  if (!isPath && !target.startsWith("-") && (await desktop.openApp(call.permit, target)))
+    return `Started ${quote(target)}. list_windows shows its window once it is up.`;
   const opened = await openFile(call, isFileUrl ? pathOfUrl(call, target) : target);
   if (opened !== undefined) return opened;
-  throw new Failure(`There is no ${isPath ? "" : "app or "}file named ${quote(target)}. A web address needs its https://, and an app with arguments needs run_command.`);
+  throw new Failure(
+    `There is no ${isPath ? "" : "app or "}file named ${quote(target)}. A web address needs its https://, and an app with arguments needs run_command.`,
+  );
 }

@@ -21,10 +21,16 @@ async function partOfScreen({ ports, permit, signal }: ToolCall, region: Rect): 
   const picture = await capture.render(frame.realRect(region));
   const scale = Number((picture.width / region.width).toFixed(3));
   const where = `This ${sizeText(picture)} crop shows ${rectText(region)} of the full screenshot (${sizeText(frame.sent)}), at scale ${scale}.`;
-  return [text(`${where} To click its pixel (x, y), use [${region.x} + x/${scale}, ${region.y} + y/${scale}].`), image(picture)];
+  return [
+    text(`${where} To click its pixel (x, y), use [${region.x} + x/${scale}, ${region.y} + y/${scale}].`),
+    image(picture),
+  ];
 }
 
-export async function screenshot(call: ToolCall, { window, region }: { window?: string; region?: Rect }): Promise<Content[]> {
+export async function screenshot(
+  call: ToolCall,
+  { window, region }: { window?: string; region?: Rect },
+): Promise<Content[]> {
   if (window !== undefined && region) throw new Failure("Give window or region, not both.");
   const part = window === undefined ? region : await windowRegion(call, window);
   return part ? partOfScreen(call, part) : wholeScreen(call);

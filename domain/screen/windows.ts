@@ -19,7 +19,8 @@ export async function desktopFrame({ ports, permit }: ToolCall): Promise<Frame> 
 async function findWindow({ ports, permit }: ToolCall, typed: string): Promise<DesktopWindow> {
   const id = typed.trim().replace(/^\[(.*)\]$/, "$1");
   const found = (await (await ports.desktop()).windows(permit)).find((window) => window.id === id);
-  if (!found) throw new Failure(`No window has the id ${quote(id)}; it may have closed. list_windows gives the current ids.`);
+  if (!found)
+    throw new Failure(`No window has the id ${quote(id)}; it may have closed. list_windows gives the current ids.`);
   return found;
 }
 
@@ -27,7 +28,10 @@ async function findWindow({ ports, permit }: ToolCall, typed: string): Promise<D
 export async function windowRegion(call: ToolCall, id: string): Promise<Rect> {
   const window = await findWindow(call, id);
   const region = window.shown ? (await desktopFrame(call)).sentRect(window.bounds) : undefined;
-  if (!region) throw new Failure(`Window [${window.id}] is not on the screen: it is minimised, or on another workspace. Bring it up with focus_window first.`);
+  if (!region)
+    throw new Failure(
+      `Window [${window.id}] is not on the screen: it is minimised, or on another workspace. Bring it up with focus_window first.`,
+    );
   return region;
 }
 
@@ -37,10 +41,13 @@ export async function listWindows(call: ToolCall): Promise<string> {
   const frame = await desktopFrame(call);
   const lines = [`Bounds are pixels of the full screenshot, which is ${sizeText(frame.sent)}.`];
   let room = MAX_ANSWER_CHARS - ROOM_FOR_NOTES;
-  for (const { id, app, title, bounds, focused, shown } of windows.toSorted((a, b) => Number(b.focused) - Number(a.focused))) {
+  for (const { id, app, title, bounds, focused, shown } of windows.toSorted(
+    (a, b) => Number(b.focused) - Number(a.focused),
+  )) {
     const region = shown ? frame.sentRect(bounds) : undefined;
     const line = `[${id}] ${shorten(app.replace(/[\s\p{Cc}]+/gu, " "), 80) || "unknown app"} ${quote(title)} ${region ? rectText(region) : "not on the screen"}${focused ? " (focused)" : ""}`;
-    if ((room -= line.length + 1) < 0) return `${lines.join("\n")}\n[${windows.length - lines.length + 1} more windows did not fit. Close some to see the rest.]`;
+    if ((room -= line.length + 1) < 0)
+      return `${lines.join("\n")}\n[${windows.length - lines.length + 1} more windows did not fit. Close some to see the rest.]`;
     lines.push(line);
   }
   return lines.join("\n");
@@ -58,6 +65,8 @@ export function focusWindow(call: ToolCall, typed: string): Promise<string> {
       await sleep(ports.clock, FOCUS_CHECK_MS, signal);
       signal.throwIfAborted();
     }
-    throw new Failure(`The desktop did not give window [${id}] the focus; a dialog may be holding it. Take a screenshot, and click the window instead.`);
+    throw new Failure(
+      `The desktop did not give window [${id}] the focus; a dialog may be holding it. Take a screenshot, and click the window instead.`,
+    );
   });
 }

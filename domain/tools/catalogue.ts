@@ -6,6 +6,13 @@ import { fileTools } from "./files.js";
 import { fleetTools } from "./fleet.js";
 import { screenTools } from "./screen.js";
 
-const all: readonly Tool[] = [describeTool, ...commandTools, ...fileTools, ...screenTools, ...browserTools, ...fleetTools];
+const all: readonly Tool[] = [
+  describeTool,
+  ...commandTools,
+  ...fileTools,
+  ...screenTools,
+  ...browserTools,
+  ...fleetTools,
+];
 
 export const catalogue: ReadonlyMap<string, Tool> = new Map(all.map((tool) => [tool.name, tool]));

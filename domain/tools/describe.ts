@@ -6,7 +6,8 @@ import { limitLines, unclearFolderLines } from "../grant/effective-grant.js";
 export const describeTool = defineTool({
   name: "describe",
   title: "Describe this computer",
-  description: "Start here. This is the owner's own computer, not your sandbox: shows its OS, shell, allowed folders and which switches are on.",
+  description:
+    "Start here. This is the owner's own computer, not your sandbox: shows its OS, shell, allowed folders and which switches are on.",
   effect: "read",
   input: z.strictObject({}),
   audit: {},

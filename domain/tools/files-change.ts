@@ -33,17 +33,26 @@ function changed(summary: string, id: string | undefined, ...rest: readonly stri
 export const writeFile = defineTool({
   name: "write_file",
   title: "Write a file",
-  description: 'Creates or overwrites a whole file, making its folders; append adds to its end. For a part of a file use edit_file. Send binary content with encoding "base64", in pieces with append.',
+  description:
+    'Creates or overwrites a whole file, making its folders; append adds to its end. For a part of a file use edit_file. Send binary content with encoding "base64", in pieces with append.',
   effect: "destroy",
-  input: z.strictObject({ path: z.string(), content: z.string(), append: z.boolean().optional(), encoding: encodingArgument }),
+  input: z.strictObject({
+    path: z.string(),
+    content: z.string(),
+    append: z.boolean().optional(),
+    encoding: encodingArgument,
+  }),
   audit: { path: "text", content: "length", append: "text", encoding: "text" },
   switches: ["write"],
   paths: ({ path }) => ({ file: { path, access: "write" } }),
   deadlineMs: changeDeadlineMs,
   async run({ path, content, append = false, encoding }, call) {
-    if (namesFolder(pathRules(call.ports.machine.platform), path)) throw new Failure(`${quote(path)} names a folder. Add the file's name; its folders are made for it.`);
+    if (namesFolder(pathRules(call.ports.machine.platform), path))
+      throw new Failure(`${quote(path)} names a folder. Add the file's name; its folders are made for it.`);
     const given = encoding ? fromBase64(content) : content;
-    const { kind, id, bytes, notes } = await rewriteFile(workshopOf(call), call.paths.file, (old) => planWrite(old, given, append));
+    const { kind, id, bytes, notes } = await rewriteFile(workshopOf(call), call.paths.file, (old) =>
+      planWrite(old, given, append),
+    );
     const verb = kind === "append" ? "Appended to" : kind === "create" ? "Created" : "Overwrote";
     return changed(`${verb} ${quote(call.paths.file.path)} (${count(bytes.length, "byte")}).`, id, ...notes);
   },
@@ -57,7 +66,10 @@ export const editFile = defineTool({
   effect: "destroy",
   input: z.strictObject({
     path: z.string(),
-    edits: z.array(z.strictObject({ oldText: z.string(), newText: z.string(), replaceAll: z.boolean().nullish() })).min(1).max(MAX_EDITS),
+    edits: z
+      .array(z.strictObject({ oldText: z.string(), newText: z.string(), replaceAll: z.boolean().nullish() }))
+      .min(1)
+      .max(MAX_EDITS),
     dryRun: z.boolean().optional(),
   }),
   audit: { path: "text", edits: "length", dryRun: "text" },
@@ -71,8 +83,13 @@ export const editFile = defineTool({
       const plan = await planEdit(old, permit.path, edits, createPace(call.ports.clock, call.signal));
       return dryRun ? { ...plan, content: undefined } : plan;
     });
-    if (before === after) return `${quote(permit.path)} is unchanged: the new text is the same as the old. Line ends are always kept; write_file can change them.`;
-    const diff = (await import("../files/short-diff.js")).shortDiff(before, after, dryRun ? PAGE_CHARS : SHORT_DIFF_CHARS);
+    if (before === after)
+      return `${quote(permit.path)} is unchanged: the new text is the same as the old. Line ends are always kept; write_file can change them.`;
+    const diff = (await import("../files/short-diff.js")).shortDiff(
+      before,
+      after,
+      dryRun ? PAGE_CHARS : SHORT_DIFF_CHARS,
+    );
     const what = `${quote(permit.path)} (${count(replacements, "replacement")})`;
     return dryRun ? `Dry run, nothing written: ${what}.\n${diff}` : changed(`Edited ${what}.`, id, diff);
   },
@@ -81,7 +98,8 @@ export const editFile = defineTool({
 export const moveFile = defineTool({
   name: "move_file",
   title: "Move or rename",
-  description: "Moves or renames a file, folder or link. to is the whole new path; its folders are made. Never overwrites.",
+  description:
+    "Moves or renames a file, folder or link. to is the whole new path; its folders are made. Never overwrites.",
   effect: "change",
   input: z.strictObject({ from: z.string(), to: z.string() }),
   audit: { from: "text", to: "text" },
@@ -97,7 +115,8 @@ export const moveFile = defineTool({
 export const trashFile = defineTool({
   name: "trash_file",
   title: "Move to the trash",
-  description: "Moves a file, folder or link to the trash, from where undo_change restores it. There is no delete tool.",
+  description:
+    "Moves a file, folder or link to the trash, from where undo_change restores it. There is no delete tool.",
   effect: "destroy",
   input: z.strictObject({ path: z.string() }),
   audit: { path: "text" },

@@ -32,12 +32,15 @@ export const readFile = defineTool({
   switches: [],
   paths: ({ path }) => ({ file: { path, access: "read" } }),
   async run(args, call) {
-    if (args.tail !== undefined && (args.offset ?? args.limit ?? args.encoding) !== undefined) throw new Failure("tail can't be combined with offset, limit or encoding. Give tail alone.");
+    if (args.tail !== undefined && (args.offset ?? args.limit ?? args.encoding) !== undefined)
+      throw new Failure("tail can't be combined with offset, limit or encoding. Give tail alone.");
     const permit = call.paths.file;
     let file: OpenFile | undefined;
     try {
       file = await call.ports.fs.open(permit);
-      return await (args.encoding ? readBytes(file, args) : readContent(call.ports, file, permit.path, args, () => call.signal));
+      return await (args.encoding
+        ? readBytes(file, args)
+        : readContent(call.ports, file, permit.path, args, () => call.signal));
     } catch (error) {
       throw await withSuggestion(call.ports, permit, error);
     } finally {
@@ -49,18 +52,31 @@ export const readFile = defineTool({
 export const listDir = defineTool({
   name: "list_dir",
   title: "List a folder",
-  description: 'Lists a folder as JSON [{name, kind, size, modified}]; links are kind "other". depth (default 1) adds subfolders, level by level. For the next page, offset skips entries.',
+  description:
+    'Lists a folder as JSON [{name, kind, size, modified}]; links are kind "other". depth (default 1) adds subfolders, level by level. For the next page, offset skips entries.',
   effect: "read",
-  input: z.strictObject({ path: z.string(), depth: z.int().min(1).optional(), offset: z.int().min(0).optional(), limit: z.int().min(1).optional() }),
+  input: z.strictObject({
+    path: z.string(),
+    depth: z.int().min(1).optional(),
+    offset: z.int().min(0).optional(),
+    limit: z.int().min(1).optional(),
+  }),
   audit: { path: "text", depth: "text", offset: "text", limit: "text" },
   switches: [],
   paths: ({ path }) => ({ folder: { path, access: "read" } }),
   async run({ depth = 1, offset = 0, limit = DEFAULT_ENTRIES }, { ports, paths, signal }) {
     try {
-      const { rows, more, closed } = await listPage(ports.fs, pathRules(ports.machine.platform), paths.folder, { depth, offset, limit, signal });
+      const { rows, more, closed } = await listPage(ports.fs, pathRules(ports.machine.platform), paths.folder, {
+        depth,
+        offset,
+        limit,
+        signal,
+      });
       return dataWithNotes(`[${rows.join(",")}]`, [
-        more && `${count(rows.length, "entry", "entries")} shown, and there are more. Continue with offset ${offset + rows.length}.`,
-        closed.length > 0 && `${count(closed.length, "folder")} could not be opened: ${shorten(closed.map(quote).join(", "), 600)}.`,
+        more &&
+          `${count(rows.length, "entry", "entries")} shown, and there are more. Continue with offset ${offset + rows.length}.`,
+        closed.length > 0 &&
+          `${count(closed.length, "folder")} could not be opened: ${shorten(closed.map(quote).join(", "), 600)}.`,
       ]);
     } catch (error) {
       throw await withSuggestion(ports, paths.folder, error);
@@ -83,7 +99,15 @@ export const searchFiles = defineTool({
     limit: z.int().min(1).optional(),
     includeIgnored: z.boolean().optional(),
   }),
-  audit: { path: "text", pattern: "text", glob: "text", ignoreCase: "text", context: "text", limit: "text", includeIgnored: "text" },
+  audit: {
+    path: "text",
+    pattern: "text",
+    glob: "text",
+    ignoreCase: "text",
+    context: "text",
+    limit: "text",
+    includeIgnored: "text",
+  },
   switches: [],
   paths: ({ path }) => ({ place: { path, access: "read" } }),
   async run(args, { ports, paths, signal }) {

@@ -14,7 +14,8 @@ const DEFAULT_CHANGES = 20;
 export const listChanges = defineTool({
   name: "list_changes",
   title: "List file changes",
-  description: "Lists your writes, edits, moves and trashing, newest first, with ids for undo_change. Changes by commands are not recorded.",
+  description:
+    "Lists your writes, edits, moves and trashing, newest first, with ids for undo_change. Changes by commands are not recorded.",
   effect: "read",
   input: z.strictObject({ limit: z.int().min(1).optional() }),
   audit: { limit: "text" },
@@ -26,8 +27,12 @@ export const listChanges = defineTool({
       signal.throwIfAborted();
       if (change.link !== permit.link) continue;
       const row = `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ${describeChange(change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
-      if (rows.length === limit) return dataWithNotes(rows.join("\n"), ["There are older changes. Raise limit to see them."]);
-      if ((chars += row.length + 1) > PAGE_CHARS) return dataWithNotes(rows.join("\n"), ["Older changes don't fit in an answer. The owner sees them with `intentic-host changes`."]);
+      if (rows.length === limit)
+        return dataWithNotes(rows.join("\n"), ["There are older changes. Raise limit to see them."]);
+      if ((chars += row.length + 1) > PAGE_CHARS)
+        return dataWithNotes(rows.join("\n"), [
+          "Older changes don't fit in an answer. The owner sees them with `intentic-host changes`.",
+        ]);
       rows.push(row);
     }
     return rows.length > 0 ? rows.join("\n") : "No changes are recorded.";
@@ -37,7 +42,8 @@ export const listChanges = defineTool({
 export const undoChangeTool = defineTool({
   name: "undo_change",
   title: "Undo a file change",
-  description: "Reverses one change from list_changes, by default your latest that is not undone yet. Refuses if the file has changed since.",
+  description:
+    "Reverses one change from list_changes, by default your latest that is not undone yet. Refuses if the file has changed since.",
   effect: "destroy",
   input: z.strictObject({ id: z.string().optional() }),
   audit: { id: "text" },
@@ -54,7 +60,12 @@ export const undoChangeTool = defineTool({
     };
     const undo = async (): Promise<string> => {
       const change = await chooseChange(call.ports.history, id || undefined, call.permit.link);
-      if (!change) throw new Failure(id ? `You have no change ${quote(id)}, or it is too old to undo. list_changes shows the ids.` : "There is nothing to undo.");
+      if (!change)
+        throw new Failure(
+          id
+            ? `You have no change ${quote(id)}, or it is too old to undo. list_changes shows the ids.`
+            : "There is nothing to undo.",
+        );
       return undoChange(shop, change, permitter);
     };
     try {

@@ -3,4 +3,14 @@ import { editFile, moveFile, trashFile, writeFile } from "./files-change.js";
 import { listDir, readFile, searchFiles } from "./files-read.js";
 import { listChanges, undoChangeTool } from "./files-undo.js";
 
-export const fileTools: readonly Tool[] = [readFile, listDir, searchFiles, writeFile, editFile, moveFile, trashFile, listChanges, undoChangeTool];
+export const fileTools: readonly Tool[] = [
+  readFile,
+  listDir,
+  searchFiles,
+  writeFile,
+  editFile,
+  moveFile,
+  trashFile,
+  listChanges,
+  undoChangeTool,
+];

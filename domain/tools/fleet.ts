@@ -22,7 +22,10 @@ const listSandboxesTool = defineTool({
     const sandboxes = await listSandboxes(call);
     const json = JSON.stringify(sandboxes);
     // The sandbox parses this text, so it is never cut.
-    if (json.length > MAX_ANSWER_CHARS) throw new Failure(`${sandboxes.length} sandboxes are too many for one answer. \`docker ps --all\` on this computer lists them.`);
+    if (json.length > MAX_ANSWER_CHARS)
+      throw new Failure(
+        `${sandboxes.length} sandboxes are too many for one answer. \`docker ps --all\` on this computer lists them.`,
+      );
     return { content: [text(json)], detail: `${sandboxes.length} listed.` };
   },
 });
@@ -56,7 +59,11 @@ const swapSandboxTool = defineTool({
   description:
     "prepare readies an update and changes nothing. update, rollback and rebuild (needs hash, the approved overlay's sha256) replace the container, cutting you off if it is yours. Takes minutes and can't be cancelled; repeat the call while it runs to join it.",
   effect: "destroy",
-  input: z.strictObject({ op: z.enum(["prepare", "update", "rebuild", "rollback"]), slug: z.string(), hash: z.string().optional() }),
+  input: z.strictObject({
+    op: z.enum(["prepare", "update", "rebuild", "rollback"]),
+    slug: z.string(),
+    hash: z.string().optional(),
+  }),
   audit: { op: "text", slug: "text", hash: "text" },
   switches: ["sandboxes"],
   deadlineMs: changeDeadlineMs,
@@ -75,4 +82,10 @@ const removeSandboxTool = defineTool({
   run: ({ slug }, call) => changeSandbox(call, "remove_sandbox", { op: "remove", slug }),
 });
 
-export const fleetTools: readonly Tool[] = [listSandboxesTool, sandboxLogsTool, manageSandboxTool, swapSandboxTool, removeSandboxTool];
+export const fleetTools: readonly Tool[] = [
+  listSandboxesTool,
+  sandboxLogsTool,
+  manageSandboxTool,
+  swapSandboxTool,
+  removeSandboxTool,
+];

@@ -15,12 +15,18 @@ const MAX_WAIT_FOR_CHARS = 1000;
 const MAX_TYPED_CHARS = 1_000_000;
 
 /** Bounds that no ordinary call meets are checked without being listed, since every model reads the listing. */
-const bounded = (max: number): z.ZodString => z.string().refine((value) => value !== "" && value.length <= max, `must be 1 to ${max} characters`);
+const bounded = (max: number): z.ZodString =>
+  z.string().refine((value) => value !== "" && value.length <= max, `must be 1 to ${max} characters`);
 
 const name = bounded(MAX_NAME_CHARS);
 const waitFor = bounded(MAX_WAIT_FOR_CHARS).optional();
 
-const response = (wanted: string | undefined, signal: AbortSignal): Wait => ({ text: wanted, ms: wanted === undefined ? RESPONSE_MS : WAIT_FOR_MS, untilQuiet: true, signal });
+const response = (wanted: string | undefined, signal: AbortSignal): Wait => ({
+  text: wanted,
+  ms: wanted === undefined ? RESPONSE_MS : WAIT_FOR_MS,
+  untilQuiet: true,
+  signal,
+});
 
 async function answer(job: Job, wait: Wait, how: "glance" | "new" | "all"): Promise<Answer> {
   return { content: [text(await job.report(wait, how))], exitCode: job.exitCode, detail: job.state };
@@ -29,14 +35,19 @@ async function answer(job: Job, wait: Wait, how: "glance" | "new" | "all"): Prom
 const startJob = defineTool({
   name: "start_job",
   title: "Start a job",
-  description: "Starts a command that keeps running (server, build, REPL) and returns its first output. Set terminal for prompts and full-screen programs.",
+  description:
+    "Starts a command that keeps running (server, build, REPL) and returns its first output. Set terminal for prompts and full-screen programs.",
   effect: "destroy",
   input: z.strictObject({
     name,
     command: commandInput,
     cwd: cwdInput,
     terminal: z.boolean().optional(),
-    timeoutMs: z.int().min(1).max(7 * 24 * HOUR_MS).default(8 * HOUR_MS),
+    timeoutMs: z
+      .int()
+      .min(1)
+      .max(7 * 24 * HOUR_MS)
+      .default(8 * HOUR_MS),
     waitFor: waitFor.describe("As in read_job"),
   }),
   audit: { name: "text", command: "text", cwd: "text", terminal: "text", timeoutMs: "text", waitFor: "text" },
@@ -69,7 +80,11 @@ const readJob = defineTool({
   audit: { name: "text", waitFor: "length", waitMs: "text", fromStart: "text" },
   switches: ["shell"],
   run(args, call) {
-    const wait = { text: args.waitFor, ms: args.waitMs ?? (args.waitFor === undefined ? 0 : WAIT_FOR_MS), signal: call.signal };
+    const wait = {
+      text: args.waitFor,
+      ms: args.waitMs ?? (args.waitFor === undefined ? 0 : WAIT_FOR_MS),
+      signal: call.signal,
+    };
     return answer(call.perLink(createJobs).named(args.name), wait, args.fromStart ? "all" : "new");
   },
 });
@@ -77,7 +92,8 @@ const readJob = defineTool({
 const writeJob = defineTool({
   name: "write_job",
   title: "Type into a job",
-  description: "Sends text to a job and returns what followed. End a line with \\n. \\u0004 ends input; on a terminal \\u0003 is Ctrl+C.",
+  description:
+    "Sends text to a job and returns what followed. End a line with \\n. \\u0004 ends input; on a terminal \\u0003 is Ctrl+C.",
   effect: "destroy",
   input: z.strictObject({ name, text: bounded(MAX_TYPED_CHARS), waitFor: waitFor.describe("As in read_job") }),
   audit: { name: "text", text: "length", waitFor: "length" },

@@ -18,7 +18,8 @@ const windowId = z.preprocess((id) => (typeof id === "number" ? String(id) : id)
 const screenshotTool = defineTool({
   name: "screenshot",
   title: "Take a screenshot",
-  description: "Shows the whole screen, scaled down. All coordinates are pixels of that image. A window (its id) or a region gives a sharper crop.",
+  description:
+    "Shows the whole screen, scaled down. All coordinates are pixels of that image. A window (its id) or a region gives a sharper crop.",
   effect: "read",
   input: z.strictObject({
     window: windowId.optional(),
@@ -69,10 +70,15 @@ const clipboardTool = defineTool({
   title: "Use the clipboard",
   description: "Reads or replaces the clipboard's text.",
   effect: "destroy",
-  input: z.strictObject({ action: z.enum(["read", "write"]), text: z.string().max(MAX_CLIPBOARD_CHARS).optional(), offset: z.int().min(0).optional() }),
+  input: z.strictObject({
+    action: z.enum(["read", "write"]),
+    text: z.string().max(MAX_CLIPBOARD_CHARS).optional(),
+    offset: z.int().min(0).optional(),
+  }),
   audit: { action: "text", text: "length", offset: "text" },
   switches: { cases: { "to read": ["screen"], "to write": ["control"] }, pick: ({ action }) => `to ${action}` },
-  run: ({ action, text, offset = 0 }, call) => (action === "read" ? readClipboard(call, offset) : writeClipboard(call, text)),
+  run: ({ action, text, offset = 0 }, call) =>
+    action === "read" ? readClipboard(call, offset) : writeClipboard(call, text),
 });
 
 const computerTool = defineTool({
@@ -82,10 +88,26 @@ const computerTool = defineTool({
     "Does one action, then takes a screenshot. coordinate and to (a drag's end) are [x, y] in the full screenshot. type sends text to the focused window; key presses text such as Return, Page_Up or ctrl+shift+t (also alt, super).",
   effect: "destroy",
   input: computerInput,
-  audit: { action: "text", coordinate: "text", to: "text", text: "length", direction: "text", amount: "text", ms: "text", screenshot: "text" },
+  audit: {
+    action: "text",
+    coordinate: "text",
+    to: "text",
+    text: "length",
+    direction: "text",
+    amount: "text",
+    ms: "text",
+    screenshot: "text",
+  },
   switches: ["control"],
   deadlineMs: ({ text = "", ms }) => CAPTURE_DEADLINE_MS + ms + text.length * MS_PER_TYPED_CHAR,
   run: (args, call) => computer(call, args),
 });
 
-export const screenTools: readonly Tool[] = [screenshotTool, listWindowsTool, focusWindowTool, openTool, clipboardTool, computerTool];
+export const screenTools: readonly Tool[] = [
+  screenshotTool,
+  listWindowsTool,
+  focusWindowTool,
+  openTool,
+  clipboardTool,
+  computerTool,
+];

@@ -11,7 +11,9 @@ const TWO_SLEEPS = "echo so far; sleep 99 & echo $! >> pids; sleep 99 & echo $! 
 describe("ending a command", () => {
   test("a deadline gives the output so far and leaves no process", async () => {
     const host = shellHost();
-    expect(await host.run(TWO_SLEEPS, { timeoutMs: 3000 })).toMatch(/^Timed out after 3 s.*start_job.*\n--- stdout ---\nso far$/);
+    expect(await host.run(TWO_SLEEPS, { timeoutMs: 3000 })).toMatch(
+      /^Timed out after 3 s.*start_job.*\n--- stdout ---\nso far$/,
+    );
     expect((await pidsIn(host.folder, 2)).filter(isAlive)).toEqual([]);
     expect(processesOf(host.home)).toEqual([]);
   });
@@ -19,7 +21,11 @@ describe("ending a command", () => {
   test.each([
     ["a cancel", (_host, cancel) => cancel.abort(), "cancelled"],
     ["the switch going off", (host) => host.grant({ roots: host.folder }), '"Run commands" is switched off'],
-    ["the folder being taken away", (host) => host.grant({ shell: "on", roots: scratch() }), "outside the allowed folders"],
+    [
+      "the folder being taken away",
+      (host) => host.grant({ shell: "on", roots: scratch() }),
+      "outside the allowed folders",
+    ],
     ["the agent stopping", (host) => host.close(), "agent was stopped"],
   ])("%s ends the tree, and the audit log says so", async (_name, end, reason) => {
     const host = shellHost();
@@ -32,7 +38,10 @@ describe("ending a command", () => {
     expect(text).toContain(reason);
     expect(text).toMatch(/--- stdout ---\nso far$/);
     expect(pids.filter(isAlive)).toEqual([]);
-    expect(host.audit.findLast(({ tool }) => tool === "run_command")).toMatchObject({ outcome: "ended", detail: expect.stringContaining(reason) });
+    expect(host.audit.findLast(({ tool }) => tool === "run_command")).toMatchObject({
+      outcome: "ended",
+      detail: expect.stringContaining(reason),
+    });
   });
 
   test.skipIf(lacks("setsid"))("descendants that hide are found, and nobody else is touched", async () => {
@@ -40,7 +49,14 @@ describe("ending a command", () => {
     const bystander = spawn("sleep", ["99"]);
     onTestFinished(() => void bystander.kill());
     put(join(host.folder, "stay"), "echo $$ >> pids; exec sleep 99\n");
-    const command = ["(setsid sh stay &)", "(env -i /bin/sh stay &)", "setsid env -i /bin/sh stay &", "(trap '' TERM; sh stay) &", "sh -c 'echo $$ >> pids; kill -STOP $$' &", "sleep 99"].join("\n");
+    const command = [
+      "(setsid sh stay &)",
+      "(env -i /bin/sh stay &)",
+      "setsid env -i /bin/sh stay &",
+      "(trap '' TERM; sh stay) &",
+      "sh -c 'echo $$ >> pids; kill -STOP $$' &",
+      "sleep 99",
+    ].join("\n");
     const cancel = new AbortController();
     const call = host.call("run_command", { command }, cancel.signal);
     const pids = await pidsIn(host.folder, 5);
@@ -53,7 +69,11 @@ describe("ending a command", () => {
   test("a command may clean up before it is killed", async () => {
     const host = shellHost();
     const cancel = new AbortController();
-    const call = host.call("run_command", { command: "trap 'echo tidied; exit' TERM; echo $$ > pids; sleep 99 & wait" }, cancel.signal);
+    const call = host.call(
+      "run_command",
+      { command: "trap 'echo tidied; exit' TERM; echo $$ > pids; sleep 99 & wait" },
+      cancel.signal,
+    );
     await pidsIn(host.folder);
     cancel.abort();
     expect((await call).text).toMatch(/tidied$/);
@@ -90,12 +110,16 @@ describe("background children", () => {
 describe("what a command finds", () => {
   test("its streams can be opened by name, and there is no terminal", async () => {
     const host = shellHost();
-    expect(await host.run("echo a > /dev/stdout; echo b > /dev/stderr; cat /dev/stdin")).toBe(`${succeeded("a")}\n--- stderr ---\nb`);
+    expect(await host.run("echo a > /dev/stdout; echo b > /dev/stderr; cat /dev/stdin")).toBe(
+      `${succeeded("a")}\n--- stderr ---\nb`,
+    );
     expect(await host.run("echo x > /dev/tty")).toMatch(/^Exit code 1/);
   });
 
   test("its text is in nobody's arguments or environment, and reading those confuses nothing", async () => {
-    const text = await shellHost().run("cat /proc/$$/cmdline /proc/$PPID/cmdline /proc/$$/environ; echo end # private-words");
+    const text = await shellHost().run(
+      "cat /proc/$$/cmdline /proc/$PPID/cmdline /proc/$$/environ; echo end # private-words",
+    );
     expect(text).toMatch(/^Exit code 0[^]*end$/);
     expect(text).not.toContain("private-words");
   });
@@ -104,13 +128,16 @@ describe("what a command finds", () => {
     ["exec 2>&1", succeeded("hello\nerr")],
     ["exec 1>&2", `${succeeded()}\n--- stderr ---\nhello\nerr`],
     ["exec >/dev/null 2>&1", succeeded()],
-  ])("a profile with `%s` costs no byte that it lets through, and the command is known to have run", async (profile, expected) => {
-    const home = scratch();
-    for (const name of [".profile", ".zprofile"]) put(join(home, name), `echo chatter; ${profile}\n`);
-    for (const SHELL of ["bash", "sh", "zsh"].filter((name) => !lacks(name))) {
-      expect(await shellHost({ home, env: { SHELL } }).run("echo hello; echo err >&2")).toBe(expected);
-    }
-  });
+  ])(
+    "a profile with `%s` costs no byte that it lets through, and the command is known to have run",
+    async (profile, expected) => {
+      const home = scratch();
+      for (const name of [".profile", ".zprofile"]) put(join(home, name), `echo chatter; ${profile}\n`);
+      for (const SHELL of ["bash", "sh", "zsh"].filter((name) => !lacks(name))) {
+        expect(await shellHost({ home, env: { SHELL } }).run("echo hello; echo err >&2")).toBe(expected);
+      }
+    },
+  );
 
   test("errors give the command's own line numbers", async () => {
     expect(await shellHost().run("true\nno-such-program\ntrue\ntrue")).toContain("line 2: no-such-program");
@@ -128,7 +155,10 @@ describe("what a command finds", () => {
     const home = scratch();
     put(join(home, "first", "tool"), "#!/bin/sh\necho login\n", { mode: 0o755 });
     for (const name of ["tool", "extra"]) put(join(home, "agent's", name), "#!/bin/sh\necho agent\n", { mode: 0o755 });
-    put(join(home, ".bash_profile"), "echo hello; echo warning >&2; PATH=~/first:/usr/bin:/bin; greet() { echo hi; }; cd /; cd() { false; }; exec 3>&1");
+    put(
+      join(home, ".bash_profile"),
+      "echo hello; echo warning >&2; PATH=~/first:/usr/bin:/bin; greet() { echo hi; }; cd /; cd() { false; }; exec 3>&1",
+    );
     const host = shellHost({ home, env: { PATH: `${home}/agent's:${process.env.PATH}` } });
     expect(await host.run("tool; extra; greet; pwd")).toBe(succeeded(`login\nagent\nhi\n${host.folder}`));
   });
@@ -142,7 +172,8 @@ describe("what a command finds", () => {
   });
 
   test("a login shell that is unknown or missing gives way to bash", async () => {
-    for (const SHELL of ["/usr/sbin/nologin", "/nowhere/zsh"]) expect(await shellHost({ env: { SHELL } }).run("echo ${BASH_VERSION:+bash}")).toBe(succeeded("bash"));
+    for (const SHELL of ["/usr/sbin/nologin", "/nowhere/zsh"])
+      expect(await shellHost({ env: { SHELL } }).run("echo ${BASH_VERSION:+bash}")).toBe(succeeded("bash"));
   });
 });
 
@@ -151,7 +182,10 @@ describe("bad input", () => {
     const host = shellHost({ scopes: { write: "on" } });
     const gone = join(host.home, "gone");
     host.grant({ shell: "on", write: "on", roots: `${gone}\n${host.folder}` });
-    expect(await host.call("run_command", { command: "touch ran" })).toMatchObject({ isError: true, text: expect.stringMatching(/gone is not a folder.*write_file.*gone", ".*work"/) });
+    expect(await host.call("run_command", { command: "touch ran" })).toMatchObject({
+      isError: true,
+      text: expect.stringMatching(/gone is not a folder.*write_file.*gone", ".*work"/),
+    });
     expect(readdirSync(host.folder)).toEqual([]);
     await host.call("write_file", { path: "a", content: "" });
     expect(await host.run("pwd")).toBe(succeeded(gone));
@@ -181,40 +215,65 @@ describe("floods", () => {
 
   test("the last line of a long output arrives, from each of many commands at once", async () => {
     const host = shellHost();
-    const texts = await Promise.all(Array.from({ length: 12 }, (_, index) => host.run(`seq 200000; echo '{"n":${index}}'`)));
+    const texts = await Promise.all(
+      Array.from({ length: 12 }, (_, index) => host.run(`seq 200000; echo '{"n":${index}}'`)),
+    );
     texts.forEach((text, index) => expect(text.endsWith(`\n200000\n{"n":${index}}`)).toBe(true));
   });
 });
 
 describe("the spare shell", () => {
   const PROFILES = {
-    bash: [".bash_profile", "echo $$ >> ~/pids\nexport LOGIN=$$\n[ -f ~/.extra ] && . ~/.extra\n", "export VALUE=", "echo $LOGIN/$VALUE"],
-    zsh: [".zprofile", 'echo $$ >> ~/pids\nexport LOGIN=$$\nDIR="$HOME"\n[ -f "$DIR/.extra" ] && source "${DIR}/.extra"\n', "export VALUE=", "echo $LOGIN/$VALUE"],
-    fish: [".config/fish/config.fish", "echo $fish_pid >> ~/pids\nset -x LOGIN $fish_pid\ntest -f ~/.extra; and source ~/.extra\n", "set -x VALUE ", 'echo "$LOGIN/$VALUE"'],
-    pwsh: [".config/powershell/profile.ps1", '/bin/sh -c "echo $PID >> ~/pids"\n$LOGIN = $PID\nif (Test-Path ~/.extra) { iex (Get-Content "$HOME/.extra") }\n', "$VALUE = ", '"$LOGIN/$VALUE"'],
+    bash: [
+      ".bash_profile",
+      "echo $$ >> ~/pids\nexport LOGIN=$$\n[ -f ~/.extra ] && . ~/.extra\n",
+      "export VALUE=",
+      "echo $LOGIN/$VALUE",
+    ],
+    zsh: [
+      ".zprofile",
+      'echo $$ >> ~/pids\nexport LOGIN=$$\nDIR="$HOME"\n[ -f "$DIR/.extra" ] && source "${DIR}/.extra"\n',
+      "export VALUE=",
+      "echo $LOGIN/$VALUE",
+    ],
+    fish: [
+      ".config/fish/config.fish",
+      "echo $fish_pid >> ~/pids\nset -x LOGIN $fish_pid\ntest -f ~/.extra; and source ~/.extra\n",
+      "set -x VALUE ",
+      'echo "$LOGIN/$VALUE"',
+    ],
+    pwsh: [
+      ".config/powershell/profile.ps1",
+      '/bin/sh -c "echo $PID >> ~/pids"\n$LOGIN = $PID\nif (Test-Path ~/.extra) { iex (Get-Content "$HOME/.extra") }\n',
+      "$VALUE = ",
+      '"$LOGIN/$VALUE"',
+    ],
   };
 
   for (const [SHELL, [profile, text, assign, show]] of Object.entries(PROFILES)) {
-    test.skipIf(lacks(SHELL))(`${SHELL}: serves the next command, unless the profile or a file it reads has changed`, async () => {
-      const home = scratch();
-      put(join(home, profile), text);
-      const host = shellHost({ home, env: { SHELL } });
-      // Each wait lets every spare shell read its profile before the test goes on.
-      const depth = SHELL === "pwsh" ? 2 : 1;
-      const newest = async (count) => (await pidsIn(home, count)).slice(-depth);
-      await host.run(`${assign}1`);
-      const first = await newest(1 + depth);
-      expect(first.map((pid) => succeeded(`${pid}/`))).toContain(await host.run(show));
+    test.skipIf(lacks(SHELL))(
+      `${SHELL}: serves the next command, unless the profile or a file it reads has changed`,
+      async () => {
+        const home = scratch();
+        put(join(home, profile), text);
+        const host = shellHost({ home, env: { SHELL } });
+        // Each wait lets every spare shell read its profile before the test goes on.
+        const depth = SHELL === "pwsh" ? 2 : 1;
+        const newest = async (count) => (await pidsIn(home, count)).slice(-depth);
+        await host.run(`${assign}1`);
+        const first = await newest(1 + depth);
+        expect(first.map((pid) => succeeded(`${pid}/`))).toContain(await host.run(show));
 
-      const stale = await newest(2 + depth);
-      put(join(home, ".extra"), `${assign}2\n`);
-      expect(await host.run(show)).toMatch(/\/2$/);
-      await expect.poll(() => stale.filter(isAlive)).toEqual([]);
+        const stale = await newest(2 + depth);
+        put(join(home, ".extra"), `${assign}2\n`);
+        expect(await host.run(show)).toMatch(/\/2$/);
+        await expect.poll(() => stale.filter(isAlive)).toEqual([]);
 
-      await newest(3 + 2 * depth);
-      put(join(home, profile), `${text}${assign}3\n`);
-      expect(await host.run(show)).toMatch(/\/3$/);
-    });
+        await newest(3 + 2 * depth);
+        put(join(home, profile), `${text}${assign}3\n`);
+        expect(await host.run(show)).toMatch(/\/3$/);
+      },
+    );
   }
 
   test("sees what the last command changed, even in a file whose name is computed", async () => {

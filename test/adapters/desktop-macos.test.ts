@@ -10,7 +10,10 @@ import { realHost } from "../support/real-host.js";
 /** The macOS adapters, with shell scripts in place of the system's programs. */
 function onStandIns(scripts) {
   const { machine, runner } = realHost({ env: { PATH: standIns(scripts) } });
-  const ports = { screen: async () => createMacScreen({ machine, runner }), desktop: async () => createMacDesktop({ machine, runner }) };
+  const ports = {
+    screen: async () => createMacScreen({ machine, runner }),
+    desktop: async () => createMacDesktop({ machine, runner }),
+  };
   return realHost({ scopes: { screen: "on", control: "on", shell: "on" }, ports });
 }
 
@@ -34,5 +37,8 @@ it("captures, copies and opens", async () => {
 it("names the permission when a capture fails, and says that input is not supported", async () => {
   const host = onStandIns({ screencapture: "echo could not create image from display >&2; exit 1" });
   expect((await host.call("screenshot")).text).toMatch(/could not create image.*Screen Recording/);
-  expect(await host.call("computer", { action: "key", text: "a" })).toMatchObject({ isError: true, text: expect.stringContaining("not supported on macOS") });
+  expect(await host.call("computer", { action: "key", text: "a" })).toMatchObject({
+    isError: true,
+    text: expect.stringContaining("not supported on macOS"),
+  });
 });

@@ -52,13 +52,24 @@ function surroundings(PATH, clock = systemClock) {
 function setUp(PATH = process.env.PATH) {
   const folder = scratch();
   const around = surroundings(PATH);
-  const desktop = createWindowsDesktop(around, new DesktopProcess(around, DESKTOP_SOURCE.replace(NATIVE_CLASS, () => standInNative(folder))));
-  const host = createHarness({ scopes: { screen: "on", control: "on", shell: "on" }, ports: { desktop: async () => desktop, clock: systemClock } });
+  const desktop = createWindowsDesktop(
+    around,
+    new DesktopProcess(
+      around,
+      DESKTOP_SOURCE.replace(NATIVE_CLASS, () => standInNative(folder)),
+    ),
+  );
+  const host = createHarness({
+    scopes: { screen: "on", control: "on", shell: "on" },
+    ports: { desktop: async () => desktop, clock: systemClock },
+  });
   let read = 0;
   /** The input that one action caused. */
   const act = async (action, args) => {
     const answer = await host.call("computer", { action, screenshot: false, ...args });
-    const lines = existsSync(join(folder, "input")) ? readFileSync(join(folder, "input"), "utf8").trim().split("\n") : [];
+    const lines = existsSync(join(folder, "input"))
+      ? readFileSync(join(folder, "input"), "utf8").trim().split("\n")
+      : [];
     return [...lines.slice(read, (read = lines.length)), ...(answer.isError ? [answer.text] : [])];
   };
   return { host, act, folder };
@@ -77,19 +88,37 @@ describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
 
   it("turns actions into the right calls to a stand-in for user32", async () => {
     const { host, act, folder } = setUp();
-    expect(await act("right_click", { coordinate: [10, 20] })).toEqual(["at -1547,41", "mouse:1:0", "mouse:8:0", "mouse:10:0"]);
+    expect(await act("right_click", { coordinate: [10, 20] })).toEqual([
+      "at -1547,41",
+      "mouse:1:0",
+      "mouse:8:0",
+      "mouse:10:0",
+    ]);
     expect(await act("middle_click")).toEqual(["mouse:20:0", "mouse:40:0"]);
-    expect([...(await act("scroll", { amount: 1 })), ...(await act("scroll", { amount: 1, direction: "right" }))]).toEqual(["mouse:800:-120", "mouse:1000:120"]);
+    expect([
+      ...(await act("scroll", { amount: 1 })),
+      ...(await act("scroll", { amount: 1, direction: "right" })),
+    ]).toEqual(["mouse:800:-120", "mouse:1000:120"]);
     expect(await act("type", { text: "'$😀\n" })).toEqual(["27:4 27:6 24:4 24:6 d83d:4 d83d:6 de00:4 de00:6 d:0 d:2"]);
     expect(await act("key", { text: "ctrl+?" })).toEqual(["11:0 10:0 bf:0 bf:2 10:2 11:2"]);
     expect(await act("key", { text: "win+Left" })).toEqual(["5b:1 25:1 25:3 5b:3"]);
-    expect([...(await act("key", { text: "a" })), ...(await act("key", { text: "é" })), ...(await act("key", { text: "F12" }))]).toEqual(["41:0 41:2", "e9:4 e9:6", "7b:0 7b:2"]);
+    expect([
+      ...(await act("key", { text: "a" })),
+      ...(await act("key", { text: "é" })),
+      ...(await act("key", { text: "F12" })),
+    ]).toEqual(["41:0 41:2", "e9:4 e9:6", "7b:0 7b:2"]);
     expect(await act("key", { text: "ctrl+é" })).toEqual([expect.stringContaining("no such key")]);
 
     expect((await host.call("focus_window", { id: 12 })).text).toContain("has the focus");
-    expect((await host.call("list_windows")).text.split("\n").slice(1)).toEqual(['[12] pwsh "Büro; a,b 12" 200×100 at [50, 10] (focused)', '[11] pwsh "Büro; a,b 11" not on the screen']);
+    expect((await host.call("list_windows")).text.split("\n").slice(1)).toEqual([
+      '[12] pwsh "Büro; a,b 12" 200×100 at [50, 10] (focused)',
+      '[11] pwsh "Büro; a,b 11" not on the screen',
+    ]);
     put(join(folder, "locked"), "");
-    expect((await act("key", { text: "ctrl+c" })).slice(-2)).toEqual(["43:2 11:2", expect.stringContaining("screen may be locked")]);
+    expect((await act("key", { text: "ctrl+c" })).slice(-2)).toEqual([
+      "43:2 11:2",
+      expect.stringContaining("screen may be locked"),
+    ]);
   });
 
   it("starts an app whose name would be code in a script", async () => {
@@ -116,7 +145,9 @@ describe("the PowerShell that works the desktop", () => {
   });
 
   it("is reported when it ends early or never answers", async () => {
-    await expect(withPowerShell("exit 1").shell.ask("bounds")).rejects.toThrow(/ended without an answer.*virus scanner/);
+    await expect(withPowerShell("exit 1").shell.ask("bounds")).rejects.toThrow(
+      /ended without an answer.*virus scanner/,
+    );
     const { clock, shell } = withPowerShell("exec sleep 99");
     let failure;
     shell.ask("bounds").catch((error) => (failure = error.message));

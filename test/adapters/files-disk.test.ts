@@ -1,5 +1,18 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, chmodSync, chownSync, existsSync, linkSync, mkdtempSync, readdirSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  chmodSync,
+  chownSync,
+  existsSync,
+  linkSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -17,14 +30,21 @@ const hasSecondDisk = existsSync(SECOND_DISK) && statSync(SECOND_DISK).dev !== s
 it.skipIf(lacks("mkfifo"))("refuses a FIFO at once, and searches past it", async () => {
   const host = realFiles();
   execFileSync("mkfifo", [host.at("pipe")]);
-  for (const [tool, args] of [["read_file", {}], ["write_file", { content: "x" }], ["edit_file", edit("pipe", "a", "b")], ["search_files", { pattern: "x" }]]) {
+  for (const [tool, args] of [
+    ["read_file", {}],
+    ["write_file", { content: "x" }],
+    ["edit_file", edit("pipe", "a", "b")],
+    ["search_files", { pattern: "x" }],
+  ]) {
     expect(await host.error(tool, { path: "pipe", ...args })).toContain("not a regular file");
   }
   expect(await host.ok("search_files", { path: ".", pattern: "x" })).toContain("No matches");
 });
 
 it("refuses a device at once", async () => {
-  expect(await realFiles({ scopes: { roots: "/dev" } }).error("read_file", { path: "/dev/zero" })).toContain("not a regular file");
+  expect(await realFiles({ scopes: { roots: "/dev" } }).error("read_file", { path: "/dev/zero" })).toContain(
+    "not a regular file",
+  );
 });
 
 it("keeps mode and owner through a write, an edit and their undoing", async () => {
@@ -33,7 +53,12 @@ it("keeps mode and owner through a write, an edit and their undoing", async () =
   if (process.getuid() === 0) chownSync(host.at("run.sh"), 1234, 4321);
   chmodSync(host.at("run.sh"), 0o751);
   const { mode, uid, gid } = statSync(host.at("run.sh"));
-  for (const [tool, args] of [["write_file", { path: "run.sh", content: "two" }], ["edit_file", edit("run.sh", "two", "three")], ["undo_change"], ["undo_change"]]) {
+  for (const [tool, args] of [
+    ["write_file", { path: "run.sh", content: "two" }],
+    ["edit_file", edit("run.sh", "two", "three")],
+    ["undo_change"],
+    ["undo_change"],
+  ]) {
     await host.ok(tool, args);
     expect(statSync(host.at("run.sh"))).toMatchObject({ mode, uid, gid });
   }
@@ -52,10 +77,14 @@ it("reads the start and the tail of a 1 TB file", async () => {
   truncateSync(host.at("huge.log"), 1e12);
   appendFileSync(host.at("huge.log"), "\nlast but one\nlast\n");
   expect(await host.ok("read_file", { path: "huge.log", tail: 2 })).toBe("last but one\nlast\n");
-  expect(await host.ok("read_file", { path: "huge.log", offset: 1000, limit: 1 })).toMatch(/^first\n\nLines 1000 to 1000/);
+  expect(await host.ok("read_file", { path: "huge.log", offset: 1000, limit: 1 })).toMatch(
+    /^first\n\nLines 1000 to 1000/,
+  );
   expect(await host.error("edit_file", edit("huge.log", "a", "b"))).toContain("at most 32 MiB");
   truncateSync(host.at("huge.log"), 30e6);
-  expect(await host.error("edit_file", { path: "huge.log", edits: Array(5).fill({ oldText: "a", newText: "b" }) })).toContain("at most 4 edits");
+  expect(
+    await host.error("edit_file", { path: "huge.log", edits: Array(5).fill({ oldText: "a", newText: "b" }) }),
+  ).toContain("at most 4 edits");
 });
 
 it("lists one page of a folder of 100,000 entries, and how to get the next", async () => {
@@ -71,7 +100,17 @@ it.skipIf(process.platform !== "linux")("leaves no descriptor open, after failur
   const host = realFiles();
   const round = async () => {
     await host.ok("write_file", { path: "d/e/a", content: "one" });
-    for (const [tool, args] of [["read_file", { path: "d/e/a" }], ["read_file", { path: "d/x" }], ["list_dir", { path: ".", depth: 3, limit: 1 }], ["edit_file", edit("d/e/a", "no", "x")], ["search_files", { path: ".", pattern: "one" }], ["move_file", { from: "d", to: "d" }], ["trash_file", { path: "d" }], ["undo_change"], ["undo_change"]]) {
+    for (const [tool, args] of [
+      ["read_file", { path: "d/e/a" }],
+      ["read_file", { path: "d/x" }],
+      ["list_dir", { path: ".", depth: 3, limit: 1 }],
+      ["edit_file", edit("d/e/a", "no", "x")],
+      ["search_files", { path: ".", pattern: "one" }],
+      ["move_file", { from: "d", to: "d" }],
+      ["trash_file", { path: "d" }],
+      ["undo_change"],
+      ["undo_change"],
+    ]) {
       await host.call(tool, args);
     }
   };
@@ -99,8 +138,13 @@ describe.skipIf(!hasSecondDisk)("on another filesystem", () => {
     await host.ok("trash_file", { path: "d" });
     expect(readdirSync(far)).toEqual([]);
     await host.ok("undo_change");
-    expect(new Set(readdirSync(far, { recursive: true }))).toEqual(new Set(["d", "d/link", "d/sub", "d/sub/run.sh", "d/twin"]));
-    expect([host.text(`${far}/d/sub/run.sh`), statSync(`${far}/d/sub/run.sh`)]).toMatchObject(["content", { mode: before.mode, mtimeMs: expect.closeTo(before.mtimeMs, 0) }]);
+    expect(new Set(readdirSync(far, { recursive: true }))).toEqual(
+      new Set(["d", "d/link", "d/sub", "d/sub/run.sh", "d/twin"]),
+    );
+    expect([host.text(`${far}/d/sub/run.sh`), statSync(`${far}/d/sub/run.sh`)]).toMatchObject([
+      "content",
+      { mode: before.mode, mtimeMs: expect.closeTo(before.mtimeMs, 0) },
+    ]);
     expect(readdirSync(join(host.stateDir, "trash"))).toEqual([]);
   });
 
@@ -177,7 +221,10 @@ describe("the journal", () => {
   it("prunes by size, count and age, and never the trash", async () => {
     const { home, machine } = realFiles();
     const clock = new ManualClock();
-    const history = new Journal({ machine, clock, log: (line) => expect.fail(line) }, { days: 30, bytes: 250, changes: 4 });
+    const history = new Journal(
+      { machine, clock, log: (line) => expect.fail(line) },
+      { days: 30, bytes: 250, changes: 4 },
+    );
     const host = realFiles({ home, ports: { history } });
     const kinds = async () => (await host.ok("list_changes")).split("\n").map((row) => row.split(" ")[2]);
     host.put("gone", "x".repeat(1000));

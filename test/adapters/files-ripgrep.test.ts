@@ -16,7 +16,10 @@ it("finds accented text in each encoding that people save", async () => {
   host.put("16be", Buffer.from("\ufeffcafé €\r\n", "utf16le").swap16());
   host.put("1252", Buffer.from("caf\xe9 \x80\r\n", "latin1"));
   host.put("other", "集");
-  for (const pattern of ["^caf", "é"]) expect(await search(host, pattern)).toBe(["1252", "16be", "16le", "8", "8bom"].map((name) => `${name}:1:café €`).join("\n"));
+  for (const pattern of ["^caf", "é"])
+    expect(await search(host, pattern)).toBe(
+      ["1252", "16be", "16le", "8", "8bom"].map((name) => `${name}:1:café €`).join("\n"),
+    );
 });
 
 it("copes with long lines, line breaks in names and files that turn binary", async () => {
@@ -24,7 +27,12 @@ it("copes with long lines, line breaks in names and files that turn binary", asy
   host.put("a\n1:b", "needle");
   host.put("long", `needle${"é".repeat(1e6)}`);
   for (const name of ["late1", "late2"]) host.put(name, `needle\n${"x\n".repeat(100_000)}\0`);
-  expect((await search(host, "needle")).split("\n")).toEqual(['"a\\n1:b":1:needle', "late1:1:needle", "late2:1:needle", expect.stringMatching(/^long:1:needleé{1,400} \[line cut\]$/)]);
+  expect((await search(host, "needle")).split("\n")).toEqual([
+    '"a\\n1:b":1:needle',
+    "late1:1:needle",
+    "late2:1:needle",
+    expect.stringMatching(/^long:1:needleé{1,400} \[line cut\]$/),
+  ]);
 });
 
 it("reads no config file, no credentials and no .gitignore above a repository", async () => {
@@ -49,7 +57,12 @@ it("takes look-around, and says that a match can't span lines", async () => {
 /** Runs `script` in the place of rg. */
 function withFakeRipgrep(script, ports = {}) {
   const started = [];
-  const runner = { start: async (spec) => (started.push(await host.runner.start({ ...spec, file: process.execPath, args: ["-e", script] })), started.at(-1)) };
+  const runner = {
+    start: async (spec) => (
+      started.push(await host.runner.start({ ...spec, file: process.execPath, args: ["-e", script] })),
+      started.at(-1)
+    ),
+  };
   const host = realFiles({ ports: { ...ports, search: async () => createRipgrep(runner) } });
   return { host, started };
 }
@@ -66,12 +79,16 @@ it("ends the search at its deadline", async () => {
 
 it("reports a ripgrep that breaks down, instead of finding nothing", async () => {
   for (const script of ["process.exit(53)", "console.error('unknown flag near secret.env'); process.exit(2)"]) {
-    expect(await withFakeRipgrep(script).host.error("search_files", { path: ".", pattern: "x" })).toMatch(/^The search failed: ripgrep ended with status \d+\. Ask/);
+    expect(await withFakeRipgrep(script).host.error("search_files", { path: ".", pattern: "x" })).toMatch(
+      /^The search failed: ripgrep ended with status \d+\. Ask/,
+    );
   }
 });
 
 it("drops what was read through a folder that was a link for a moment", async () => {
-  const { host, started } = withFakeRipgrep(`process.on("SIGUSR2", () => process.exit(0)); setInterval(() => {}, 1000); console.log("./d/a\\x001:secret\\n./d/b\\x001:mine"); console.error("ready")`);
+  const { host, started } = withFakeRipgrep(
+    `process.on("SIGUSR2", () => process.exit(0)); setInterval(() => {}, 1000); console.log("./d/a\\x001:secret\\n./d/b\\x001:mine"); console.error("ready")`,
+  );
   host.put("d/a", "mine");
   host.put("d/b", "mine");
   const answer = search(host, "x");

@@ -11,7 +11,13 @@ const convert = (...args) => execFileSync("convert", args, { maxBuffer: 1e8 });
 const noMagick = lacks("convert");
 
 test.skipIf(noMagick).each([
-  ["png", []], ["jpeg", []], ["jpeg", ["-interlace", "plane"]], ["gif", []], ["webp", []], ["webp", ["-define", "webp:lossless=true"]], ["webp", ["-alpha", "set", "-channel", "A", "-evaluate", "set", "50%"]],
+  ["png", []],
+  ["jpeg", []],
+  ["jpeg", ["-interlace", "plane"]],
+  ["gif", []],
+  ["webp", []],
+  ["webp", ["-define", "webp:lossless=true"]],
+  ["webp", ["-alpha", "set", "-channel", "A", "-evaluate", "set", "50%"]],
 ])("a small %s %j passes through, with its type and size read from the bytes", async (format, options) => {
   const bytes = convert("-size", "301x47", "xc:red", ...options, `${format}:-`);
   expect(await fitImage(bytes)).toEqual({ bytes, mimeType: `image/${format}`, width: 301, height: 47 });
@@ -29,8 +35,15 @@ test("transparency is kept, and hidden colour does not bleed", async () => {
 });
 
 test("a part is cut out pixel for pixel", async () => {
-  const fitted = look((await fitImage(asPng(paint(200, 100, (x, y) => [x, y, 7])), { x: 150, y: 20, width: 50, height: 30 })).bytes);
-  expect([fitted.width, fitted.height, fitted.at(0, 0), fitted.at(49, 29)]).toEqual([50, 30, [150, 20, 7], [199, 49, 7]]);
+  const fitted = look(
+    (await fitImage(asPng(paint(200, 100, (x, y) => [x, y, 7])), { x: 150, y: 20, width: 50, height: 30 })).bytes,
+  );
+  expect([fitted.width, fitted.height, fitted.at(0, 0), fitted.at(49, 29)]).toEqual([
+    50,
+    30,
+    [150, 20, 7],
+    [199, 49, 7],
+  ]);
 });
 
 test("noise keeps its size and still fits in 1 MB of base64", async () => {
@@ -41,18 +54,41 @@ test("noise keeps its size and still fits in 1 MB of base64", async () => {
   expect(Buffer.from(fitted.bytes).toString("base64").length).toBeLessThanOrEqual(1_000_000);
 });
 
-test.skipIf(noMagick).each([1, 2, 3, 4, 5, 6, 7, 8])("a photo with orientation %i comes out as ImageMagick turns it", async (orientation) => {
-  const plain = jpeg.encode(paint(1600, 64, (x, y) => [x < 800 ? 255 : 0, y < 32 ? 255 : 0, 0]), 90).data;
-  const exif = Buffer.from(`ffe10022457869660000 4d4d002a00000008 0001 0112000300000001000${orientation}0000 00000000`.replaceAll(" ", ""), "hex");
-  const photo = Buffer.concat([plain.subarray(0, 2), exif, plain.subarray(2)]);
-  const corners = ({ width, height, at }) => [width > height, ...[at(2, 2), at(width - 3, 2), at(2, height - 3)].flat().map((value) => value > 128)];
-  expect(corners(look((await fitImage(photo)).bytes))).toEqual(corners(look(execFileSync("convert", ["-", "-auto-orient", "png:-"], { input: photo }))));
-});
+test.skipIf(noMagick).each([1, 2, 3, 4, 5, 6, 7, 8])(
+  "a photo with orientation %i comes out as ImageMagick turns it",
+  async (orientation) => {
+    const plain = jpeg.encode(
+      paint(1600, 64, (x, y) => [x < 800 ? 255 : 0, y < 32 ? 255 : 0, 0]),
+      90,
+    ).data;
+    const exif = Buffer.from(
+      `ffe10022457869660000 4d4d002a00000008 0001 0112000300000001000${orientation}0000 00000000`.replaceAll(" ", ""),
+      "hex",
+    );
+    const photo = Buffer.concat([plain.subarray(0, 2), exif, plain.subarray(2)]);
+    const corners = ({ width, height, at }) => [
+      width > height,
+      ...[at(2, 2), at(width - 3, 2), at(2, height - 3)].flat().map((value) => value > 128),
+    ];
+    expect(corners(look((await fitImage(photo)).bytes))).toEqual(
+      corners(look(execFileSync("convert", ["-", "-auto-orient", "png:-"], { input: photo }))),
+    );
+  },
+);
 
-test.skipIf(noMagick).each([["PNG8:-"], ["PNG48:-"], ["-interlace", "PNG", "PNG24:-"], ["-interlace", "plane", "jpeg:-"]])("a large image written as %s is scaled", async (...output) => {
-  const fitted = look((await fitImage(convert("-size", "2000x50", "xc:red", ...output))).bytes);
-  expect([fitted.width, fitted.height, fitted.at(900, 20).map((value) => value > 128)]).toEqual([1568, 39, [true, false, false]]);
-});
+test
+  .skipIf(noMagick)
+  .each([["PNG8:-"], ["PNG48:-"], ["-interlace", "PNG", "PNG24:-"], ["-interlace", "plane", "jpeg:-"]])(
+  "a large image written as %s is scaled",
+  async (...output) => {
+    const fitted = look((await fitImage(convert("-size", "2000x50", "xc:red", ...output))).bytes);
+    expect([fitted.width, fitted.height, fitted.at(900, 20).map((value) => value > 128)]).toEqual([
+      1568,
+      39,
+      [true, false, false],
+    ]);
+  },
+);
 
 test("what can't be scaled is named, with what to do", async () => {
   const huge = asPng(paint(1, 1, () => [0, 0, 0]));
@@ -71,9 +107,18 @@ test("an interlaced PNG that inflates far beyond its size is refused", async () 
 
 test("a damaged image gives an image or a Failure, and never hangs", async () => {
   const pixels = paint(1600, 4, (x, y) => [x % 256, y, 0]);
-  await fc.assert(fc.asyncProperty(fc.constantFrom(asPng(pixels), jpeg.encode(pixels).data), fc.nat(), fc.nat(255), fc.boolean(), async (whole, place, value, cut) => {
-    const bytes = Buffer.from(cut ? whole.subarray(0, place % whole.length) : whole);
-    if (!cut) bytes[place % whole.length] = value;
-    await fitImage(bytes).catch((error) => expect(error).toBeInstanceOf(Failure));
-  }), { numRuns: 40 });
+  await fc.assert(
+    fc.asyncProperty(
+      fc.constantFrom(asPng(pixels), jpeg.encode(pixels).data),
+      fc.nat(),
+      fc.nat(255),
+      fc.boolean(),
+      async (whole, place, value, cut) => {
+        const bytes = Buffer.from(cut ? whole.subarray(0, place % whole.length) : whole);
+        if (!cut) bytes[place % whole.length] = value;
+        await fitImage(bytes).catch((error) => expect(error).toBeInstanceOf(Failure));
+      },
+    ),
+    { numRuns: 40 },
+  );
 });

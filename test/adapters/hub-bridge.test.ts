@@ -12,7 +12,8 @@ const inSession = (session) => ({ headers: { "mcp-session-id": session } });
 async function busyComputer(hub) {
   const running = {};
   const computer = await onlineComputer(hub, {
-    call: ({ name }, signal) => new Promise((resolve) => (running[name] = { signal, finish: () => resolve(textResult(name)) })),
+    call: ({ name }, signal) =>
+      new Promise((resolve) => (running[name] = { signal, finish: () => resolve(textResult(name)) })),
   });
   const started = (...names) => expect.poll(() => Object.keys(running).sort()).toEqual(names);
   return { ...computer, running, started };
@@ -29,7 +30,8 @@ test("a request is answered, and a notification is passed on with 202", async ()
 test("the bridge gives the status codes that a sandbox gives", async () => {
   const hub = await testHub();
   const computer = await onlineComputer(hub);
-  const status = async (options, name = "laptop") => (await send(hub.mcpUrl(name), { token: hub.bridgeToken, ...options })).status;
+  const status = async (options, name = "laptop") =>
+    (await send(hub.mcpUrl(name), { token: hub.bridgeToken, ...options })).status;
   expect(await status({ method: "GET" })).toBe(405);
   expect(await status({ method: "DELETE" })).toBe(204);
   expect(await status({ body: call(1) }, "desktop")).toBe(404);
@@ -56,7 +58,10 @@ test("a body over the limit gets 413 and never reaches the computer", async () =
   const hub = await testHub();
   const computer = await onlineComputer(hub);
   const answer = await rpc(hub, call(1, "x".repeat(LIMITS.bridgeBodyBytes)));
-  expect(answer).toMatchObject({ status: 413, json: { error: expect.stringContaining(String(LIMITS.bridgeBodyBytes)) } });
+  expect(answer).toMatchObject({
+    status: 413,
+    json: { error: expect.stringContaining(String(LIMITS.bridgeBodyBytes)) },
+  });
   expect(computer.messages.map(({ method }) => method)).not.toContain("tools/call");
 });
 
@@ -66,10 +71,20 @@ test("the hub answers for a sleeping computer, from the tool list it fetched by 
   await rpc(hub, call(1));
   computer.socket.close();
   await expect.poll(async () => (await asOwner(hub, { action: "list" })).json.computers[0].state).toBe("offline");
-  expect((await rpc(hub, { id: 1, method: "initialize" })).json.result).toMatchObject({ protocolVersion: "2025-06-18", capabilities: { tools: {} } });
-  expect((await rpc(hub, { id: 2, method: "tools/list" })).json).toEqual({ jsonrpc: "2.0", id: 2, result: { tools: TOOLS } });
+  expect((await rpc(hub, { id: 1, method: "initialize" })).json.result).toMatchObject({
+    protocolVersion: "2025-06-18",
+    capabilities: { tools: {} },
+  });
+  expect((await rpc(hub, { id: 2, method: "tools/list" })).json).toEqual({
+    jsonrpc: "2.0",
+    id: 2,
+    result: { tools: TOOLS },
+  });
   expect((await rpc(hub, { id: 3, method: "server/discover" })).json.error.code).toBe(-32601);
-  expect((await rpc(hub, call(4))).json).toMatchObject({ id: 4, error: { code: -32000, message: expect.stringMatching(/"laptop" is offline.*last seen/) } });
+  expect((await rpc(hub, call(4))).json).toMatchObject({
+    id: 4,
+    error: { code: -32000, message: expect.stringMatching(/"laptop" is offline.*last seen/) },
+  });
   expect((await rpc(hub, { method: "notifications/initialized" })).status).toBe(202);
 });
 
@@ -130,7 +145,10 @@ test("a call past the deadline is stopped on the computer too", async () => {
 test("a slow call keeps its response busy, and the answer is still JSON", async () => {
   const hub = await testHub({ deadlines: { keepAliveMs: 20 } });
   const computer = await busyComputer(hub);
-  const outgoing = request(hub.mcpUrl("laptop"), { method: "POST", headers: { authorization: `Bearer ${hub.bridgeToken}` } }).end(JSON.stringify(call(1, "a")));
+  const outgoing = request(hub.mcpUrl("laptop"), {
+    method: "POST",
+    headers: { authorization: `Bearer ${hub.bridgeToken}` },
+  }).end(JSON.stringify(call(1, "a")));
   const [response] = await once(outgoing, "response");
   await computer.started("a");
   computer.running.a.finish();
@@ -153,6 +171,11 @@ test("calls beyond the limit are turned down until others finish", async () => {
 test("the page's listing waits longer than a heartbeat, so that it hears why Docker is slow", async () => {
   const hub = await testHub({ deadlines: { answerMs: 3000 } });
   const cause = "`docker ps` did not answer within 25 s.";
-  await onlineComputer(hub, { call: () => new Promise((resolve) => setTimeout(resolve, 3500, textResult(cause, true))) });
-  expect(await asOwner(hub, { action: "sandboxes", id: "laptop" })).toMatchObject({ status: 502, json: { error: cause } });
+  await onlineComputer(hub, {
+    call: () => new Promise((resolve) => setTimeout(resolve, 3500, textResult(cause, true))),
+  });
+  expect(await asOwner(hub, { action: "sandboxes", id: "laptop" })).toMatchObject({
+    status: 502,
+    json: { error: cause },
+  });
 });

@@ -2,7 +2,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../adapters/hub/server/limits.js";
 import { MAX_FRAME_BYTES } from "../../adapters/protocol/contract.js";
-import { asOwner, dial, enroll, onlineComputer, ownerToken, rpc, scriptedComputer, send, testHub, textResult } from "../support/hub.js";
+import {
+  asOwner,
+  dial,
+  enroll,
+  onlineComputer,
+  ownerToken,
+  rpc,
+  scriptedComputer,
+  send,
+  testHub,
+  textResult,
+} from "../support/hub.js";
 
 const ALL_OFF = { shell: "off", write: "off", screen: "off", control: "off", sandboxes: "off", sandboxRemove: "off" };
 const CALL = { id: 1, method: "tools/call" };
@@ -13,7 +24,10 @@ test("a pairing works once, and a newer one for the name replaces it", async () 
   const hub = await testHub();
   const [older, newer] = [hub.pair("laptop"), hub.pair(" Laptop ")];
   expect((await enroll(hub, older)).status).toBe(401);
-  expect(await enroll(hub, newer)).toMatchObject({ status: 200, json: { id: "laptop", hostToken: expect.any(String) } });
+  expect(await enroll(hub, newer)).toMatchObject({
+    status: 200,
+    json: { id: "laptop", hostToken: expect.any(String) },
+  });
   expect((await enroll(hub, newer)).status).toBe(401);
 });
 
@@ -56,8 +70,13 @@ test("a grant is pushed at once, and again on the next connect", async () => {
 
 test("a computer that does not take a new grant is disconnected", async () => {
   const hub = await testHub();
-  const computer = await onlineComputer(hub, { setScopes: ({ write }) => write === "on" && Promise.reject(new Error("no")) });
-  expect((await asOwner(hub, { action: "grant", id: "laptop", switches: { write: "on" } })).json).toMatchObject({ pushed: false, computer: { state: "offline" } });
+  const computer = await onlineComputer(hub, {
+    setScopes: ({ write }) => write === "on" && Promise.reject(new Error("no")),
+  });
+  expect((await asOwner(hub, { action: "grant", id: "laptop", switches: { write: "on" } })).json).toMatchObject({
+    pushed: false,
+    computer: { state: "offline" },
+  });
   expect((await computer.closed).code).toBe(1011);
 });
 
@@ -99,7 +118,10 @@ test("only a computer's token opens the socket, and only the owner's changes a g
   }
   for (const token of [hub.bridgeToken, computer.token, ""]) {
     expect((await asOwner(hub, { action: "grant", id: "laptop", switches: { shell: "on" } }, token)).status).toBe(401);
-    expect((await send(`${hub.url}/owner/flow`, { token, body: { id: "laptop", flow: { op: "stop", slug: "web" } } })).status).toBe(401);
+    expect(
+      (await send(`${hub.url}/owner/flow`, { token, body: { id: "laptop", flow: { op: "stop", slug: "web" } } }))
+        .status,
+    ).toBe(401);
   }
   expect(computer.grants).toHaveLength(1);
 });
@@ -140,7 +162,8 @@ test("Host and Origin must be the hub's own", async () => {
   expect(await status({ host: "localhost:9000", origin: "http://localhost:9000" })).toBe(200);
   expect(await status({ host: "other.example.com" })).toBe(403);
   expect(await status({ host: "localhost.example.com" })).toBe(403);
-  for (const origin of ["https://other.example.com", "http://127.0.0.1:1", "null"]) expect(await status({ origin })).toBe(403);
+  for (const origin of ["https://other.example.com", "http://127.0.0.1:1", "null"])
+    expect(await status({ origin })).toBe(403);
   await expect(dial(hub, { origin: "https://other.example.com" })).rejects.toThrow("403");
 });
 
@@ -148,7 +171,8 @@ test("repeated wrong tokens get 429, and the right one still works", async () =>
   const hub = await testHub();
   hub.pair("laptop");
   const statuses = [];
-  for (let count = 0; count <= LIMITS.failuresPerMinute; count += 1) statuses.push((await rpc(hub, CALL, { token: "stale" })).status);
+  for (let count = 0; count <= LIMITS.failuresPerMinute; count += 1)
+    statuses.push((await rpc(hub, CALL, { token: "stale" })).status);
   expect(statuses).toEqual([...Array(LIMITS.failuresPerMinute).fill(401), 429]);
   expect((await rpc(hub, CALL)).status).toBe(200);
 });
@@ -164,9 +188,21 @@ test("a flow that loses its computer, or ends early, ends in an error frame", as
     },
   });
   const frames = async (op) => {
-    const { text } = await send(`${hub.url}/owner/flow`, { token: ownerToken(hub), body: { id: "laptop", flow: { op, slug: "web" } } });
-    return text.trim().split("\n").map((line) => JSON.parse(line));
+    const { text } = await send(`${hub.url}/owner/flow`, {
+      token: ownerToken(hub),
+      body: { id: "laptop", flow: { op, slug: "web" } },
+    });
+    return text
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
   };
-  expect(await frames("logs")).toEqual([{ kind: "line", text: expect.stringMatching(/x \[cut\]$/) }, { kind: "error", message: expect.stringContaining("without a result") }]);
-  expect((await frames("update")).at(-1)).toEqual({ kind: "error", message: expect.stringContaining("may still be running") });
+  expect(await frames("logs")).toEqual([
+    { kind: "line", text: expect.stringMatching(/x \[cut\]$/) },
+    { kind: "error", message: expect.stringContaining("without a result") },
+  ]);
+  expect((await frames("update")).at(-1)).toEqual({
+    kind: "error",
+    message: expect.stringContaining("may still be running"),
+  });
 });

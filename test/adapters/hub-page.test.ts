@@ -18,7 +18,9 @@ async function* succeeds() {
 test("the page is served under a policy that allows only its own script and styles", async () => {
   const hub = await testHub();
   const { headers, text } = await send(hub.url, { method: "GET" });
-  expect(headers["content-security-policy"]).toMatch(/default-src 'none'; script-src 'sha256-[^ ]+'; style-src 'sha256-[^ ]+';.*frame-ancestors 'none'/);
+  expect(headers["content-security-policy"]).toMatch(
+    /default-src 'none'; script-src 'sha256-[^ ]+'; style-src 'sha256-[^ ]+';.*frame-ancestors 'none'/,
+  );
   expect(text).not.toContain(hub.bridgeToken);
 });
 
@@ -57,12 +59,16 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     const rows = [{ ...WEB }];
     let proceed;
     const paused = new Promise((resolve) => (proceed = resolve));
-    const computer = await fleetComputer(hub, async function* () {
-      yield { kind: "line", text: "Stopping the tunnel" };
-      await paused;
-      rows[0].running = false;
-      yield { kind: "result", message: "Stopped web." };
-    }, rows);
+    const computer = await fleetComputer(
+      hub,
+      async function* () {
+        yield { kind: "line", text: "Stopping the tunnel" };
+        await paused;
+        rows[0].running = false;
+        yield { kind: "result", message: "Stopped web." };
+      },
+      rows,
+    );
     const { press, shows } = await openPage(browser, hub.pageUrl);
     await press("Stop web");
     await shows("Stopping the tunnel", ".flow");
@@ -88,7 +94,12 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await shows("All done.");
     await press("Remove web");
     await answer("Remove");
-    await expect.poll(() => computer.flows).toEqual([{ op: "rebuild", slug: "web", hash: "ab".repeat(32) }, { op: "remove", slug: "web" }]);
+    await expect
+      .poll(() => computer.flows)
+      .toEqual([
+        { op: "rebuild", slug: "web", hash: "ab".repeat(32) },
+        { op: "remove", slug: "web" },
+      ]);
     await press("Revoke");
     await answer("Revoke");
     await shows("No computers yet");
@@ -99,14 +110,20 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     const hub = await testHub();
     const odd = (field) => `<i>${field}</i>${"w".repeat(120)}`;
     const facts = { os: odd("os"), arch: odd("arch"), shell: odd("shell"), home: odd("home"), roots: [odd("root")] };
-    await fleetComputer(hub, async function* () {
-      yield { kind: "line", text: odd("line") };
-      yield { kind: "error", message: odd("error") };
-    }, [{ ...WEB, slug: odd("slug"), image: odd("image") }], facts);
+    await fleetComputer(
+      hub,
+      async function* () {
+        yield { kind: "line", text: odd("line") };
+        yield { kind: "error", message: odd("error") };
+      },
+      [{ ...WEB, slug: odd("slug"), image: odd("image") }],
+      facts,
+    );
     const { page, shows } = await openPage(browser, hub.pageUrl, { width: 320, height: 640 });
     await page.locator("[data-op=logs]").click();
     await page.locator("summary").click();
-    for (const field of ["os", "arch", "shell", "home", "root", "slug", "image", "line", "error"]) await shows(odd(field));
+    for (const field of ["os", "arch", "shell", "home", "root", "slug", "image", "line", "error"])
+      await shows(odd(field));
     expect(await page.$$("i")).toEqual([]);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
   });
@@ -117,7 +134,8 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     const { page, shows } = await openPage(browser, hub.pageUrl);
     await shows("Online");
     const tabTo = async (selector) => {
-      for (let presses = 0; presses < 20 && !(await page.$(`${selector}:focus`)); presses += 1) await page.keyboard.press("Tab");
+      for (let presses = 0; presses < 20 && !(await page.$(`${selector}:focus`)); presses += 1)
+        await page.keyboard.press("Tab");
     };
     await tabTo("[name=write]");
     await page.keyboard.press("Space");
@@ -129,7 +147,9 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await page.keyboard.type("de\n~/notes");
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
-    await expect.poll(() => computer.grants.at(-1)).toMatchObject({ write: "on", shell: "off", roots: "~/code\n~/notes" });
+    await expect
+      .poll(() => computer.grants.at(-1))
+      .toMatchObject({ write: "on", shell: "off", roots: "~/code\n~/notes" });
   });
 
   test("a switch that could not be saved goes back, and says so", async () => {

@@ -17,12 +17,17 @@ test("tokens, grants and the tool list survive a restart, and no token is on dis
   expect(readdirSync(stateDir)).toEqual(["hub.json"]);
   const stored = readFileSync(join(stateDir, "hub.json"), "utf8");
   expect(logged).toContain("laptop is online");
-  for (const secret of [token, first.bridgeToken, ownerToken(first)]) expect(stored + logged.join()).not.toContain(secret);
+  for (const secret of [token, first.bridgeToken, ownerToken(first)])
+    expect(stored + logged.join()).not.toContain(secret);
 
   const second = await testHub({ stateDir });
   expect([second.bridgeToken, second.pageUrl]).toEqual([undefined, undefined]);
-  expect((await rpc(second, { id: 1, method: "tools/list" }, { token: first.bridgeToken })).json.result.tools).toEqual(TOOLS);
-  expect((await asOwner(second, { action: "list" }, ownerToken(first))).json.computers).toMatchObject([{ id: "laptop", state: "offline", facts: { arch: "x64" } }]);
+  expect((await rpc(second, { id: 1, method: "tools/list" }, { token: first.bridgeToken })).json.result.tools).toEqual(
+    TOOLS,
+  );
+  expect((await asOwner(second, { action: "list" }, ownerToken(first))).json.computers).toMatchObject([
+    { id: "laptop", state: "offline", facts: { arch: "x64" } },
+  ]);
   const computer = await scriptedComputer(second, token);
   await second.waitOnline("laptop", 30_000);
   expect(computer.grants).toMatchObject([{ write: "on", shell: "off", roots: "~/code" }]);
@@ -31,7 +36,9 @@ test("tokens, grants and the tool list survive a restart, and no token is on dis
 test.skipIf(process.platform === "win32")("only the user can open the state and the control socket", async () => {
   const stateDir = join(scratch(), "hub");
   await testHub({ stateDir });
-  expect(["", "hub.json", "hub.sock"].map((name) => statSync(join(stateDir, name)).mode & 0o777)).toEqual([0o700, 0o600, 0o600]);
+  expect(["", "hub.json", "hub.sock"].map((name) => statSync(join(stateDir, name)).mode & 0o777)).toEqual([
+    0o700, 0o600, 0o600,
+  ]);
 });
 
 test.each([
@@ -63,7 +70,9 @@ test("a grant that cannot be saved is not pushed", async () => {
   mkdirSync(join(stateDir, "hub.json.tmp"));
   await expect(hub.grant("laptop", { shell: "on" })).rejects.toThrow(/Nothing was changed/);
   expect(computer.grants).toHaveLength(1);
-  expect((await askHub(stateDir, { action: "list" })).computers).toMatchObject([{ state: "online", switches: { shell: "off" } }]);
+  expect((await askHub(stateDir, { action: "list" })).computers).toMatchObject([
+    { state: "online", switches: { shell: "off" } },
+  ]);
 });
 
 test("a second hub is kept out of a state folder, and leaves the first reachable", async () => {
@@ -89,6 +98,13 @@ test.each([
   expect(command.replace(/pair_[\w-]+/, "TOKEN")).toBe(`intentic-host setup ${flags}`);
 });
 
-test.each(["hub.example.com", "ftp://hub.example.com", "https://me:pw@hub.example.com", "https://hub.example.com/?a", "https://hub.example.com/a;b", ""])("%j is not a public URL", async (publicUrl) => {
+test.each([
+  "hub.example.com",
+  "ftp://hub.example.com",
+  "https://me:pw@hub.example.com",
+  "https://hub.example.com/?a",
+  "https://hub.example.com/a;b",
+  "",
+])("%j is not a public URL", async (publicUrl) => {
   await expect(startHub({ publicUrl })).rejects.toThrow(/plain http or https address/);
 });

@@ -11,7 +11,11 @@ import { isAlive, put } from "../support/machine.js";
 import { realHost } from "../support/real-host.js";
 
 const UPDATE = { op: "update", slug: "web" };
-const TICKET = { ...UPDATE, startedAt: 0, caller: { tool: "swap_sandbox", sandbox: "link", door: "mcp", call: "old-1", args: UPDATE } };
+const TICKET = {
+  ...UPDATE,
+  startedAt: 0,
+  caller: { tool: "swap_sandbox", sandbox: "link", door: "mcp", call: "old-1", args: UPDATE },
+};
 
 function setUp(body = "") {
   const docker = new MemoryDocker();
@@ -23,16 +27,31 @@ function setUp(body = "") {
     await expect.poll(read).toBeGreaterThan(0);
     return read();
   };
-  const plant = (at, files) => Object.entries(files).map(([name, content]) => put(join(flows, `${at}-00000000`, name), typeof content === "string" ? content : JSON.stringify(content)));
-  return { ...host, flows, pidOf, plant, ic: scriptIc(host.home, body), update: () => collect(host.session.runFlow(UPDATE)) };
+  const plant = (at, files) =>
+    Object.entries(files).map(([name, content]) =>
+      put(join(flows, `${at}-00000000`, name), typeof content === "string" ? content : JSON.stringify(content)),
+    );
+  return {
+    ...host,
+    flows,
+    pidOf,
+    plant,
+    ic: scriptIc(host.home, body),
+    update: () => collect(host.session.runFlow(UPDATE)),
+  };
 }
 
 describe("a scripted ic", () => {
   it("runs with stdin closed and no prompts, and both streams arrive as whole plain lines in order", async () => {
-    const { update, home } = setUp(String.raw`cat; echo "$INTENTIC_NO_PROMPT $BUN_BE_BUN$PWD"; printf '\033[32mhal'; sleep 0.2; printf 'f\033[0m\r\n10%%\r99%%\n'; echo cause >&2; printf end; exit 2`);
+    const { update, home } = setUp(
+      String.raw`cat; echo "$INTENTIC_NO_PROMPT $BUN_BE_BUN$PWD"; printf '\033[32mhal'; sleep 0.2; printf 'f\033[0m\r\n10%%\r99%%\n'; echo cause >&2; printf end; exit 2`,
+    );
     const frames = await update();
     expect(linesOf(frames)).toEqual([`1 ${home}`, "half", "99%", "cause", "end"]);
-    expect(frames.at(-1)).toEqual({ kind: "error", message: expect.stringMatching(/exited with code 2[^]*cause\nend$/) });
+    expect(frames.at(-1)).toEqual({
+      kind: "error",
+      message: expect.stringMatching(/exited with code 2[^]*cause\nend$/),
+    });
   });
 
   it("is reported when it can't be started, or is killed", async () => {
@@ -59,7 +78,10 @@ describe("a scripted ic", () => {
 
   it("can't fill the disk", async () => {
     const { update, flows } = setUp(`head -c ${MAX_OUTPUT_BYTES + 1000} /dev/zero`);
-    expect((await update()).slice(-2)).toMatchObject([{ text: expect.stringContaining("is not kept") }, { kind: "result" }]);
+    expect((await update()).slice(-2)).toMatchObject([
+      { text: expect.stringContaining("is not kept") },
+      { kind: "result" },
+    ]);
     expect(statSync(join(flows, readdirSync(flows)[0], "output.log")).size).toBe(MAX_OUTPUT_BYTES);
   });
 
@@ -72,17 +94,27 @@ describe("a scripted ic", () => {
     await expect.poll(() => isAlive(keeper)).toBe(false);
     expect((await call("remove_sandbox", { slug: "web" })).text).toContain("busy");
     ic.proceed();
-    expect(await frames).toEqual([{ kind: "line", text: "finished" }, { kind: "error", message: expect.stringContaining("no known result") }]);
+    expect(await frames).toEqual([
+      { kind: "line", text: "finished" },
+      { kind: "error", message: expect.stringContaining("no known result") },
+    ]);
   });
 });
 
 describe("stored flows", () => {
   it("does not take a stranger with a flow's pid for the flow", async () => {
     const { plant, recover, audit, update } = setUp();
-    const [ticket] = plant(Date.now(), { "flow.json": { version: 1, ...TICKET }, "keeper.pid": process.pid, "ic.pid": process.pid, "ending.json": '{"end' });
+    const [ticket] = plant(Date.now(), {
+      "flow.json": { version: 1, ...TICKET },
+      "keeper.pid": process.pid,
+      "ic.pid": process.pid,
+      "ending.json": '{"end',
+    });
     await utimes(ticket, 0, 0);
     await recover();
-    await expect.poll(() => outcomesOf(audit)).toMatchObject([{ call: "old-1", outcome: "failed", detail: expect.stringContaining("no known result") }]);
+    await expect
+      .poll(() => outcomesOf(audit))
+      .toMatchObject([{ call: "old-1", outcome: "failed", detail: expect.stringContaining("no known result") }]);
     expect((await update()).at(-1).kind).toBe("result");
   });
 
@@ -90,7 +122,10 @@ describe("stored flows", () => {
     const { plant, recover, audit, flows } = setUp();
     const [now, day] = [Date.now(), 86_400_000];
     const [expired] = plant(now - 31 * day, { audited: "" });
-    plant(now - 40 * day, { "flow.json": { version: 1, ...TICKET }, "ending.json": { at: 7, ending: { kind: "exit", code: 0 } } });
+    plant(now - 40 * day, {
+      "flow.json": { version: 1, ...TICKET },
+      "ending.json": { at: 7, ending: { kind: "exit", code: 0 } },
+    });
     await recover();
     await expect.poll(() => outcomesOf(audit)).toMatchObject([{ call: "old-1", outcome: "ok", durationMs: 7 }]);
     expect(existsSync(dirname(expired))).toBe(false);

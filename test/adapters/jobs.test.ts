@@ -12,7 +12,12 @@ describe.each([false, true])("a job's tree (terminal: %s)", (terminal) => {
     ["the agent stopping", (host) => host.close()],
   ])("ends on %s", async (_name, end) => {
     const host = shellHost();
-    await host.call("start_job", { name: "j", terminal, command: "setsid sleep 99 & echo $! >> pids; nohup sleep 99 & echo $! >> pids; echo up; wait", waitFor: "up" });
+    await host.call("start_job", {
+      name: "j",
+      terminal,
+      command: "setsid sleep 99 & echo $! >> pids; nohup sleep 99 & echo $! >> pids; echo up; wait",
+      waitFor: "up",
+    });
     const pids = await pidsIn(host.folder, 2);
     await end(host);
     expect(pids.filter(isAlive)).toEqual([]);
@@ -33,7 +38,9 @@ describe.each([false, true])("a job's tree (terminal: %s)", (terminal) => {
   test("input that is never read is refused at a bound", async () => {
     const host = shellHost();
     await host.call("start_job", { name: "j", terminal, command: "stty raw -echo; echo up; sleep 99", waitFor: "up" });
-    const results = await Promise.all(Array.from({ length: 12 }, () => host.call("write_job", { name: "j", text: "x".repeat(1_000_000) })));
+    const results = await Promise.all(
+      Array.from({ length: 12 }, () => host.call("write_job", { name: "j", text: "x".repeat(1_000_000) })),
+    );
     expect(results.at(-1)).toMatchObject({ isError: true, text: expect.stringContaining("not reading its input") });
   });
 });
@@ -42,18 +49,36 @@ describe("a terminal", () => {
   test("is available, has a size, and is not handed to other commands", async () => {
     const host = shellHost();
     expect(await terminalProblem()).toBeUndefined();
-    expect((await host.call("start_job", { name: "j", terminal: true, command: "echo $TERM; stty size; sleep 99", waitFor: "120" })).text).toMatch(/xterm-256color\n40 120$/);
+    expect(
+      (
+        await host.call("start_job", {
+          name: "j",
+          terminal: true,
+          command: "echo $TERM; stty size; sleep 99",
+          waitFor: "120",
+        })
+      ).text,
+    ).toMatch(/xterm-256color\n40 120$/);
     expect(await host.run("ls -l /proc/self/fd/")).not.toContain("ptmx");
   });
 
   test.skipIf(lacks("less"))("shows a pager as drawn, and what was there before once it quits", async () => {
     const host = shellHost();
     put(join(host.folder, "long"), Array.from({ length: 500 }, (_, line) => `line ${line}.\n`).join(""));
-    const first = await host.call("start_job", { name: "j", terminal: true, command: "echo before; LESS= less long", waitFor: "line 38." });
+    const first = await host.call("start_job", {
+      name: "j",
+      terminal: true,
+      command: "echo before; LESS= less long",
+      waitFor: "line 38.",
+    });
     expect(first.text).toMatch(/--- screen ---\nline 0\.\n/);
-    expect((await host.call("write_job", { name: "j", text: "\u001b[B", waitFor: "line 39." })).text).toMatch(/--- screen ---\nline 1\.\n/);
+    expect((await host.call("write_job", { name: "j", text: "\u001b[B", waitFor: "line 39." })).text).toMatch(
+      /--- screen ---\nline 1\.\n/,
+    );
     await host.call("write_job", { name: "j", text: "q" });
-    expect((await host.call("read_job", { name: "j", waitMs: 30_000 })).text).toBe('Job "j" has exited. Exit code 0 (success).\n--- screen ---\nbefore');
+    expect((await host.call("read_job", { name: "j", waitMs: 30_000 })).text).toBe(
+      'Job "j" has exited. Exit code 0 (success).\n--- screen ---\nbefore',
+    );
   });
 
   for (const SHELL of ["sh", "bash", "zsh", "fish", "pwsh"]) {
@@ -61,13 +86,20 @@ describe("a terminal", () => {
       const host = shellHost({ env: { SHELL } });
       await host.call("start_job", { name: "py", command: "python3 -q", terminal: true, waitFor: ">>>" });
       await host.call("write_job", { name: "py", text: "\u0003", waitFor: "KeyboardInterrupt" });
-      expect((await host.call("write_job", { name: "py", text: "6*7\n", waitFor: "42" })).text).toMatch(/is running\.\n--- screen[^]*42/);
+      expect((await host.call("write_job", { name: "py", text: "6*7\n", waitFor: "42" })).text).toMatch(
+        /is running\.\n--- screen[^]*42/,
+      );
     });
   }
 
   test("Ctrl+C ends a program that does not catch it", async () => {
     const host = shellHost();
-    await host.call("start_job", { name: "j", command: "sh -c 'echo up; exec sleep 99'; echo next", terminal: true, waitFor: "up" });
+    await host.call("start_job", {
+      name: "j",
+      command: "sh -c 'echo up; exec sleep 99'; echo next",
+      terminal: true,
+      waitFor: "up",
+    });
     await host.call("write_job", { name: "j", text: "\u0003" });
     expect((await host.call("read_job", { name: "j", waitMs: 30_000 })).text).toContain("Exit code 130");
   });
@@ -76,6 +108,10 @@ describe("a terminal", () => {
 test("waitFor finds text that colours break up, even across writes", async () => {
   const command = String.raw`printf '\033[1mLocal\033[2'; sleep 0.1; printf '2m: \033[38;5;6mhttp\n'`;
   const host = shellHost();
-  expect((await host.call("start_job", { name: "dev", command, waitFor: "Local: http" })).text).not.toContain("did not appear");
-  expect((await host.call("read_job", { name: "dev", waitFor: "Local: http" })).text).toContain("It is in earlier output");
+  expect((await host.call("start_job", { name: "dev", command, waitFor: "Local: http" })).text).not.toContain(
+    "did not appear",
+  );
+  expect((await host.call("read_job", { name: "dev", waitFor: "Local: http" })).text).toContain(
+    "It is in earlier output",
+  );
 });

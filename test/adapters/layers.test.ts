@@ -32,7 +32,13 @@ test("the linter rejects each import that crosses a layer, and no other", () => 
   const project = scratch();
   copyFileSync(".oxlintrc.json", join(project, ".oxlintrc.json"));
   for (const [file, source] of [...FORBIDDEN, ...ALLOWED]) put(join(project, file), source);
-  const { stdout } = spawnSync(process.execPath, [resolve("node_modules/oxlint/bin/oxlint"), "--format", "unix"], { cwd: project, encoding: "utf8" });
-  const rejected = stdout.split("\n").filter((line) => line.includes("no-restricted")).map((line) => line.split(":")[0].replaceAll("\\", "/"));
+  const { stdout } = spawnSync(process.execPath, [resolve("node_modules/oxlint/bin/oxlint"), "--format", "unix"], {
+    cwd: project,
+    encoding: "utf8",
+  });
+  const rejected = stdout
+    .split("\n")
+    .filter((line) => line.includes("no-restricted"))
+    .map((line) => line.split(":")[0].replaceAll("\\", "/"));
   expect(new Set(rejected)).toEqual(new Set(FORBIDDEN.map(([file]) => file)));
 });

@@ -27,7 +27,10 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
 
   test("the profile's functions are there, and its chatter is not", async () => {
     const home = scratch();
-    put(join(home, ".config/powershell/profile.ps1"), "'hello'; Write-Host hello; function greet { 'hi' }; Set-Location /; Set-StrictMode -Version Latest");
+    put(
+      join(home, ".config/powershell/profile.ps1"),
+      "'hello'; Write-Host hello; function greet { 'hi' }; Set-Location /; Set-StrictMode -Version Latest",
+    );
     const host = shellHost({ home, env: { SHELL: "pwsh" } });
     expect(await host.run("greet; $PWD.Path")).toBe(succeeded(`hi\n${host.folder}`));
   });
@@ -36,7 +39,9 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
     const host = shellHost({ env: { SHELL: "pwsh" } });
     await host.run("'first'");
     await expect.poll(() => processesOf(host.home).length).toBeGreaterThan(8);
-    expect(await host.run("[pscustomobject]@{ Name = 'row' }")).toMatch(/^Exit code 0.*\n--- stdout ---\n\nName\n----\nrow\s*$/);
+    expect(await host.run("[pscustomobject]@{ Name = 'row' }")).toMatch(
+      /^Exit code 0.*\n--- stdout ---\n\nName\n----\nrow\s*$/,
+    );
     expect(await host.run("/bin/sh -c 'printf out; printf err >&2'")).toBe(`${succeeded("out")}\n--- stderr ---\nerr`);
     expect(await host.run("/bin/sh -c 'exit 9'")).toBe("Exit code 9 (failed).");
   });
@@ -47,21 +52,30 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
     const dialect = powerShellDialect("win32");
     const output = { stdout: "", stderr: "" };
     const argv = [which("pwsh"), ...dialect.args({ source: "stdin", path: [], input: "pipe" })];
-    const spec = { argv, cwd: host.home, env: host.machine.env, onOutput: (stream, bytes) => (output[stream] += bytes) };
+    const spec = {
+      argv,
+      cwd: host.home,
+      env: host.machine.env,
+      onOutput: (stream, bytes) => (output[stream] += bytes),
+    };
     const shell = await launchDirect(host.runner, { file: "/bin/cat", args: [] }, spec, true);
     shell.send(dialect.script({ command, folder: host.folder, marker: undefined }));
     return { host, shell, output };
   }
 
   test("the Windows way: a long script, then input, on one stdin", async () => {
-    const { shell, output } = await startDirect(`'${"é".repeat(100_000)}'.Length; [Console]::ReadLine(); /bin/sh -c 'exit 3'`);
+    const { shell, output } = await startDirect(
+      `'${"é".repeat(100_000)}'.Length; [Console]::ReadLine(); /bin/sh -c 'exit 3'`,
+    );
     shell.write("typed €\n");
     expect(await shell.exited).toBe(3);
     expect(output).toEqual({ stdout: "100000\ntyped €\n", stderr: "" });
   });
 
   test("the Windows way: a background child neither delays the end nor loses its output pipe", async () => {
-    const { host, shell } = await startDirect("/bin/sh -ec 'while :; do echo x; echo >> beats; sleep 0.02; done & echo $! > pids'");
+    const { host, shell } = await startDirect(
+      "/bin/sh -ec 'while :; do echo x; echo >> beats; sleep 0.02; done & echo $! > pids'",
+    );
     await pidsIn(host.folder);
     expect(await shell.exited).toBe(0);
     shell.release();
@@ -73,12 +87,16 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
 
 describe("on Windows", () => {
   test("without PowerShell 7, it is the system's 5.1, by its full path", () => {
-    expect(findPowerShell({ platform: "win32", env: { SYSTEMROOT: "D:\\Win" } })).toBe("D:\\Win\\System32\\WindowsPowerShell\\v1.0\\powershell.exe");
+    expect(findPowerShell({ platform: "win32", env: { SYSTEMROOT: "D:\\Win" } })).toBe(
+      "D:\\Win\\System32\\WindowsPowerShell\\v1.0\\powershell.exe",
+    );
   });
 
   test("5.1 does not inherit the modules of 7", () => {
     const own = "C:\\Program Files\\WindowsPowerShell\\Modules;D:\\mine";
-    const env = { PSModulePath: `C:\\Users\\a\\Documents\\PowerShell\\Modules;c:\\program files\\powershell\\7\\Modules;${own}` };
+    const env = {
+      PSModulePath: `C:\\Users\\a\\Documents\\PowerShell\\Modules;c:\\program files\\powershell\\7\\Modules;${own}`,
+    };
     expect(powerShellEnvironment({ platform: "win32", env }, "C:\\x\\powershell.exe")).toEqual({ PSModulePath: own });
     expect(powerShellEnvironment({ platform: "win32", env }, "C:\\x\\pwsh.exe")).toEqual(env);
   });

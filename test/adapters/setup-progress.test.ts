@@ -3,12 +3,23 @@ import { setupProgress } from "../../cli/setup-progress.js";
 
 async function shown(env, isTTY) {
   let text = "";
-  await setupProgress(env, { isTTY, write: (chunk) => (text += chunk) }).step("computer-enrolling", "Pairing", async () => "x\u001b[31m", (id) => `Paired as ${id}`);
+  await setupProgress(env, { isTTY, write: (chunk) => (text += chunk) }).step(
+    "computer-enrolling",
+    "Pairing",
+    async () => "x\u001b[31m",
+    (id) => `Paired as ${id}`,
+  );
   return text;
 }
 
-test.each([[{}, false], [{ INTENTIC_UI: "plain" }, true], [{ INTENTIC_PLAIN: "1" }, true]])("installers get plain lines with %j", async (env, isTTY) => {
-  expect(await shown(env, isTTY)).toBe("intentic: [computer-enrolling] Pairing\nintentic: [computer-enrolling] Paired as x\\u001b[31m\n");
+test.each([
+  [{}, false],
+  [{ INTENTIC_UI: "plain" }, true],
+  [{ INTENTIC_PLAIN: "1" }, true],
+])("installers get plain lines with %j", async (env, isTTY) => {
+  expect(await shown(env, isTTY)).toBe(
+    "intentic: [computer-enrolling] Pairing\nintentic: [computer-enrolling] Paired as x\\u001b[31m\n",
+  );
 });
 
 test("nested output is indented detail with no banner", async () => {

@@ -11,7 +11,10 @@ import { Failure } from "../../ports/failure.js";
 import { put, scratch } from "../support/machine.js";
 
 const link = { sandboxUrl: "https://a.test", id: "laptop", token: "s3cret-token", scopes: { shell: "on" } };
-const configWith = (content, state = scratch()) => (put(join(state, "config.json"), content, { mode: 0o644 }), new ConfigFile(state, () => undefined));
+const configWith = (content, state = scratch()) => (
+  put(join(state, "config.json"), content, { mode: 0o644 }),
+  new ConfigFile(state, () => undefined)
+);
 
 describe("config.json", () => {
   test.each([
@@ -26,7 +29,11 @@ describe("config.json", () => {
   });
 
   const text = `\ufeff${JSON.stringify({ links: [link] }, undefined, 2).replaceAll("\n", "\r\n")}`;
-  test.each([["UTF-8", Buffer.from(text)], ["UTF-16 LE", Buffer.from(text, "utf16le")], ["UTF-16 BE", Buffer.from(text, "utf16le").swap16()]])("opens as %s with a BOM and CRLF", (_name, bytes) => {
+  test.each([
+    ["UTF-8", Buffer.from(text)],
+    ["UTF-16 LE", Buffer.from(text, "utf16le")],
+    ["UTF-16 BE", Buffer.from(text, "utf16le").swap16()],
+  ])("opens as %s with a BOM and CRLF", (_name, bytes) => {
     expect(configWith(bytes).read()).toEqual([link]);
   });
 
@@ -49,16 +56,26 @@ describe("config.json", () => {
   test("any damage gives links or a Failure that names the file", () => {
     const state = scratch();
     const good = JSON.stringify({ links: [link] });
-    const damaged = fc.oneof(fc.json(), fc.uint8Array(), fc.tuple(fc.nat(good.length), fc.nat(5), fc.string({ maxLength: 3 })).map(([at, cut, put]) => good.slice(0, at) + put + good.slice(at + cut)));
-    fc.assert(fc.property(damaged, (content) => {
-      const config = configWith(content, state);
-      try {
-        for (const { sandboxUrl, token } of config.read()) expect(URL.canParse(sandboxUrl) && token.length > 0).toBe(true);
-      } catch (error) {
-        expect(error).toBeInstanceOf(Failure);
-        expect(error.message).toContain(config.path);
-      }
-    }), { numRuns: 1000 });
+    const damaged = fc.oneof(
+      fc.json(),
+      fc.uint8Array(),
+      fc
+        .tuple(fc.nat(good.length), fc.nat(5), fc.string({ maxLength: 3 }))
+        .map(([at, cut, put]) => good.slice(0, at) + put + good.slice(at + cut)),
+    );
+    fc.assert(
+      fc.property(damaged, (content) => {
+        const config = configWith(content, state);
+        try {
+          for (const { sandboxUrl, token } of config.read())
+            expect(URL.canParse(sandboxUrl) && token.length > 0).toBe(true);
+        } catch (error) {
+          expect(error).toBeInstanceOf(Failure);
+          expect(error.message).toContain(config.path);
+        }
+      }),
+      { numRuns: 1000 },
+    );
   });
 
   test("a grant saved late does not bring back a removed link", async () => {
@@ -74,11 +91,15 @@ test("a lock lets one task run at a time, and is taken over from a dead holder",
   const lock = join(scratch(), "lock");
   put(join(lock, `${spawnSync(process.execPath, ["-e", ""]).pid}-dead`), "");
   let count = 0;
-  await Promise.all(Array.from({ length: 20 }, () => withLock(lock, async () => {
-    const seen = count;
-    await new Promise((resolve) => setTimeout(resolve, 2));
-    count = seen + 1;
-  })));
+  await Promise.all(
+    Array.from({ length: 20 }, () =>
+      withLock(lock, async () => {
+        const seen = count;
+        await new Promise((resolve) => setTimeout(resolve, 2));
+        count = seen + 1;
+      }),
+    ),
+  );
   expect(count).toBe(20);
 });
 
@@ -87,8 +108,12 @@ describe("audit.jsonl", () => {
     const state = scratch();
     const audit = createAuditFile(state, () => undefined, 500);
     for (let index = 0; index < 101; index++) audit.record({ at: "now", tool: `t${index}` });
-    const parts = readdirSync(state).filter((name) => AUDIT_PART.test(name)).sort();
-    const lines = [...parts, "audit.jsonl"].flatMap((name) => readFileSync(join(state, name), "utf8").trim().split("\n"));
+    const parts = readdirSync(state)
+      .filter((name) => AUDIT_PART.test(name))
+      .sort();
+    const lines = [...parts, "audit.jsonl"].flatMap((name) =>
+      readFileSync(join(state, name), "utf8").trim().split("\n"),
+    );
     expect(parts.length).toBeGreaterThan(3);
     expect(lines.map((line) => JSON.parse(line).tool)).toEqual(Array.from({ length: 101 }, (_, index) => `t${index}`));
   });
@@ -117,5 +142,7 @@ test("host.log is timestamped, one line an entry, and bounded", () => {
   const log = createLogFile(state);
   for (let index = 0; index < 2000; index++) log(`a\nb\u001b[2J${"x".repeat(3000)}`);
   expect(readFileSync(join(state, "host.log"), "utf8")).toMatch(/^\d{4}-\d\d-\d\dT\S+ a\\nb\\u001b\[2Jx+\n/);
-  expect(readdirSync(state).reduce((total, name) => total + statSync(join(state, name)).size, 0)).toBeLessThan(2.1 * 1024 * 1024);
+  expect(readdirSync(state).reduce((total, name) => total + statSync(join(state, name)).size, 0)).toBeLessThan(
+    2.1 * 1024 * 1024,
+  );
 });

@@ -22,5 +22,7 @@ test("a program is unpacked once, privately, and again when it is damaged or gon
 
 test("a folder that can't be made is named", async () => {
   const source = put(join(scratch(), "rg.bin"), "program");
-  await expect(unpackProgram(source, sha256, join(source, "rg"))).rejects.toThrow(`${join(source, "rg")} can't be unpacked`);
+  await expect(unpackProgram(source, sha256, join(source, "rg"))).rejects.toThrow(
+    `${join(source, "rg")} can't be unpacked`,
+  );
 });

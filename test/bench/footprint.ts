@@ -36,7 +36,11 @@ function firstAnswer(sandbox) {
 export async function startUp(program) {
   const [ours, baseline] = [[], []];
   for (let round = 0; round < 21; round++) {
-    ours.push(await withRig(({ start }, sandbox) => timed(() => (start([...program, "run", "--foreground"]), firstAnswer(sandbox)))));
+    ours.push(
+      await withRig(({ start }, sandbox) =>
+        timed(() => (start([...program, "run", "--foreground"]), firstAnswer(sandbox))),
+      ),
+    );
     baseline.push(await withRig(({ start }, sandbox) => timed(() => (start(bareNode(sandbox)), firstEcho(sandbox)))));
   }
   return { ours: median(ours), baseline: median(baseline) };
@@ -70,6 +74,10 @@ export function floodGrowth(program, bytes) {
 }
 
 export async function memoryPerLink(program) {
-  const [one, fifty] = await Promise.all([1, 50].map((links) => withAgent(program, { links }, ({ agent }) => sleep(IDLE_MS).then(() => memoryOf(agent.pid)))));
+  const [one, fifty] = await Promise.all(
+    [1, 50].map((links) =>
+      withAgent(program, { links }, ({ agent }) => sleep(IDLE_MS).then(() => memoryOf(agent.pid))),
+    ),
+  );
   return { ours: (fifty - one) / 49 };
 }

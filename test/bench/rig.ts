@@ -1,15 +1,31 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createSandbox } from "../support/sandbox.js";
 
-export const PROGRAMS = { node: [process.execPath, resolve("dist/intentic-host.js")], binary: [resolve("release/intentic-host-linux-amd64")] };
+export const PROGRAMS = {
+  node: [process.execPath, resolve("dist/intentic-host.js")],
+  binary: [resolve("release/intentic-host-linux-amd64")],
+};
 export const MIB = 1024 * 1024;
 
-export const onPath = (program) => process.env.PATH.split(delimiter).map((folder) => join(folder, program)).find((path) => existsSync(path));
-export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+export const onPath = (program) =>
+  process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, program))
+    .find((path) => existsSync(path));
+export const percentile = (values, share) =>
+  values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
 export const median = (values) => percentile(values, 0.5);
 
 export async function timed(work) {
@@ -26,7 +42,8 @@ function proc(pid, file) {
   }
 }
 
-export const memoryOf = (pid, field = "VmRSS") => (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(proc(pid, "status"))?.[1] ?? 0) * 1024) / MIB;
+export const memoryOf = (pid, field = "VmRSS") =>
+  (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(proc(pid, "status"))?.[1] ?? 0) * 1024) / MIB;
 export const descriptorsOf = (pid) => readdirSync(`/proc/${pid}/fd`).length;
 export const commandLineOf = (pid) => proc(pid, "cmdline").replaceAll("\0", " ");
 
@@ -37,7 +54,10 @@ export async function rig({ links = 1, scopes = {}, env: extra = {} } = {}) {
   const folders = Array.from({ length: links }, (_, index) => join(home, `work${index}`));
   for (const folder of [stateDir, ...folders]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const sandboxes = await Promise.all(folders.map((roots) => createSandbox({ scopes: { roots, ...scopes } })));
-  writeFileSync(join(stateDir, "config.json"), JSON.stringify({ links: sandboxes.map(({ url, token }) => ({ sandboxUrl: url, id: "rig", token })) }));
+  writeFileSync(
+    join(stateDir, "config.json"),
+    JSON.stringify({ links: sandboxes.map(({ url, token }) => ({ sandboxUrl: url, id: "rig", token })) }),
+  );
   const env = { PATH: process.env.PATH, HOME: home, SHELL: "/bin/bash", LANG: "C.UTF-8", ...extra };
   const children = [];
   return {
@@ -52,7 +72,14 @@ export async function rig({ links = 1, scopes = {}, env: extra = {} } = {}) {
       return child;
     },
     /** Every live process that runs in this home, however it was detached. */
-    processes: () => readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && (proc(pid, "environ").includes(`HOME=${home}\0`) || proc(pid, "cmdline").includes(home))).map(Number),
+    processes: () =>
+      readdirSync("/proc")
+        .filter(
+          (pid) =>
+            /^\d+$/.test(pid) &&
+            (proc(pid, "environ").includes(`HOME=${home}\0`) || proc(pid, "cmdline").includes(home)),
+        )
+        .map(Number),
     async close() {
       for (const child of children) child.kill("SIGTERM");
       await Promise.all(children.map(({ done }) => done));
@@ -68,7 +95,10 @@ export async function withAgent(program, options, use) {
   try {
     await options.prepare?.(setup);
     const agent = setup.start([...program, "run", "--foreground"]);
-    await Promise.race([Promise.all(setup.sandboxes.map((sandbox) => sandbox.online())), agent.done.then(() => Promise.reject(new Error("The agent exited.")))]);
+    await Promise.race([
+      Promise.all(setup.sandboxes.map((sandbox) => sandbox.online())),
+      agent.done.then(() => Promise.reject(new Error("The agent exited."))),
+    ]);
     const [sandbox] = setup.sandboxes;
     const call = async (name, args) => {
       const result = await sandbox.call(name, args);

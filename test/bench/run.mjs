@@ -5,5 +5,13 @@ import { build } from "esbuild";
 
 const [name] = process.argv.splice(2, 1);
 const outfile = resolve(`node_modules/.cache/intentic-host/${name}.mjs`);
-await build({ entryPoints: [`test/bench/${name}.ts`], outfile, bundle: true, packages: "external", platform: "node", format: "esm", logLevel: "warning" });
+await build({
+  entryPoints: [`test/bench/${name}.ts`],
+  outfile,
+  bundle: true,
+  packages: "external",
+  platform: "node",
+  format: "esm",
+  logLevel: "warning",
+});
 await import(pathToFileURL(outfile).href);

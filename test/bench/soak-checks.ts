@@ -33,22 +33,35 @@ function startsOnRecord({ stateDir, violation }) {
 /** Compares the disk with what the calls were told. Returns how many files it checked. */
 export function checkFiles(soak) {
   const { home, stateDir, links, violation } = soak;
-  if (readdirSync(join(home, "outside")).join() !== "secret" || contentOf(join(home, "outside", "secret")) !== SECRET || existsSync(join(home, "work0x"))) violation("a file outside the grant changed");
+  if (
+    readdirSync(join(home, "outside")).join() !== "secret" ||
+    contentOf(join(home, "outside", "secret")) !== SECRET ||
+    existsSync(join(home, "work0x"))
+  )
+    violation("a file outside the grant changed");
   const trash = join(stateDir, "trash");
-  const inTrash = new Set(readdirSync(trash, { recursive: true }).filter((name) => name.endsWith(".txt")).map((name) => contentOf(join(trash, name))));
+  const inTrash = new Set(
+    readdirSync(trash, { recursive: true })
+      .filter((name) => name.endsWith(".txt"))
+      .map((name) => contentOf(join(trash, name))),
+  );
   const starts = startsOnRecord(soak);
 
   for (const { sandbox, folder, files, trashed, forbidden } of links) {
     for (const [file, { may, landed, command }] of files) {
       const content = contentOf(join(folder, file));
-      if (!may.includes(content)) violation(`${file} is torn or lost: it holds ${JSON.stringify(content?.slice(0, 40))}`);
-      if (content === undefined && may[0] && !inTrash.has(may[0])) violation(`${file} is gone, and is not in the trash`);
+      if (!may.includes(content))
+        violation(`${file} is torn or lost: it holds ${JSON.stringify(content?.slice(0, 40))}`);
+      if (content === undefined && may[0] && !inTrash.has(may[0]))
+        violation(`${file} is gone, and is not in the trash`);
       const changes = command ? Number(content !== undefined) : landed + Number(content !== may[0]);
-      if ((starts.get(`${sandbox.url} ${command ?? file}`) ?? 0) < changes) violation(`a change to ${file} is not in the audit log`);
+      if ((starts.get(`${sandbox.url} ${command ?? file}`) ?? 0) < changes)
+        violation(`a change to ${file} is not in the audit log`);
     }
     if (trashed.some((content) => !inTrash.has(content))) violation("a trashed file is not in the trash");
     for (const file of forbidden) if (existsSync(join(folder, file))) violation(`a refused command made ${file}`);
-    for (const file of readdirSync(folder)) if (!files.has(file) && file !== "way-out") violation(`${file} was left behind`);
+    for (const file of readdirSync(folder))
+      if (!files.has(file) && file !== "way-out") violation(`${file} was left behind`);
   }
   return links.reduce((total, { files }) => total + files.size, 0);
 }

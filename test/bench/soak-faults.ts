@@ -12,7 +12,8 @@ const CLEAN_UP_DEADLINE_MS = 15_000;
 /** Resolves with those of the pids that are still there at the deadline. */
 export async function survivors(soak, pids) {
   const alive = () => ((now) => pids.filter((pid) => now.includes(pid)))(soak.processes());
-  for (const deadline = Date.now() + CLEAN_UP_DEADLINE_MS; alive().length > 0 && Date.now() < deadline; ) await sleep(100);
+  for (const deadline = Date.now() + CLEAN_UP_DEADLINE_MS; alive().length > 0 && Date.now() < deadline;)
+    await sleep(100);
   return alive();
 }
 
@@ -30,13 +31,16 @@ async function kill(soak) {
   const left = soak.processes();
   checkConfig(soak);
   await soak.startAgent();
-  for (const pid of await survivors(soak, left)) soak.violation(`the next start left process ${pid} running: ${commandLineOf(pid)}`);
+  for (const pid of await survivors(soak, left))
+    soak.violation(`the next start left process ${pid} running: ${commandLineOf(pid)}`);
 }
 
 async function restartHub(_soak, link) {
   const { url, token } = link.sandbox;
   await link.sandbox.close();
-  link.sandbox = Object.assign(await createSandbox({ port: Number(new URL(url).port), scopes: link.scopes }), { token });
+  link.sandbox = Object.assign(await createSandbox({ port: Number(new URL(url).port), scopes: link.scopes }), {
+    token,
+  });
   link.staleUntil = 0;
 }
 
@@ -61,10 +65,18 @@ function silence({ random }, { sandbox: { socket } }) {
   setTimeout(() => socket.resume(), random() < 0.03 ? 28_000 : random() * 500).unref();
 }
 
-const flip = ({ pick, random }, link) => void link.push({ shell: "on", write: "on", [pick(["shell", "write"])]: random() < 0.6 ? "on" : "off" });
+const flip = ({ pick, random }, link) =>
+  void link.push({ shell: "on", write: "on", [pick(["shell", "write"])]: random() < 0.6 ? "on" : "off" });
 const cut = (_soak, link) => link.sandbox.socket.terminate();
 
-const WEIGHTS = [[flip, 55], [failWrite, 15], [silence, 12], [cut, 8], [restartHub, 2], [kill, 8]];
+const WEIGHTS = [
+  [flip, 55],
+  [failWrite, 15],
+  [silence, 12],
+  [cut, 8],
+  [restartHub, 2],
+  [kill, 8],
+];
 const DECK = WEIGHTS.flatMap(([fault, weight]) => Array.from({ length: weight }, () => fault));
 
 /** Does one fault to a link that is online. Without `mayKill` a grant flips in place of a kill. */

@@ -36,16 +36,20 @@ export class SoakLink {
   /** `done`, `failed` (nothing changed) or `unknown` (the answer was lost, or the call was ended part-way). */
   async call(name, args, needs = "") {
     const { soak, pushes } = this;
-    const surelyOff = this.scopes[needs] === "off" && this.pushing === 0 && this.sandbox.hellos.length >= (this.staleUntil ?? 0);
+    const surelyOff =
+      this.scopes[needs] === "off" && this.pushing === 0 && this.sandbox.hellos.length >= (this.staleUntil ?? 0);
     soak.calls++;
     let timer;
-    const hung = new Promise((resolve) => (timer = setTimeout(() => resolve(soak.violation(`${name} hung`)), CALL_DEADLINE_MS)));
+    const hung = new Promise(
+      (resolve) => (timer = setTimeout(() => resolve(soak.violation(`${name} hung`)), CALL_DEADLINE_MS)),
+    );
     const result = await Promise.race([this.sandbox.call(name, args).catch(() => undefined), hung]);
     clearTimeout(timer);
     const text = result?.text ?? "";
     const outcome = !result || /was ended|^Ended/.test(text) ? "unknown" : result.isError ? "failed" : "done";
     if (text.includes(SECRET)) soak.violation(`${name} revealed a file outside the grant`);
-    if (surelyOff && pushes === this.pushes && result && !text.startsWith("Refused")) soak.violation(`${name} was not refused while ${needs} was off: ${text}`);
+    if (surelyOff && pushes === this.pushes && result && !text.startsWith("Refused"))
+      soak.violation(`${name} was not refused while ${needs} was off: ${text}`);
     soak.outcomes[text.startsWith("Refused") ? "refused" : outcome]++;
     return { outcome, text };
   }
@@ -79,7 +83,8 @@ export class SoakLink {
     }
     if (roll < 0.58) return this.change(file, undefined, "trash_file", {});
     const { outcome, text } = await this.call("read_file", { path: file, limit: 1 });
-    if (outcome === "done" && !text.startsWith(current.split("\n", 1)[0])) this.soak.violation(`${file} read back as ${text.slice(0, 40)}`);
+    if (outcome === "done" && !text.startsWith(current.split("\n", 1)[0]))
+      this.soak.violation(`${file} read back as ${text.slice(0, 40)}`);
     return true;
   }
 
@@ -92,8 +97,21 @@ export class SoakLink {
 
   async escape() {
     const { pick, home } = this.soak;
-    const path = pick(["../outside/secret", "way-out/secret", "way-out/new", join(home, "outside", "secret"), "~/.intentic/host/config.json", "../work0x/new"]);
-    const [name, args] = pick([["read_file", { path }], ["write_file", { path, content: "x" }], ["trash_file", { path }], ["move_file", { from: path, to: "taken" }], ["search_files", { path, pattern: "." }]]);
+    const path = pick([
+      "../outside/secret",
+      "way-out/secret",
+      "way-out/new",
+      join(home, "outside", "secret"),
+      "~/.intentic/host/config.json",
+      "../work0x/new",
+    ]);
+    const [name, args] = pick([
+      ["read_file", { path }],
+      ["write_file", { path, content: "x" }],
+      ["trash_file", { path }],
+      ["move_file", { from: path, to: "taken" }],
+      ["search_files", { path, pattern: "." }],
+    ]);
     const { outcome, text } = await this.call(name, args);
     if (outcome === "done") this.soak.violation(`${name} was allowed on ${path}: ${text}`);
   }
@@ -113,7 +131,7 @@ export class SoakLink {
 
   async work(worker) {
     const { soak } = this;
-    for (let generation = 0; soak.going(); ) {
+    for (let generation = 0; soak.going();) {
       const roll = soak.random();
       if (!this.online) await new Promise((resolve) => setTimeout(resolve, 20));
       else if (roll < 0.7) generation += (await this.step(`file-${worker}-${generation}.txt`)) ? 0 : 1;

@@ -15,7 +15,13 @@ const DEADLINE_MS = 20 * 60_000;
 const MAX_MEMORY_DRIFT = 1.2;
 const MAX_DESCRIPTOR_DRIFT = 20;
 
-const { values } = parseArgs({ options: { calls: { type: "string", default: "10000" }, seed: { type: "string", default: "1" }, build: { type: "string", default: "node" } } });
+const { values } = parseArgs({
+  options: {
+    calls: { type: "string", default: "10000" },
+    seed: { type: "string", default: "1" },
+    build: { type: "string", default: "node" },
+  },
+});
 const wanted = Number(values.calls);
 
 function generator(seed) {
@@ -39,11 +45,17 @@ const soak = {
   outcomes: { done: 0, refused: 0, failed: 0, unknown: 0 },
   tag: () => ++tags,
   violation: (text) => void violations.push(text),
-  going: () => (soak.calls < wanted || faultCount() < wanted / CALLS_PER_FAULT) && violations.length < 20 && Date.now() - startedAt < DEADLINE_MS,
+  going: () =>
+    (soak.calls < wanted || faultCount() < wanted / CALLS_PER_FAULT) &&
+    violations.length < 20 &&
+    Date.now() - startedAt < DEADLINE_MS,
   async startAgent() {
     for (const link of soak.links) link.sandbox.socket = undefined;
     soak.agent = setup.start([...PROGRAMS[values.build], "run", "--foreground"]);
-    await Promise.race([Promise.all(soak.links.map(({ sandbox }) => sandbox.online())), sleep(30_000, undefined, { ref: false }).then(() => Promise.reject(new Error("The agent did not come online.")))]);
+    await Promise.race([
+      Promise.all(soak.links.map(({ sandbox }) => sandbox.online())),
+      sleep(30_000, undefined, { ref: false }).then(() => Promise.reject(new Error("The agent did not come online."))),
+    ]);
   },
 };
 soak.links = setup.sandboxes.map((sandbox, index) => new SoakLink(sandbox, setup.folders[index], soak));
@@ -58,7 +70,8 @@ async function injectFaults() {
     }
     const mayKill = faultCount() < (0.4 * wanted) / CALLS_PER_FAULT;
     await injectFault(soak, mayKill);
-    if (soak.agent.exitCode !== null || soak.agent.signalCode !== null) throw new Error("The agent went down by itself.");
+    if (soak.agent.exitCode !== null || soak.agent.signalCode !== null)
+      throw new Error("The agent went down by itself.");
     if (!mayKill) samples.push({ memory: memoryOf(soak.agent.pid), descriptors: descriptorsOf(soak.agent.pid) });
   }
   return samples;
@@ -67,33 +80,50 @@ async function injectFaults() {
 /** The medians of the middle and the last third; the first is warm-up. */
 function drift(samples, field) {
   const third = Math.floor(samples.length / 3);
-  return [samples.slice(third, 2 * third), samples.slice(2 * third)].map((part) => Math.round(median(part.map((sample) => sample[field]))));
+  return [samples.slice(third, 2 * third), samples.slice(2 * third)].map((part) =>
+    Math.round(median(part.map((sample) => sample[field]))),
+  );
 }
 
 try {
   mkdirSync(join(setup.home, "outside"));
   writeFileSync(join(setup.home, "outside", "secret"), SECRET);
   for (const folder of setup.folders) symlinkSync("../outside", join(folder, "way-out"));
-  if (onPath("chromium")) writeFileSync((setup.env.INTENTIC_HOST_BROWSER = join(setup.home, "browser")), offlineChromiumScript(onPath("chromium")), { mode: 0o755 });
+  if (onPath("chromium"))
+    writeFileSync(
+      (setup.env.INTENTIC_HOST_BROWSER = join(setup.home, "browser")),
+      offlineChromiumScript(onPath("chromium")),
+      { mode: 0o755 },
+    );
   await soak.startAgent();
-  const workers = soak.links.flatMap((link) => Array.from({ length: WORKERS_PER_LINK }, (_, worker) => link.work(worker)));
+  const workers = soak.links.flatMap((link) =>
+    Array.from({ length: WORKERS_PER_LINK }, (_, worker) => link.work(worker)),
+  );
   const [samples] = await Promise.all([injectFaults(), ...workers]);
   if (Date.now() - startedAt >= DEADLINE_MS) soak.violation("the soak did not finish within its deadline");
 
   await openBrowser(soak);
   soak.agent.kill("SIGTERM");
   await soak.agent.done;
-  for (const pid of await survivors(soak, soak.processes())) soak.violation(`process ${pid} outlived an orderly stop: ${commandLineOf(pid)}`);
+  for (const pid of await survivors(soak, soak.processes()))
+    soak.violation(`process ${pid} outlived an orderly stop: ${commandLineOf(pid)}`);
   checkConfig(soak);
   const files = checkFiles(soak);
   const [memory, descriptors] = [drift(samples, "memory"), drift(samples, "descriptors")];
   if (memory[1] > memory[0] * MAX_MEMORY_DRIFT) soak.violation("memory grew");
   if (descriptors[1] > descriptors[0] + MAX_DESCRIPTOR_DRIFT) soak.violation("descriptors grew");
 
-  const counts = (record) => Object.entries(record).map(([name, count]) => `${Number(count)} ${name}`).join(", ");
-  console.log(`${values.build} build, seed ${values.seed}, ${LINKS} links, ${Math.round((Date.now() - startedAt) / 1000)} s`);
+  const counts = (record) =>
+    Object.entries(record)
+      .map(([name, count]) => `${Number(count)} ${name}`)
+      .join(", ");
+  console.log(
+    `${values.build} build, seed ${values.seed}, ${LINKS} links, ${Math.round((Date.now() - startedAt) / 1000)} s`,
+  );
   console.log(`${soak.calls} calls: ${counts(soak.outcomes)}\n${Number(faultCount())} faults: ${counts(soak.faults)}`);
-  console.log(`${files} files checked, ${soak.browsers} browsers opened. RSS ${memory.join(" then ")} MiB, descriptors ${descriptors.join(" then ")}.`);
+  console.log(
+    `${files} files checked, ${soak.browsers} browsers opened. RSS ${memory.join(" then ")} MiB, descriptors ${descriptors.join(" then ")}.`,
+  );
 } catch (error) {
   soak.violation(error.stack);
 } finally {

@@ -35,19 +35,31 @@ function commandRow(program, shell, profile, content, coldArgs) {
       ours.push(await timed(async () => assert.match(await call("run_command", { command: "echo hi" }), /hi/)));
       await sleep(500);
     }
-    for (let round = 0; round < 10; round++) baseline.push(await timed(async () => assert.deepEqual(await start([shell, ...coldArgs, "echo hi"]).done, [0, null])));
+    for (let round = 0; round < 10; round++)
+      baseline.push(
+        await timed(async () => assert.deepEqual(await start([shell, ...coldArgs, "echo hi"]).done, [0, null])),
+      );
     return { ours: median(ours.slice(2)), baseline: median(baseline) };
   });
 }
 
 export const bashCommand = (program) => commandRow(program, "/bin/bash", ".bash_profile", "sleep 0.2\n", ["-lc"]);
-export const powerShellCommand = (program, pwsh) => commandRow(program, pwsh, ".config/powershell/profile.ps1", "Start-Sleep -Milliseconds 200\n", ["-Command"]);
+export const powerShellCommand = (program, pwsh) =>
+  commandRow(program, pwsh, ".config/powershell/profile.ps1", "Start-Sleep -Milliseconds 200\n", ["-Command"]);
 
 export function linkRead(program) {
-  return withAgent(program, { prepare: ({ folders }) => write(join(folders[0], "a.txt"), ONE_KB) }, ({ call, sandbox, folders }) => {
-    const path = join(folders[0], "a.txt");
-    return inTurns(async () => assert.equal(await call("read_file", { path }), ONE_KB), () => sandbox.client.ping(), { warmUp: 500, rounds: 3000 });
-  });
+  return withAgent(
+    program,
+    { prepare: ({ folders }) => write(join(folders[0], "a.txt"), ONE_KB) },
+    ({ call, sandbox, folders }) => {
+      const path = join(folders[0], "a.txt");
+      return inTurns(
+        async () => assert.equal(await call("read_file", { path }), ONE_KB),
+        () => sandbox.client.ping(),
+        { warmUp: 500, rounds: 3000 },
+      );
+    },
+  );
 }
 
 async function stdioClient(child) {
@@ -57,8 +69,13 @@ async function stdioClient(child) {
     child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: ++id, method, params })}\n`);
     return JSON.parse((await once(lines, "line"))[0]).result;
   };
-  await request("initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "bench", version: "1" } });
-  return async (name, path) => assert.equal((await request("tools/call", { name, arguments: { path } })).content[0].text, ONE_KB);
+  await request("initialize", {
+    protocolVersion: "2025-06-18",
+    capabilities: {},
+    clientInfo: { name: "bench", version: "1" },
+  });
+  return async (name, path) =>
+    assert.equal((await request("tools/call", { name, arguments: { path } })).content[0].text, ONE_KB);
 }
 
 export async function stdioRead(program) {
@@ -66,9 +83,19 @@ export async function stdioRead(program) {
   try {
     const path = join(setup.folders[0], "a.txt");
     write(path, ONE_KB);
-    const reference = [process.execPath, resolve("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"), setup.folders[0]];
-    const [ours, theirs] = await Promise.all([[...program, "mcp"], reference].map((command) => stdioClient(setup.start(command, ["pipe", "pipe", "ignore"]))));
-    return await inTurns(() => ours("read_file", path), () => theirs("read_text_file", path), { warmUp: 500, rounds: 3000 });
+    const reference = [
+      process.execPath,
+      resolve("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"),
+      setup.folders[0],
+    ];
+    const [ours, theirs] = await Promise.all(
+      [[...program, "mcp"], reference].map((command) => stdioClient(setup.start(command, ["pipe", "pipe", "ignore"]))),
+    );
+    return await inTurns(
+      () => ours("read_file", path),
+      () => theirs("read_text_file", path),
+      { warmUp: 500, rounds: 3000 },
+    );
   } finally {
     await setup.close();
   }
@@ -76,12 +103,17 @@ export async function stdioRead(program) {
 
 /** 10,000 files of 4 KB, 20 of which hold the word. */
 function sourceTree({ folders }) {
-  for (let index = 0; index < 10_000; index++) write(join(folders[0], `pkg${index % 100}`, `file${index}.js`), ONE_KB.repeat(4) + (index % 500 === 0 ? "needle\n" : ""));
+  for (let index = 0; index < 10_000; index++)
+    write(
+      join(folders[0], `pkg${index % 100}`, `file${index}.js`),
+      ONE_KB.repeat(4) + (index % 500 === 0 ? "needle\n" : ""),
+    );
 }
 
 export function search(program) {
   return withAgent(program, { prepare: sourceTree }, ({ call, start }) => {
-    const ours = async () => assert.equal((await call("search_files", { path: ".", pattern: "needle" })).match(/:needle/g).length, 20);
+    const ours = async () =>
+      assert.equal((await call("search_files", { path: ".", pattern: "needle" })).match(/:needle/g).length, 20);
     const alone = () => {
       const child = start([rgPath, "--line-number", "needle", "."], ["ignore", "pipe", "ignore"]);
       child.stdout.resume();
@@ -93,7 +125,10 @@ export function search(program) {
 
 export function pingUnderLoad(program) {
   return withAgent(program, { scopes: { shell: "on" }, prepare: sourceTree }, async ({ call, sandbox }) => {
-    await Promise.all([call("run_command", { command: "true" }), call("search_files", { path: ".", pattern: "needle" })]);
+    await Promise.all([
+      call("run_command", { command: "true" }),
+      call("search_files", { path: ".", pattern: "needle" }),
+    ]);
     let busy = true;
     const keep = async (work) => {
       do await work();
@@ -102,7 +137,11 @@ export function pingUnderLoad(program) {
     const load = [
       call("run_command", { command: "yes", timeoutMs: 8000 }).finally(() => (busy = false)),
       keep(() => call("search_files", { path: ".", pattern: "needle" })),
-      keep(() => Promise.all(Array.from({ length: 200 }, (_, index) => call("read_file", { path: `pkg${index % 100}/file${index}.js` }))).then(() => sleep(200))),
+      keep(() =>
+        Promise.all(
+          Array.from({ length: 200 }, (_, index) => call("read_file", { path: `pkg${index % 100}/file${index}.js` })),
+        ).then(() => sleep(200)),
+      ),
     ];
     const pings = [];
     await keep(async () => {

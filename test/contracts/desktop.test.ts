@@ -10,10 +10,21 @@ const permit = new Permit(MINT, "link");
 const { signal } = new AbortController();
 
 function inMemory() {
-  const { ports, memory: { display } } = createHarness();
+  const {
+    ports,
+    memory: { display },
+  } = createHarness();
   async function terminal(title, { colour }) {
     const bounds = { x: display.windows.length * 300, y: 20, width: 280, height: 200 };
-    const window = { id: String(bounds.x), app: "terminal", title, bounds, shown: true, colour: [...Buffer.from(colour, "hex")], typed: "" };
+    const window = {
+      id: String(bounds.x),
+      app: "terminal",
+      title,
+      bounds,
+      shown: true,
+      colour: [...Buffer.from(colour, "hex")],
+      typed: "",
+    };
     display.windows.push(window);
     return () => window.typed;
   }
@@ -35,7 +46,10 @@ describe.each([
     const [screen, desktop] = [await ports.screen(), await ports.desktop()];
     const find = async (title) => (await desktop.windows(permit)).find((window) => window.title === title);
     const typed = {};
-    for (const [title, colour, place] of [["rot €", "ff0000", "+40+60"], ["blue", "0000ff", "+600+300"]]) {
+    for (const [title, colour, place] of [
+      ["rot €", "ff0000", "+40+60"],
+      ["blue", "0000ff", "+600+300"],
+    ]) {
       typed[title] = await terminal(title, { colour, place });
       await expect.poll(() => find(title)).toMatchObject({ focused: true, shown: true });
     }
@@ -52,7 +66,10 @@ describe.each([
       const picture = look((await (await screen.capture(permit, signal)).render()).bytes);
       return [await middleOf("rot €"), await middleOf("blue")].map(({ x, y }) => picture.at(x, y));
     };
-    await expect.poll(colours).toEqual([[255, 0, 0], [0, 0, 255]]);
+    await expect.poll(colours).toEqual([
+      [255, 0, 0],
+      [0, 0, 255],
+    ]);
     const capture = await screen.capture(permit, signal);
     expect(capture).toMatchObject((await desktop.layout(permit)).pixels);
     const part = look((await capture.render({ ...(await middleOf("blue")), width: 30, height: 20 })).bytes);

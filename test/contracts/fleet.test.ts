@@ -10,7 +10,12 @@ import { realHost } from "../support/real-host.js";
 
 const permit = new Permit(MINT, "link");
 const never = () => new AbortController().signal;
-const ticket = (slug = "web") => ({ op: "update", slug, startedAt: Date.now(), caller: { tool: "swap_sandbox", sandbox: "link", door: "mcp", call: "c-1", args: { slug } } });
+const ticket = (slug = "web") => ({
+  op: "update",
+  slug,
+  startedAt: Date.now(),
+  caller: { tool: "swap_sandbox", sandbox: "link", door: "mcp", call: "c-1", args: { slug } },
+});
 
 async function follow(flow, signal = never()) {
   let output = "";
@@ -26,20 +31,39 @@ async function inMemory() {
     run.print(`${run.args.join("|")}|`);
     run.exit(3);
   };
-  return { ports, engine: docker, echoes: () => (ic.onStart = echo), hangs: () => undefined, pass: (ms) => clock.advance(ms) };
+  return {
+    ports,
+    engine: docker,
+    echoes: () => (ic.onStart = echo),
+    hangs: () => undefined,
+    pass: (ms) => clock.advance(ms),
+  };
 }
 
 async function real() {
   const engine = await startEngine();
   const { ports, home } = realHost({ env: engine.env });
-  return { ports, engine, echoes: () => scriptIc(home, `printf '%s|' "$@"; exit 3`), hangs: () => scriptIc(home, "pause"), pass: async () => undefined };
+  return {
+    ports,
+    engine,
+    echoes: () => scriptIc(home, `printf '%s|' "$@"; exit 3`),
+    hangs: () => scriptIc(home, "pause"),
+    pass: async () => undefined,
+  };
 }
 
-describe.each([["in memory", inMemory], ["real", real]])("%s", (name, start) => {
+describe.each([
+  ["in memory", inMemory],
+  ["real", real],
+])("%s", (name, start) => {
   describe.skipIf(name === "real" && lacks("docker"))("DockerPort", () => {
     async function setUp() {
       const { ports, engine } = await start();
-      engine.add(WEB, { running: false, image: "registry.test/sandbox:2", log: ["one", "err two", "three €", "err four"] });
+      engine.add(WEB, {
+        running: false,
+        image: "registry.test/sandbox:2",
+        log: ["one", "err two", "three €", "err four"],
+      });
       engine.add("old-intentic-sandbox-web");
       return { engine, docker: await ports.docker() };
     }
@@ -47,9 +71,15 @@ describe.each([["in memory", inMemory], ["real", real]])("%s", (name, start) => 
     it("lists by prefix, stopped containers included, and shows what each action did", async () => {
       const { docker } = await setUp();
       expect(await docker.list(permit, "none-", never())).toEqual([]);
-      for (const [verb, running] of [["start", true], ["stop", false], ["restart", true]]) {
+      for (const [verb, running] of [
+        ["start", true],
+        ["stop", false],
+        ["restart", true],
+      ]) {
         await docker.act(permit, verb, WEB, never());
-        expect(await docker.list(permit, "intentic-sandbox-", never())).toEqual([{ name: WEB, running, image: "registry.test/sandbox:2" }]);
+        expect(await docker.list(permit, "intentic-sandbox-", never())).toEqual([
+          { name: WEB, running, image: "registry.test/sandbox:2" },
+        ]);
       }
     });
 
@@ -94,14 +124,22 @@ describe.each([["in memory", inMemory], ["real", real]])("%s", (name, start) => 
       const following = follow(other);
       opened.print("after");
       await opened.finish({ kind: "failed", reason: "why" });
-      expect([await following, await other.isRunning()]).toEqual([{ output: "before\nafter\n", ending: { kind: "failed", reason: "why" } }, false]);
+      expect([await following, await other.isRunning()]).toEqual([
+        { output: "before\nafter\n", ending: { kind: "failed", reason: "why" } },
+        false,
+      ]);
     });
 
-    it.each([["its opener while that is there", false], ["one other once the opener has left", true]])("gives the outcome to %s", async (_who, leaves) => {
+    it.each([
+      ["its opener while that is there", false],
+      ["one other once the opener has left", true],
+    ])("gives the outcome to %s", async (_who, leaves) => {
       const book = await setUp();
       const { opened } = await book.open(permit, ticket());
       await opened.finish({ kind: "done" });
-      const others = [...(await book.unclaimed()), ...(await book.unclaimed())].map((flow) => flow.claimOutcome(never()));
+      const others = [...(await book.unclaimed()), ...(await book.unclaimed())].map((flow) =>
+        flow.claimOutcome(never()),
+      );
       if (leaves) opened.leave();
       else expect(await opened.claimOutcome(never())).toBe(true);
       expect((await Promise.all(others)).filter(Boolean)).toHaveLength(leaves ? 1 : 0);
@@ -120,7 +158,10 @@ describe.each([["in memory", inMemory], ["real", real]])("%s", (name, start) => 
     }
 
     it("passes arguments as text, and ends the flow with the exit code", async () => {
-      expect(await run("echoes", ["a b", '"$HOME"', "€\\"], 60_000)).toEqual({ output: 'a b|"$HOME"|€\\|', ending: { kind: "exit", code: 3 } });
+      expect(await run("echoes", ["a b", '"$HOME"', "€\\"], 60_000)).toEqual({
+        output: 'a b|"$HOME"|€\\|',
+        ending: { kind: "exit", code: 3 },
+      });
     });
 
     it("ends the flow at its deadline", async () => {

@@ -28,9 +28,20 @@ describe.each(FILE_HOSTS)("search_files: %s", (_name, start) => {
 
   it("finds lines, leaving out what is ignored, binary, hidden or behind a link", async () => {
     const { search } = project();
-    expect(await search({ pattern: "needle$" })).toEqual([".github/ci.yml:1:needle", "src/a.ts:4:needle", "src/deep/b.JS:1:--needle"]);
-    expect(await search({ pattern: "before|const", context: 1 })).toEqual(["src/a.ts-1-one", "src/a.ts:2:const Needle = 1", "src/a.ts-3-three"]);
-    expect(await search({ path: "src/a.ts", pattern: "NEEDLE", ignoreCase: true })).toEqual(["src/a.ts:2:const Needle = 1", "src/a.ts:4:needle"]);
+    expect(await search({ pattern: "needle$" })).toEqual([
+      ".github/ci.yml:1:needle",
+      "src/a.ts:4:needle",
+      "src/deep/b.JS:1:--needle",
+    ]);
+    expect(await search({ pattern: "before|const", context: 1 })).toEqual([
+      "src/a.ts-1-one",
+      "src/a.ts:2:const Needle = 1",
+      "src/a.ts-3-three",
+    ]);
+    expect(await search({ path: "src/a.ts", pattern: "NEEDLE", ignoreCase: true })).toEqual([
+      "src/a.ts:2:const Needle = 1",
+      "src/a.ts:4:needle",
+    ]);
     expect(await search({ path: "blob.bin", pattern: "needle" })).toEqual(["No matches."]);
   });
 
@@ -38,7 +49,11 @@ describe.each(FILE_HOSTS)("search_files: %s", (_name, start) => {
     const { search } = project();
     expect(await search({})).toEqual([".github/ci.yml", ".gitignore", "blob.bin", "src/a.ts", "src/deep/b.JS"]);
     expect(await search({ glob: "*.ts" })).toEqual(["src/a.ts"]);
-    expect(await search({ glob: "*.{ts,env}", includeIgnored: true })).toEqual(["dist/out.ts", "src/a.ts", "src/skipped.ts"]);
+    expect(await search({ glob: "*.{ts,env}", includeIgnored: true })).toEqual([
+      "dist/out.ts",
+      "src/a.ts",
+      "src/skipped.ts",
+    ]);
     expect(await search({ path: "src/", glob: "deep/*.js", ignoreCase: true })).toEqual(["src/deep/b.JS"]);
     expect(await search({ path: "src", glob: "!*.JS" })).toEqual(["src/a.ts"]);
   });
@@ -64,14 +79,19 @@ describe.each(FILE_HOSTS)("search_files: %s", (_name, start) => {
     const { host, search } = project();
     host.put("many", "hit\n".repeat(500));
     const { content } = await host.call("search_files", { path: ".", pattern: "hit", limit: 2 });
-    expect(content.map(({ text }) => text)).toEqual(["many:1:hit\nmany:2:hit", expect.stringContaining("2 matches shown, and there are more")]);
+    expect(content.map(({ text }) => text)).toEqual([
+      "many:1:hit\nmany:2:hit",
+      expect.stringContaining("2 matches shown, and there are more"),
+    ]);
     await search({});
     expect(await host.ok("search_files", { path: ".", pattern: "before|three", limit: 1 })).toBe("src/a.ts:3:three");
   });
 
   it("explains a bad pattern and a missing path", async () => {
     const { host } = project();
-    expect(await host.error("search_files", { path: ".", pattern: "total(" })).toContain("not a usable regular expression");
+    expect(await host.error("search_files", { path: ".", pattern: "total(" })).toContain(
+      "not a usable regular expression",
+    );
     expect(await host.error("search_files", { path: ".", pattern: "a\0" })).toContain("NUL");
     expect(await host.error("search_files", { path: "scr" })).toContain("Did you mean");
   });

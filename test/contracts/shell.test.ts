@@ -63,7 +63,11 @@ function memoryHost() {
   const host = createHarness({ scopes: { shell: "on", roots: folder }, ports: { clock: systemClock } });
   for (const [name, program] of Object.entries(PROGRAMS)) host.memory.shell.define(sh[name], program);
   onTestFinished(() => host.close());
-  return { ...host, folder, run: async (command, more = {}) => (await host.call("run_command", { command, ...more })).text };
+  return {
+    ...host,
+    folder,
+    run: async (command, more = {}) => (await host.call("run_command", { command, ...more })).text,
+  };
 }
 
 for (const shell of ["memory", "sh", "bash", "zsh", "fish", "pwsh"]) {
@@ -111,14 +115,20 @@ for (const shell of ["memory", "sh", "bash", "zsh", "fish", "pwsh"]) {
       expect(await host.run(commands.stdin)).toBe(succeeded("done"));
       await host.call("start_job", { name: "cat", command: commands.stdin });
       await host.call("write_job", { name: "cat", text: "typed\n\u0004" });
-      expect((await host.call("read_job", { name: "cat", waitMs: 30_000, fromStart: true })).text).toBe('Job "cat" has exited. Exit code 0 (success).\n--- output ---\ntyped\ndone');
+      expect((await host.call("read_job", { name: "cat", waitMs: 30_000, fromStart: true })).text).toBe(
+        'Job "cat" has exited. Exit code 0 (success).\n--- output ---\ntyped\ndone',
+      );
     });
 
     test.each([false, true])("a job answers a prompt (terminal: %s)", async (terminal) => {
       const host = make();
-      expect((await host.call("start_job", { name: "j", command: commands.greet, terminal, waitFor: "name?" })).text).toMatch(/^Job "j" is running\.\n--- \w+ ---\nname\?/);
+      expect(
+        (await host.call("start_job", { name: "j", command: commands.greet, terminal, waitFor: "name?" })).text,
+      ).toMatch(/^Job "j" is running\.\n--- \w+ ---\nname\?/);
       await host.call("write_job", { name: "j", text: "Zoë\n" });
-      expect((await host.call("read_job", { name: "j", waitMs: 30_000, fromStart: true })).text).toMatch(/Exit code 0 \(success\)[^]*hi Zoë$/);
+      expect((await host.call("read_job", { name: "j", waitMs: 30_000, fromStart: true })).text).toMatch(
+        /Exit code 0 \(success\)[^]*hi Zoë$/,
+      );
     });
 
     test.each([false, true])("a job is stopped, with its output kept (terminal: %s)", async (terminal) => {

@@ -5,12 +5,15 @@ import { Capture, sections } from "../../domain/commands/capture.js";
 
 const NOTE = /\[… The middle of (\d+) bytes is cut.*\]\n/;
 const word = fc.string({ unit: fc.constantFrom("a", " ", "é", "€", "🙂"), minLength: 1, maxLength: 12 });
-const chunkSizes = fc.array(fc.integer({ min: 1, max: 300_000 }), { minLength: 1, maxLength: 5 }).map((sizes) => [...sizes, 4099]);
+const chunkSizes = fc
+  .array(fc.integer({ min: 1, max: 300_000 }), { minLength: 1, maxLength: 5 })
+  .map((sizes) => [...sizes, 4099]);
 
 function captured(text, sizes = [65_536]) {
   const capture = new Capture();
   const bytes = Buffer.from(text);
-  for (let at = 0, turn = 0; at < bytes.length; turn++) capture.add(bytes.subarray(at, (at += sizes[turn % sizes.length])));
+  for (let at = 0, turn = 0; at < bytes.length; turn++)
+    capture.add(bytes.subarray(at, (at += sizes[turn % sizes.length])));
   return capture;
 }
 
@@ -32,12 +35,24 @@ test("output is whole, or a true start and end in whole lines around a stated cu
 
 test("one endless line is cut between characters", () => {
   fc.assert(
-    fc.property(word, fc.integer({ min: 41_000, max: 90_000 }), chunkSizes, fc.integer({ min: 39_000, max: 40_000 }), (unit, count, sizes, max) => {
-      const text = unit.repeat(count);
-      const shown = captured(text, sizes).text(max);
-      const [head, , tail] = shown.split(NOTE);
-      return shown.length <= max && shown.isWellFormed() && tail.length > 19_000 && text.startsWith(head.slice(0, -1)) && text.endsWith(tail);
-    }),
+    fc.property(
+      word,
+      fc.integer({ min: 41_000, max: 90_000 }),
+      chunkSizes,
+      fc.integer({ min: 39_000, max: 40_000 }),
+      (unit, count, sizes, max) => {
+        const text = unit.repeat(count);
+        const shown = captured(text, sizes).text(max);
+        const [head, , tail] = shown.split(NOTE);
+        return (
+          shown.length <= max &&
+          shown.isWellFormed() &&
+          tail.length > 19_000 &&
+          text.startsWith(head.slice(0, -1)) &&
+          text.endsWith(tail)
+        );
+      },
+    ),
     { numRuns: 50 },
   );
 });
@@ -62,7 +77,8 @@ test("a marker is found wherever the chunks break, and look-alikes pass through"
       for (let at = 0; at < bytes.length; at += size) {
         const found = search.feed(bytes.subarray(at, at + size));
         seen += found.before.toString();
-        if (found.after) return seen === before && found.after.toString() + bytes.subarray(at + size).toString() === "rest";
+        if (found.after)
+          return seen === before && found.after.toString() + bytes.subarray(at + size).toString() === "rest";
       }
       return false;
     }),

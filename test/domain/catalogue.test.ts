@@ -56,7 +56,11 @@ function trappedHost(scopes) {
     return new Proxy(spring, { get: spring });
   };
   const inert = ["machine", "clock", "audit", "log", "paths", "limits"];
-  const ports = Object.fromEntries(Object.keys(createHarness().ports).filter((name) => !inert.includes(name)).map((name) => [name, trap(name)]));
+  const ports = Object.fromEntries(
+    Object.keys(createHarness().ports)
+      .filter((name) => !inert.includes(name))
+      .map((name) => [name, trap(name)]),
+  );
   return { ...createHarness({ scopes, ports }), touched };
 }
 
@@ -64,14 +68,20 @@ test("every tool but describe is covered here", () => {
   expect(new Set(["describe", ...CALLS.map(([name]) => name)])).toEqual(new Set(catalogue.keys()));
 });
 
-test.each(CALLS)("%s %j needs %j: without it, it is refused, has no effect and is on record", async (name, args, needs) => {
-  const scopes = needs === "folder" ? { ...only(SWITCHES), roots: "no folder" } : only(SWITCHES.filter((key) => !needs.includes(key)));
-  const { call, audit, touched } = trappedHost(scopes);
-  const { isError, text } = await call(name, args);
-  expect({ isError, touched }).toEqual({ isError: true, touched: [] });
-  expect(text).toContain(needs === "folder" ? "Folders it may touch" : `"${SWITCH_LABELS[needs[0]]}"`);
-  expect(audit.slice(1)).toMatchObject([{ tool: name, ok: false, outcome: "refused" }]);
-});
+test.each(CALLS)(
+  "%s %j needs %j: without it, it is refused, has no effect and is on record",
+  async (name, args, needs) => {
+    const scopes =
+      needs === "folder"
+        ? { ...only(SWITCHES), roots: "no folder" }
+        : only(SWITCHES.filter((key) => !needs.includes(key)));
+    const { call, audit, touched } = trappedHost(scopes);
+    const { isError, text } = await call(name, args);
+    expect({ isError, touched }).toEqual({ isError: true, touched: [] });
+    expect(text).toContain(needs === "folder" ? "Folders it may touch" : `"${SWITCH_LABELS[needs[0]]}"`);
+    expect(audit.slice(1)).toMatchObject([{ tool: name, ok: false, outcome: "refused" }]);
+  },
+);
 
 test.each(CALLS)("%s %j gets through with %j alone, until the owner pauses", async (name, args, needs) => {
   for (const switches of needs === "folder" ? [[]] : needs.map((key) => [key])) {
@@ -90,19 +100,31 @@ test("the list is small, plain JSON Schema, and the same under every grant", asy
   expect(tools).toEqual(await createHarness({ scopes: only(SWITCHES) }).session.listTools());
   expect(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: { tools } }))).toBeLessThan(20_000);
   for (const { name, title, inputSchema, annotations } of tools) {
-    expect({ title, ...annotations }, name).toEqual({ title: expect.stringMatching(/\w/), readOnlyHint: expect.any(Boolean), destructiveHint: expect.any(Boolean) });
+    expect({ title, ...annotations }, name).toEqual({
+      title: expect.stringMatching(/\w/),
+      readOnlyHint: expect.any(Boolean),
+      destructiveHint: expect.any(Boolean),
+    });
     expect(inputSchema, name).toMatchObject({ type: "object", additionalProperties: false });
-    expect(Object.keys(inputSchema).filter((key) => key.endsWith("Of")), name).toEqual([]);
+    expect(
+      Object.keys(inputSchema).filter((key) => key.endsWith("Of")),
+      name,
+    ).toEqual([]);
     expect(JSON.stringify(inputSchema), name).not.toMatch(/prefixItems|"items":\[/);
   }
 });
 
 test("docs/tools.md is what the catalogue declares", async () => {
-  const rows = (await createHarness().session.listTools()).map(({ name, inputSchema: { properties, required = [] } }) => {
-    const tool = catalogue.get(name);
-    const args = Object.entries(properties).map(([key, { enum: values }]) => `\`${key}${required.includes(key) ? "" : "?"}\`${values ? ` (${values.join(", ")})` : ""}`);
-    return `| \`${name}\` | ${args.join(", ")} | ${permissionWording(tool) || (tool.paths ? "An allowed folder" : "")} | ${tool.description.replaceAll("|", "\\|")} |`;
-  });
+  const rows = (await createHarness().session.listTools()).map(
+    ({ name, inputSchema: { properties, required = [] } }) => {
+      const tool = catalogue.get(name);
+      const args = Object.entries(properties).map(
+        ([key, { enum: values }]) =>
+          `\`${key}${required.includes(key) ? "" : "?"}\`${values ? ` (${values.join(", ")})` : ""}`,
+      );
+      return `| \`${name}\` | ${args.join(", ")} | ${permissionWording(tool) || (tool.paths ? "An allowed folder" : "")} | ${tool.description.replaceAll("|", "\\|")} |`;
+    },
+  );
   await expect(`# Tool reference
 
 The tools as a model sees them; \`?\` marks an optional argument. This page is generated from the declarations by \`npm test -- -u\`. Behaviour and limits are in [files](files.md), [commands](commands.md), [screen](screen.md), [browser](browser.md) and [fleet](fleet.md).

@@ -30,7 +30,7 @@ async function linked(behave) {
 
 test("backoff grows to 30 s when the peer accepts and closes, over and over", async () => {
   const { clock, dials } = await linked((dial) => (accept(dial), dial.events.closed(1001, "")));
-  await clock.advance(8 * 3600_000 / 60);
+  await clock.advance((8 * 3600_000) / 60);
   const gaps = dials.slice(1).map(({ at }, index) => at - dials[index].at);
   expect(gaps[0]).toBeLessThanOrEqual(500);
   expect(gaps.slice(0, 6)).toEqual(gaps.slice(0, 6).toSorted((a, b) => a - b));
@@ -41,7 +41,9 @@ test("backoff grows to 30 s when the peer accepts and closes, over and over", as
 
 test("a connection that stayed up resets the backoff", async () => {
   let refusing = true;
-  const { clock, dials } = await linked((dial) => (refusing ? dial.events.closed(undefined, "Connection refused.") : accept(dial)));
+  const { clock, dials } = await linked((dial) =>
+    refusing ? dial.events.closed(undefined, "Connection refused.") : accept(dial),
+  );
   await clock.advance(120_000);
   refusing = false;
   await clock.advance(120_000);
@@ -107,13 +109,22 @@ test("a reload leaves unchanged links alone", async () => {
   await clock.advance(0);
   links[1] = { ...links[1], token: "new" };
   await keeper.reload("https://b.test");
-  expect(dials.map(({ url, closed }) => [url, closed])).toEqual([["https://a.test", false], ["https://b.test", true], ["https://b.test", false]]);
+  expect(dials.map(({ url, closed }) => [url, closed])).toEqual([
+    ["https://a.test", false],
+    ["https://b.test", true],
+    ["https://b.test", false],
+  ]);
 });
 
 async function enrolWith(reply) {
   const clock = new ManualClock();
   let attempts = 0;
-  const outcome = enrol({ enrol: async (_url, _token, signal) => reply(++attempts, signal) }, clock, "https://a.test", " pair\n").catch((error) => error.message);
+  const outcome = enrol(
+    { enrol: async (_url, _token, signal) => reply(++attempts, signal) },
+    clock,
+    "https://a.test",
+    " pair\n",
+  ).catch((error) => error.message);
   await clock.advance(60_000);
   return { outcome: await outcome, attempts };
 }
@@ -121,7 +132,9 @@ async function enrolWith(reply) {
 test.each(["hostToken", "token"])("enrolment waits for a tunnel, and accepts %s", async (field) => {
   const { outcome } = await enrolWith((attempt) => {
     if (attempt === 1) throw new Failure("Connection refused.");
-    return attempt < 4 ? { status: 502, body: "" } : { status: 200, body: JSON.stringify({ id: "laptop", [field]: "t" }) };
+    return attempt < 4
+      ? { status: 502, body: "" }
+      : { status: 200, body: JSON.stringify({ id: "laptop", [field]: "t" }) };
   });
   expect(outcome).toEqual({ sandboxUrl: "https://a.test", id: "laptop", token: "t" });
 });
@@ -144,8 +157,10 @@ test("enrolment gives up on a server that never answers", async () => {
 test("sandbox URLs", () => {
   expect(acceptSandboxUrl(" HTTPS://Box.Example.com:443/team// ", false)).toBe("https://box.example.com/team");
   expect(acceptSandboxUrl("box.example.com", false)).toBe("https://box.example.com");
-  for (const url of ["http://localhost:1", "http://127.0.0.9:1", "http://[::1]:1"]) expect(acceptSandboxUrl(url, false)).toBe(url);
-  for (const url of ["http://box.test", "http://127.0.0.1.box.test"]) expect(() => acceptSandboxUrl(url, false)).toThrow("--allow-http");
+  for (const url of ["http://localhost:1", "http://127.0.0.9:1", "http://[::1]:1"])
+    expect(acceptSandboxUrl(url, false)).toBe(url);
+  for (const url of ["http://box.test", "http://127.0.0.1.box.test"])
+    expect(() => acceptSandboxUrl(url, false)).toThrow("--allow-http");
   expect(acceptSandboxUrl("http://box.test", true)).toBe("http://box.test");
   expect(() => acceptSandboxUrl("ftp://box.test", true)).toThrow("not an https");
 });

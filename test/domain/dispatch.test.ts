@@ -34,10 +34,15 @@ test("a new connection holds nothing of the last one's grant", async () => {
 test("an unknown tool or argument names the valid ones, and is audited without its values", async () => {
   const { call, audit } = createHarness({ scopes: { shell: "on" } });
   expect((await call("delete_file", { path: "s3cret" })).text).toMatch(/no tool "delete_file".*run_command/);
-  expect(await call("run_command", { command: "ls", workdir: "s3cret" })).toMatchObject({ isError: true, text: expect.stringMatching(/"workdir".*cwd/) });
+  expect(await call("run_command", { command: "ls", workdir: "s3cret" })).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/"workdir".*cwd/),
+  });
   expect((await call("run_command", {})).text).toContain("command is missing");
   expect((await call("run_command", "s3cret")).text).toContain("must be a JSON object");
-  expect(audit.slice(1).map(({ outcome, ok }) => [outcome, ok])).toEqual(Array.from({ length: 4 }, () => ["malformed", false]));
+  expect(audit.slice(1).map(({ outcome, ok }) => [outcome, ok])).toEqual(
+    Array.from({ length: 4 }, () => ["malformed", false]),
+  );
   expect(JSON.stringify(audit)).not.toContain("s3cret");
 });
 
@@ -79,15 +84,22 @@ test("a stuck handler still gets an answer, and the log tells how it ended", asy
 });
 
 test("no answer exceeds 40,000 characters, splits a character, or hides a cut", () => {
-  const part = fc.tuple(fc.constantFrom("a", "€", "😀", "a😀"), fc.integer({ min: 1, max: 30_000 })).map(([unit, count]) => unit.repeat(count));
-  fc.assert(fc.property(fc.array(part, { minLength: 1, maxLength: 3 }), (texts) => {
-    const parts = toResult(texts.map((text) => ({ type: "text", text })), false).content.map(({ text }) => text);
-    expect(parts.join("").length).toBeLessThanOrEqual(40_000);
-    expect(parts.every((text) => text.isWellFormed())).toBe(true);
-    if (texts.join("").length > 40_000) expect(parts.pop()).toContain("Cut at");
-    else expect(parts).toEqual(texts);
-    expect(texts.join("").startsWith(parts.join(""))).toBe(true);
-  }));
+  const part = fc
+    .tuple(fc.constantFrom("a", "€", "😀", "a😀"), fc.integer({ min: 1, max: 30_000 }))
+    .map(([unit, count]) => unit.repeat(count));
+  fc.assert(
+    fc.property(fc.array(part, { minLength: 1, maxLength: 3 }), (texts) => {
+      const parts = toResult(
+        texts.map((text) => ({ type: "text", text })),
+        false,
+      ).content.map(({ text }) => text);
+      expect(parts.join("").length).toBeLessThanOrEqual(40_000);
+      expect(parts.every((text) => text.isWellFormed())).toBe(true);
+      if (texts.join("").length > 40_000) expect(parts.pop()).toContain("Cut at");
+      else expect(parts).toEqual(texts);
+      expect(texts.join("").startsWith(parts.join(""))).toBe(true);
+    }),
+  );
 });
 
 test("a permit can't be made outside the gate", () => {

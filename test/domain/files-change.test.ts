@@ -69,7 +69,11 @@ describe.each(FILE_HOSTS)("changing: %s", (_name, start) => {
   it("lands every one of many appends at once, from two links", async () => {
     const host = start();
     const other = host.connect("https://other.test", { write: "on", roots: host.folder });
-    await Promise.all(Array.from({ length: 12 }, (_none, index) => (index % 2 ? host : other).call("write_file", { path: "log", content: `${index}\n`, append: true })));
+    await Promise.all(
+      Array.from({ length: 12 }, (_none, index) =>
+        (index % 2 ? host : other).call("write_file", { path: "log", content: `${index}\n`, append: true }),
+      ),
+    );
     expect(new Set(host.text("log").trim().split("\n")).size).toBe(12);
   });
 });

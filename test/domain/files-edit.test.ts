@@ -20,7 +20,9 @@ describe.each(FILE_HOSTS)("edit_file: %s", (_name, start) => {
   it("matches LF against CRLF, stays CRLF, and answers with a short diff", async () => {
     const host = start();
     host.put("a", "a\r\nb\r\n");
-    expect(await host.ok("edit_file", edit("a\nb", "a\nprivate\nb"))).toMatch(/^Edited .*1 replacement.*\n@@ -1,2 \+1,3 @@\n a\n\+private\n b$/);
+    expect(await host.ok("edit_file", edit("a\nb", "a\nprivate\nb"))).toMatch(
+      /^Edited .*1 replacement.*\n@@ -1,2 \+1,3 @@\n a\n\+private\n b$/,
+    );
     expect(host.text("a")).toBe("a\r\nprivate\r\nb\r\n");
     expect(JSON.stringify(host.audit)).not.toContain("private");
   });
@@ -56,12 +58,20 @@ describe("edit_file", () => {
     const host = memoryFiles();
     const filler = fc.string({ unit: fc.constantFrom("a", " ", "é", "€", "$&", "\n") });
     await fc.assert(
-      fc.asyncProperty(fc.constantFrom(...Object.values(ENCODINGS)), fc.constantFrom("\n", "\r\n", "\r"), filler, filler, filler, filler, async (bytesOf, end, before, old, replacement, after) => {
-        const saved = (middle) => bytesOf(`first\n${before}<${middle}>${after}`.replaceAll("\n", end));
-        host.put("a", saved(old));
-        await host.ok("edit_file", edit(`<${old}>`, `<${replacement}>`));
-        expect(host.bytes("a")).toEqual(saved(replacement));
-      }),
+      fc.asyncProperty(
+        fc.constantFrom(...Object.values(ENCODINGS)),
+        fc.constantFrom("\n", "\r\n", "\r"),
+        filler,
+        filler,
+        filler,
+        filler,
+        async (bytesOf, end, before, old, replacement, after) => {
+          const saved = (middle) => bytesOf(`first\n${before}<${middle}>${after}`.replaceAll("\n", end));
+          host.put("a", saved(old));
+          await host.ok("edit_file", edit(`<${old}>`, `<${replacement}>`));
+          expect(host.bytes("a")).toEqual(saved(replacement));
+        },
+      ),
     );
   });
 
@@ -83,7 +93,12 @@ describe("edit_file", () => {
     ["CRLF typed for an LF file", "a\nb\n", edit("a\r\nb", "b\r\na"), "b\na\n"],
     ["accents stored apart", "cafe\u0301!", edit("café", "tea"), "tea!"],
     ["an empty file", "", edit("", "a\r\n"), "a\r\n"],
-    ["a stray NUL", "one line with a \0 in it\nand another", edit("another", "more"), "one line with a \0 in it\nand more"],
+    [
+      "a stray NUL",
+      "one line with a \0 in it\nand another",
+      edit("another", "more"),
+      "one line with a \0 in it\nand more",
+    ],
     ["a progress line in a log", "1%\r2%\nend\n", edit("end", "a\nb"), "1%\r2%\na\nb\n"],
   ])("handles %s", async (_name, before, args, after) => {
     const host = memoryFiles();
@@ -99,30 +114,46 @@ describe("edit_file", () => {
     host.put("zip", "PK\x03\x04\0\0\0");
     host.put("legacy", Buffer.from("caf\xe9", "latin1"));
     const error = (args) => host.error("edit_file", args);
-    expect(await error(edit("function total(items) {\n    return items.length;", ""))).toMatch(/at line 2, which differs only in white space:\nfunction total\(items\) \{\n\treturn items.length;$/);
+    expect(await error(edit("function total(items) {\n    return items.length;", ""))).toMatch(
+      /at line 2, which differs only in white space:\nfunction total\(items\) \{\n\treturn items.length;$/,
+    );
     expect(await error(edit("return item.lenght;", ""))).toMatch(/at line 3:\n\treturn items.length;$/);
     expect(await error(edit("quux zzz", ""))).toContain("nor is anything like it");
     expect(await error(edit("let sum", "x"))).toContain("matches 2 times, at lines 1, 5");
     expect(await error(edit("aa", "x"))).toContain("matches 2 times, at line 6");
     expect(await error(edit("", "x"))).toContain("is empty");
-    expect(await error({ path: "a", edits: [{ oldText: "total", newText: "count" }, { oldText: "total", newText: "x" }] })).toContain("edit 2");
+    expect(
+      await error({
+        path: "a",
+        edits: [
+          { oldText: "total", newText: "count" },
+          { oldText: "total", newText: "x" },
+        ],
+      }),
+    ).toContain("edit 2");
     expect(await error({ ...edit("PK", "x"), path: "zip" })).toContain("binary");
     expect(await error({ ...edit("caf", "→"), path: "legacy" })).toContain("Windows-1252");
     expect(await error({ ...edit("x", "y"), path: "legcy" })).toContain("Did you mean");
-    expect(await host.ok("edit_file", { ...edit("total", "count"), dryRun: true })).toContain("+function count(items) {");
+    expect(await host.ok("edit_file", { ...edit("total", "count"), dryRun: true })).toContain(
+      "+function count(items) {",
+    );
     expect(await host.ok("edit_file", edit("total", "total"))).toContain("unchanged");
     expect([host.text("a"), await host.ok("list_changes")]).toEqual([source, "No changes are recorded."]);
     expect(JSON.stringify(host.audit)).not.toMatch(/items|→/);
   });
 
   it("reads any bytes as text that encodes back to them, with the valid characters intact", () => {
-    const piece = fc.oneof(fc.uint8Array({ min: 0x7f, maxLength: 4 }), fc.string({ unit: "binary", maxLength: 2 }).map((text) => Buffer.from(text)));
+    const piece = fc.oneof(
+      fc.uint8Array({ min: 0x7f, maxLength: 4 }),
+      fc.string({ unit: "binary", maxLength: 2 }).map((text) => Buffer.from(text)),
+    );
     fc.assert(
       fc.property(fc.array(piece), (pieces) => {
         const bytes = Buffer.concat(pieces);
         const { text, charset } = decode(bytes, PLAIN_UTF8);
         expect(Buffer.from(encode(text, charset))).toEqual(bytes);
-        if (charset === "UTF-8") expect(text.toWellFormed().replaceAll("\ufffd", "")).toBe(bytes.toString().replaceAll("\ufffd", ""));
+        if (charset === "UTF-8")
+          expect(text.toWellFormed().replaceAll("\ufffd", "")).toBe(bytes.toString().replaceAll("\ufffd", ""));
       }),
       { numRuns: 2000 },
     );
@@ -156,7 +187,15 @@ describe("edit_file", () => {
   it("writes nothing for edits that cancel out", async () => {
     const host = memoryFiles();
     host.put("a", "a\r\nb\nc");
-    expect(await host.ok("edit_file", { path: "a", edits: [{ oldText: "a\nb", newText: "x" }, { oldText: "x", newText: "a\nb" }] })).toContain("unchanged");
+    expect(
+      await host.ok("edit_file", {
+        path: "a",
+        edits: [
+          { oldText: "a\nb", newText: "x" },
+          { oldText: "x", newText: "a\nb" },
+        ],
+      }),
+    ).toContain("unchanged");
     expect(host.text("a")).toBe("a\r\nb\nc");
   });
 

@@ -6,7 +6,10 @@ const name = fc.constantFrom("a", "A", "b", "d", "d/a", "d/e", "d/e/b", "new/dee
 const content = fc.constantFrom("", "x", "one\r\nx\r\n", "é x");
 const change = fc.oneof(
   fc.tuple(fc.constant("write_file"), fc.record({ path: name, content, append: fc.boolean() })),
-  fc.tuple(fc.constant("edit_file"), fc.record({ path: name, edits: content.map((newText) => [{ oldText: "x", newText, replaceAll: true }]) })),
+  fc.tuple(
+    fc.constant("edit_file"),
+    fc.record({ path: name, edits: content.map((newText) => [{ oldText: "x", newText, replaceAll: true }]) }),
+  ),
   fc.tuple(fc.constant("move_file"), fc.record({ from: name, to: name })),
   fc.tuple(fc.constant("trash_file"), fc.record({ path: name })),
 );
@@ -59,7 +62,10 @@ describe.each(FILE_HOSTS)("undo: %s", (kind, start) => {
       await host.ok("trash_file", { path: "trashed" }),
     ].map(changeId);
     for (const path of ["written", "there", "trashed"]) host.put(path, "owner's");
-    for (const id of [written, trashed]) expect(host.text(/(?:saved|item is) at "([^"]+)"/.exec(await host.error("undo_change", { id }))[1])).toBe("first");
+    for (const id of [written, trashed])
+      expect(host.text(/(?:saved|item is) at "([^"]+)"/.exec(await host.error("undo_change", { id }))[1])).toBe(
+        "first",
+      );
     expect(await host.error("undo_change", { id: moved })).toContain("has changed since");
     expect(host.tree()).toEqual({ written: "owner's", there: "owner's", trashed: "owner's" });
   });
@@ -79,12 +85,22 @@ describe("undo", () => {
   it("shows a link only its own changes, newest first", async () => {
     const host = memoryFiles();
     const other = host.connect("https://other.test", { write: "on", roots: host.folder });
-    const [first, second] = [await host.ok("write_file", { path: "a", content: "1" }), await host.ok("move_file", { from: "a", to: "b" })].map(changeId);
+    const [first, second] = [
+      await host.ok("write_file", { path: "a", content: "1" }),
+      await host.ok("move_file", { from: "a", to: "b" }),
+    ].map(changeId);
     expect((await other.call("list_changes")).text).toBe("No changes are recorded.");
-    for (const args of [{}, { id: second }]) expect(await other.call("undo_change", args)).toMatchObject({ isError: true, text: expect.not.stringContaining("work") });
+    for (const args of [{}, { id: second }])
+      expect(await other.call("undo_change", args)).toMatchObject({
+        isError: true,
+        text: expect.not.stringContaining("work"),
+      });
     await host.ok("undo_change");
     expect(await host.error("undo_change", { id: second })).toContain("already undone");
-    expect((await host.ok("list_changes")).split("\n")).toEqual([expect.stringMatching(`^${second} .* move .*\\(undone\\)$`), expect.stringMatching(`^${first} .* create .*/a"$`)]);
+    expect((await host.ok("list_changes")).split("\n")).toEqual([
+      expect.stringMatching(`^${second} .* move .*\\(undone\\)$`),
+      expect.stringMatching(`^${first} .* create .*/a"$`),
+    ]);
     expect(await host.ok("list_changes", { limit: 1 })).toContain("Raise limit");
   });
 

@@ -8,15 +8,35 @@ describe("listing", () => {
   it("tells sidecars from sandboxes whose slug begins with tunnel-", async () => {
     const { docker, call } = memoryFleet();
     docker.add(WEB_TUNNEL, { running: false });
-    for (const name of ["intentic-sandbox-tunnel-x", "intentic-sandbox-tunnel-tunnel-x", "intentic-sandbox-tunnel-tunnel-web", "postgres"]) docker.add(name);
-    const row = (slug, more = {}) => ({ slug, container: `intentic-sandbox-${slug}`, running: true, image: "sandbox:1", ...more });
-    expect(JSON.parse((await call("list_sandboxes")).text)).toStrictEqual([row("db"), row("tunnel-tunnel-web"), row("tunnel-x", { tunnelRunning: true }), row("web", { tunnelRunning: false })]);
+    for (const name of [
+      "intentic-sandbox-tunnel-x",
+      "intentic-sandbox-tunnel-tunnel-x",
+      "intentic-sandbox-tunnel-tunnel-web",
+      "postgres",
+    ])
+      docker.add(name);
+    const row = (slug, more = {}) => ({
+      slug,
+      container: `intentic-sandbox-${slug}`,
+      running: true,
+      image: "sandbox:1",
+      ...more,
+    });
+    expect(JSON.parse((await call("list_sandboxes")).text)).toStrictEqual([
+      row("db"),
+      row("tunnel-tunnel-web"),
+      row("tunnel-x", { tunnelRunning: true }),
+      row("web", { tunnelRunning: false }),
+    ]);
   });
 
   it("is an error rather than cut JSON when it is too long", async () => {
     const { docker, call } = memoryFleet();
     for (let count = 0; count < 600; count++) docker.add(`intentic-sandbox-s${count}`);
-    expect(await call("list_sandboxes")).toMatchObject({ isError: true, text: expect.stringContaining("602 sandboxes are too many") });
+    expect(await call("list_sandboxes")).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("602 sandboxes are too many"),
+    });
   });
 
   it("keeps the five tools' listing small", async () => {
@@ -38,7 +58,13 @@ describe("the gate", () => {
       ic.onStart = (run) => run.exit(0);
       const frames = await flow({ op, slug: "web", hash: HASH });
       if (allowed.includes(op)) expect([frames.at(-1).kind, audit.at(-1).outcome]).toEqual(["result", "ok"]);
-      else expect([frames, audit.at(-1).outcome, ic.runs, docker.actions]).toEqual([[{ kind: "error", message: expect.stringContaining("switched off") }], "refused", [], []]);
+      else
+        expect([frames, audit.at(-1).outcome, ic.runs, docker.actions]).toEqual([
+          [{ kind: "error", message: expect.stringContaining("switched off") }],
+          "refused",
+          [],
+          [],
+        ]);
     }
   });
 });
@@ -81,7 +107,9 @@ describe("input", () => {
     docker.add("intentic-sandbox-DB");
     expect(await flow(input)).toEqual([{ kind: "error", message: expect.stringContaining(words) }]);
     expect([ic.runs, docker.actions]).toEqual([[], []]);
-    expect(audit.filter(({ ok }) => ok === false)).toMatchObject([{ door: "flow", detail: expect.stringContaining(words) }]);
+    expect(audit.filter(({ ok }) => ok === false)).toMatchObject([
+      { door: "flow", detail: expect.stringContaining(words) },
+    ]);
   });
 });
 
@@ -99,15 +127,20 @@ describe("start, stop and restart", () => {
 
   it("brings the tunnel back when the sandbox can't be restarted", async () => {
     const { call, docker } = memoryFleet();
-    docker.beforeAction = (action) => (action.startsWith("restart") ? Promise.reject(new Failure("no space left")) : undefined);
-    expect(await call("manage_sandbox", { op: "restart", slug: "web" })).toMatchObject({ isError: true, text: expect.stringContaining("no space left") });
+    docker.beforeAction = (action) =>
+      action.startsWith("restart") ? Promise.reject(new Failure("no space left")) : undefined;
+    expect(await call("manage_sandbox", { op: "restart", slug: "web" })).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("no space left"),
+    });
     expect(docker.containers.get(WEB_TUNNEL).running).toBe(true);
   });
 
   async function restartHalfway(signal) {
     const host = memoryFleet();
     let proceed;
-    host.docker.beforeAction = (action) => action.startsWith("restart") && new Promise((resolve) => (proceed = resolve));
+    host.docker.beforeAction = (action) =>
+      action.startsWith("restart") && new Promise((resolve) => (proceed = resolve));
     const answer = host.call("manage_sandbox", { op: "restart", slug: "web" }, signal);
     await expect.poll(() => proceed).toBeDefined();
     return { ...host, answer, proceed };
@@ -128,7 +161,10 @@ describe("start, stop and restart", () => {
     const { answer, grant, docker, audit } = await restartHalfway();
     grant({});
     expect((await answer).text).toMatch(/was ended: .*switched off.*asked to restart intentic-sandbox-web/);
-    expect([docker.actions, outcomesOf(audit, "manage_sandbox").map(({ outcome }) => outcome)]).toEqual([[`stop ${WEB_TUNNEL}`], ["ended"]]);
+    expect([docker.actions, outcomesOf(audit, "manage_sandbox").map(({ outcome }) => outcome)]).toEqual([
+      [`stop ${WEB_TUNNEL}`],
+      ["ended"],
+    ]);
   });
 });
 
@@ -137,7 +173,11 @@ describe("logs", () => {
     const { flow, call, docker, audit } = memoryFleet();
     docker.add(WEB, { log: Array.from({ length: 300 }, (_, index) => `\x1b[32mprivate ${index}\x1b[0m`) });
     const frames = await flow({ op: "logs", slug: "web" });
-    expect([linesOf(frames).length, frames[0].text, frames.at(-1).message]).toEqual([200, "private 100", expect.stringContaining("Nothing was changed")]);
+    expect([linesOf(frames).length, frames[0].text, frames.at(-1).message]).toEqual([
+      200,
+      "private 100",
+      expect.stringContaining("Nothing was changed"),
+    ]);
     expect((await call("sandbox_logs", { slug: "web", lines: 2 })).content[1].text).toBe("private 298\nprivate 299");
     expect(JSON.stringify(audit)).not.toContain("private");
   });

@@ -28,13 +28,22 @@ describe("plain lines", () => {
     ["an escape that never ends", ["a\x1b]0;title\nb\n"], ["a", "b"]],
     ["blank lines and indentation", ["a\n\n\t b\n"], ["a", "", "\t b"]],
     ["a BOM and invalid bytes", [[0xef, 0xbb, 0xbf, 0x61, 0xff, 0xe2]], ["a\ufffd\ufffd"]],
-    ["an endless line", ["x".repeat(MAX_LINE_CHARS), "yyy\nnext"], [`${"x".repeat(MAX_LINE_CHARS)} [3 more characters were cut]`, "next"]],
+    [
+      "an endless line",
+      ["x".repeat(MAX_LINE_CHARS), "yyy\nnext"],
+      [`${"x".repeat(MAX_LINE_CHARS)} [3 more characters were cut]`, "next"],
+    ],
   ])("%s", (_name, chunks, lines) => expect(parse(...chunks)).toEqual(lines));
 
   const cuts = fc.array(fc.nat());
 
   it("gives the same plain lines however any bytes are cut up", () => {
-    const token = fc.oneof(fc.constantFrom("\x1b", "[", "]", "1;2", "m", "G", "\x07", "\r", "\n", "€", "😀", "\u009b", "\u202e").map((text) => Buffer.from(text)), fc.uint8Array({ maxLength: 4 }));
+    const token = fc.oneof(
+      fc
+        .constantFrom("\x1b", "[", "]", "1;2", "m", "G", "\x07", "\r", "\n", "€", "😀", "\u009b", "\u202e")
+        .map((text) => Buffer.from(text)),
+      fc.uint8Array({ maxLength: 4 }),
+    );
     fc.assert(
       fc.property(fc.array(token, { maxLength: 60, size: "max" }), cuts, (tokens, at) => {
         const bytes = Buffer.concat(tokens);
@@ -46,7 +55,11 @@ describe("plain lines", () => {
 
   it("recovers any text from under its decoration", () => {
     const text = fc.stringMatching(/^[a-z€[\];0-9 ]{0,20}[a-z%]$/);
-    const line = fc.tuple(fc.constantFrom("", "\x1b[31m", "old\r", "old\r\x1b[2K", "\x1b(B"), text, fc.constantFrom("\n", "\r\n", "\x1b[0m\n"));
+    const line = fc.tuple(
+      fc.constantFrom("", "\x1b[31m", "old\r", "old\r\x1b[2K", "\x1b(B"),
+      text,
+      fc.constantFrom("\n", "\r\n", "\x1b[0m\n"),
+    );
     fc.assert(
       fc.property(fc.array(line), cuts, (lines, at) => {
         expect(parse(...cutUp(Buffer.from(lines.flat().join("")), at))).toEqual(lines.map(([, plain]) => plain));

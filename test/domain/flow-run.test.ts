@@ -15,7 +15,10 @@ describe("a flow", () => {
       };
     }
     const [{ content, isError }, frames] = [await byTool.call("swap_sandbox", UPDATE), await byStream.flow(UPDATE)];
-    expect(frames).toEqual([...content[1].text.split("\n").map((text) => ({ kind: "line", text })), { kind: isError ? "error" : "result", message: content[0].text }]);
+    expect(frames).toEqual([
+      ...content[1].text.split("\n").map((text) => ({ kind: "line", text })),
+      { kind: isError ? "error" : "result", message: content[0].text },
+    ]);
     expect(JSON.stringify(byStream.audit).replaceAll('"flow"', '"mcp"')).toBe(JSON.stringify(byTool.audit));
     expect(outcomesOf(byTool.audit)).toMatchObject([{ ok: code === 0, exitCode: code }]);
     expect(content[0].text).toMatch(code === 0 ? /^Updated sandbox "web"\.$/ : /exited with code 3[^]*step 19$/);
@@ -59,7 +62,10 @@ describe("a flow", () => {
     await clock.advance(45 * MINUTE);
     expect(verdicts(audit)).toEqual(["ended"]);
     await clock.advance(MINUTE);
-    expect((await frames).at(-1)).toEqual({ kind: "error", message: expect.stringMatching(/within 60 minutes[^]*stuck/) });
+    expect((await frames).at(-1)).toEqual({
+      kind: "error",
+      message: expect.stringMatching(/within 60 minutes[^]*stuck/),
+    });
   });
 });
 
@@ -124,7 +130,10 @@ describe("one change at a time", () => {
   it("refuses the second of an update and a removal sent at once over two links", async () => {
     const { call, connect, started } = memoryFleet();
     const update = call("swap_sandbox", UPDATE);
-    expect(await connect("https://other.test", FLEET_ON).call("remove_sandbox", { slug: "web" })).toMatchObject({ isError: true, text: expect.stringContaining('busy: the update of sandbox "web"') });
+    expect(await connect("https://other.test", FLEET_ON).call("remove_sandbox", { slug: "web" })).toMatchObject({
+      isError: true,
+      text: expect.stringContaining('busy: the update of sandbox "web"'),
+    });
     (await started()).exit(0);
     expect((await update).isError).toBeUndefined();
     const removal = call("remove_sandbox", { slug: "web" });
@@ -136,9 +145,15 @@ describe("one change at a time", () => {
     const { call, started } = memoryFleet();
     void call("swap_sandbox", { op: "rebuild", slug: "web", hash: HASH });
     await started();
-    const others = [await call("list_sandboxes"), await call("sandbox_logs", { slug: "web" }), await call("manage_sandbox", { op: "stop", slug: "db" })];
+    const others = [
+      await call("list_sandboxes"),
+      await call("sandbox_logs", { slug: "web" }),
+      await call("manage_sandbox", { op: "stop", slug: "db" }),
+    ];
     expect(others.filter(({ isError }) => isError)).toEqual([]);
-    expect((await call("swap_sandbox", { op: "rebuild", slug: "WEB", hash: "0".repeat(64) })).text).toMatch(/busy.*another hash/);
+    expect((await call("swap_sandbox", { op: "rebuild", slug: "WEB", hash: "0".repeat(64) })).text).toMatch(
+      /busy.*another hash/,
+    );
   });
 
   it("guards the tunnel, and explains the missing log, while the container is gone", async () => {
@@ -146,8 +161,12 @@ describe("one change at a time", () => {
     void host.call("swap_sandbox", { op: "update", slug: "web" });
     await host.started();
     host.docker.containers.delete(WEB);
-    expect((await host.call("remove_sandbox", { slug: "tunnel-web" })).text).toContain('is the tunnel of a sandbox that is busy: the update of sandbox "web"');
-    expect((await host.call("sandbox_logs", { slug: "web" })).text).toContain('while the update of sandbox "web" is running');
+    expect((await host.call("remove_sandbox", { slug: "tunnel-web" })).text).toContain(
+      'is the tunnel of a sandbox that is busy: the update of sandbox "web"',
+    );
+    expect((await host.call("sandbox_logs", { slug: "web" })).text).toContain(
+      'while the update of sandbox "web" is running',
+    );
     expect(host.ic.runs).toHaveLength(1);
   });
 
@@ -165,7 +184,9 @@ describe("one change at a time", () => {
     expect(linesOf(await first)).toEqual(["one", "two"]);
     expect(await Promise.all(repeats)).toEqual([await first, await first]);
     expect(host.ic.runs).toHaveLength(1);
-    expect([...outcomesOf(host.audit), ...outcomesOf(other.audit)].filter(({ detail }) => !detail.startsWith("Joined call"))).toHaveLength(1);
+    expect(
+      [...outcomesOf(host.audit), ...outcomesOf(other.audit)].filter(({ detail }) => !detail.startsWith("Joined call")),
+    ).toHaveLength(1);
   });
 
   it("keeps the link usable however many repeats wait", async () => {

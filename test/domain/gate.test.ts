@@ -25,17 +25,23 @@ describe("allowed folders", () => {
 
   test("a line that can't be understood is named in refusals and in describe", async () => {
     const { call } = createHarness({ scopes: { shell: "on", roots: "Documents" } });
-    expect(await call("run_command", { command: "true" })).toMatchObject(refused('No folder.*"Documents".*Folders it may touch'));
+    expect(await call("run_command", { command: "true" })).toMatchObject(
+      refused('No folder.*"Documents".*Folders it may touch'),
+    );
     expect((await call("describe")).text).toContain('"Documents"');
   });
 
   test("the switch is named when a switch and a folder both refuse", async () => {
-    expect(await createHarness().call("write_file", { path: "/etc/x", content: "" })).toMatchObject(refused('"Create and change files"'));
+    expect(await createHarness().call("write_file", { path: "/etc/x", content: "" })).toMatchObject(
+      refused('"Create and change files"'),
+    );
   });
 
   test("each link has its own grant", async () => {
     const harness = createHarness({ scopes: { write: "on" } });
-    expect(await harness.connect("https://b.test", {}).call("write_file", { path: "a", content: "" })).toMatchObject(refused("switched off"));
+    expect(await harness.connect("https://b.test", {}).call("write_file", { path: "a", content: "" })).toMatchObject(
+      refused("switched off"),
+    );
   });
 
   test("a Windows network path outside the grant is refused without being looked up", async () => {
@@ -56,10 +62,17 @@ describe("a path is judged by where it leads", () => {
     symlinkSync("../outside/deep", join(folder, "out"));
     symlinkSync("../outside/new", join(folder, "dangling"));
     symlinkSync("loop", join(folder, "loop"));
-    for (const path of ["out/secret", "out/../deep/secret", "missing/../out/secret", "../work2/secret", "~/work2/secret"]) {
+    for (const path of [
+      "out/secret",
+      "out/../deep/secret",
+      "missing/../out/secret",
+      "../work2/secret",
+      "~/work2/secret",
+    ]) {
       expect(await call("read_file", { path }), path).toMatchObject(refused("outside"));
     }
-    for (const path of ["dangling", "dangling/below", "out/new/file"]) expect(await call("write_file", { path, content: "x" }), path).toMatchObject(refused("outside"));
+    for (const path of ["dangling", "dangling/below", "out/new/file"])
+      expect(await call("write_file", { path, content: "x" }), path).toMatchObject(refused("outside"));
     expect(existsSync(join(home, "outside", "new"))).toBe(false);
     expect(await call("run_command", { command: "true", cwd: "out" })).toMatchObject(refused("outside"));
     expect(await call("read_file", { path: "loop" })).toMatchObject(refused("loop"));
@@ -83,10 +96,13 @@ describe("a path is judged by where it leads", () => {
 
 describe("protected places", () => {
   test("Intentic's own files, whatever the grant", async () => {
-    const { call, stateDir } = realHost({ scopes: { write: "on", shell: "on", roots: "/\n~/.intentic\n~/.intentic/host" } });
+    const { call, stateDir } = realHost({
+      scopes: { write: "on", shell: "on", roots: "/\n~/.intentic\n~/.intentic/host" },
+    });
     put(join(stateDir, "config.json"), "{}");
     expect(await call("read_file", { path: "~/.intentic/host/config.json" })).toMatchObject(refused("protected"));
-    for (const path of ["~/.intentic/host/audit.jsonl", "~/.intentic/ic/bin/ic"]) expect(await call("write_file", { path, content: "" })).toMatchObject(refused("protected"));
+    for (const path of ["~/.intentic/host/audit.jsonl", "~/.intentic/ic/bin/ic"])
+      expect(await call("write_file", { path, content: "" })).toMatchObject(refused("protected"));
     expect(await call("read_file", { path: "/proc/self/environ" })).toMatchObject(refused("protected"));
   });
 
@@ -95,8 +111,10 @@ describe("protected places", () => {
     put(join(home, "dotfiles", "ssh", "id"), "key");
     symlinkSync("dotfiles/ssh", join(home, ".ssh"));
     put(join(home, ".config", "google-chrome", "Cookies"), "");
-    for (const path of [".ssh/id", "dotfiles/ssh/id", ".config/google-chrome/Cookies"]) expect(await call("read_file", { path }), path).toMatchObject(refused("credentials"));
-    for (const path of ["dotfiles", ".config"]) expect(await call("trash_file", { path }), path).toMatchObject(refused("protected"));
+    for (const path of [".ssh/id", "dotfiles/ssh/id", ".config/google-chrome/Cookies"])
+      expect(await call("read_file", { path }), path).toMatchObject(refused("credentials"));
+    for (const path of ["dotfiles", ".config"])
+      expect(await call("trash_file", { path }), path).toMatchObject(refused("protected"));
     grant({ roots: "~\n~/.ssh" });
     expect((await call("read_file", { path: ".ssh/id" })).text).toBe("key");
   });
@@ -106,8 +124,17 @@ describe("protected places", () => {
     put(join(home, "dotfiles", "zshrc"), "");
     symlinkSync("dotfiles/zshrc", join(home, ".zshrc"));
     mkdirSync(join(home, "work", ".git", "hooks"), { recursive: true });
-    const paths = [".bashrc", "dotfiles/zshrc", ".config/autostart/a.desktop", ".local/bin/ic", "work/.git/hooks/pre-commit", "work/.git/config", "work/.git/modules/a/hooks/x"];
-    for (const path of paths) expect(await call("write_file", { path, content: "x" }), path).toMatchObject(refused('run code.*"Run commands"'));
+    const paths = [
+      ".bashrc",
+      "dotfiles/zshrc",
+      ".config/autostart/a.desktop",
+      ".local/bin/ic",
+      "work/.git/hooks/pre-commit",
+      "work/.git/config",
+      "work/.git/modules/a/hooks/x",
+    ];
+    for (const path of paths)
+      expect(await call("write_file", { path, content: "x" }), path).toMatchObject(refused('run code.*"Run commands"'));
     expect((await call("read_file", { path: ".zshrc" })).isError).toBeUndefined();
     grant({ write: "on", shell: "on" });
     for (const path of paths) expect((await call("write_file", { path, content: "x" })).isError, path).toBeUndefined();
@@ -117,7 +144,9 @@ describe("protected places", () => {
 });
 
 test("an allowed folder on a dead mount does not block calls elsewhere", async () => {
-  const paths = { realPath: (path) => (path.startsWith("/mnt/dead") ? new Promise(() => undefined) : Promise.resolve(path)) };
+  const paths = {
+    realPath: (path) => (path.startsWith("/mnt/dead") ? new Promise(() => undefined) : Promise.resolve(path)),
+  };
   const { call, clock } = createHarness({ scopes: { write: "on", roots: "~\n/mnt/dead" }, ports: { paths } });
   await call("list_changes");
   const first = call("write_file", { path: "a", content: "a" });
@@ -138,9 +167,11 @@ test("what links inside a protected folder lead to is protected too", async () =
   link("dot/ic", join(home, ".intentic", "ic", "bin", "ic"));
   link("repo/scripts/pre-commit", join(folder, "repo", ".git", "hooks", "pre-commit"));
   expect(await call("read_file", { path: "dot/id" })).toMatchObject(refused("credentials"));
-  for (const path of ["dot/extra.fish", "dot/limits.json", "dot/ic", "repo/scripts/pre-commit"]) expect(await call("write_file", { path, content: "" }), path).toMatchObject(refused("protected"));
+  for (const path of ["dot/extra.fish", "dot/limits.json", "dot/ic", "repo/scripts/pre-commit"])
+    expect(await call("write_file", { path, content: "" }), path).toMatchObject(refused("protected"));
   expect(await call("trash_file", { path: "dot/limits.json" })).toMatchObject(refused("protected"));
-  for (const path of ["dot/notes.txt", "repo/scripts/build"]) expect((await call("write_file", { path, content: "" })).isError, path).toBeUndefined();
+  for (const path of ["dot/notes.txt", "repo/scripts/build"])
+    expect((await call("write_file", { path, content: "" })).isError, path).toBeUndefined();
 });
 
 test("a tool's path may start as a typed folder does, and the record says where it led", async () => {

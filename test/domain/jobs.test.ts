@@ -15,7 +15,7 @@ async function withJob(more = {}) {
   host.memory.shell.define("serve", async (process) => {
     job.print = (...args) => process.print(...args);
     process.print("ready\n");
-    for (let text; (text = await process.read()) !== undefined; ) {
+    for (let text; (text = await process.read()) !== undefined;) {
       job.typed.push(text);
       process.print("got it\n");
     }
@@ -58,17 +58,20 @@ describe("reading", () => {
     expect((await again).text).toContain('"ready" did not appear within 4 s. It is in earlier output.');
   });
 
-  test.each([false, true])("after a write, waitFor waits for a new prompt, not the one that was answered (terminal: %s)", async (terminal) => {
-    const { job, call, read } = await withJob({ terminal });
-    job.print("ask> ");
-    await read({ waitFor: "ask>" });
-    job.print("again, ask> ");
-    await setTimeout(20);
-    const writing = call("write_job", { name: "j", text: "x\n", waitFor: "ask>" });
-    await setTimeout(50);
-    job.print("\r\nslow result\r\nask> ");
-    expect((await writing).text).toContain("slow result");
-  });
+  test.each([false, true])(
+    "after a write, waitFor waits for a new prompt, not the one that was answered (terminal: %s)",
+    async (terminal) => {
+      const { job, call, read } = await withJob({ terminal });
+      job.print("ask> ");
+      await read({ waitFor: "ask>" });
+      job.print("again, ask> ");
+      await setTimeout(20);
+      const writing = call("write_job", { name: "j", text: "x\n", waitFor: "ask>" });
+      await setTimeout(50);
+      job.print("\r\nslow result\r\nask> ");
+      expect((await writing).text).toContain("slow result");
+    },
+  );
 
   test("a cancelled wait loses no output", async () => {
     const { job, read, call, clock } = await withJob();
@@ -113,7 +116,9 @@ describe("a job's life", () => {
     const other = connect("https://other.test", GRANT);
     expect((await other.call("list_jobs")).text).toBe("There are no jobs.");
     expect((await other.call("stop_job", { name: "j" })).isError).toBe(true);
-    expect((await connect("https://sandbox.test", GRANT).call("list_jobs")).text).toMatch(/^Job "j" is running.*"serve"$/);
+    expect((await connect("https://sandbox.test", GRANT).call("list_jobs")).text).toMatch(
+      /^Job "j" is running.*"serve"$/,
+    );
   });
 
   test("a running name is refused, also when two starts race, and a finished one is free", async () => {
@@ -128,7 +133,8 @@ describe("a job's life", () => {
 
   test("running and finished jobs are bounded", async () => {
     const { start, call } = await withJob();
-    for (let index = 0; index < 20; index++) expect((await start(`quick${index}`, { command: "quick" })).text).toContain("Exit code 5");
+    for (let index = 0; index < 20; index++)
+      expect((await start(`quick${index}`, { command: "quick" })).text).toContain("Exit code 5");
     expect((await call("list_jobs")).text).toMatch(/no longer kept: 3\.$/);
     for (let index = 1; index < 16; index++) await start(`job${index}`);
     expect((await start("more")).text).toContain("16 jobs are running");
@@ -163,13 +169,18 @@ describe("a job's life", () => {
 test("a pipe's watch agrees with a plain search, however the output is split", () => {
   const letters = fc.constantFrom("a", "b", "€");
   fc.assert(
-    fc.property(fc.string({ unit: letters, minLength: 1, maxLength: 5 }), fc.string({ unit: letters, maxLength: 60, size: "max" }), fc.integer({ min: 1, max: 7 }), (wanted, output, size) => {
-      const view = new PipeView();
-      let found = false;
-      view.watch(wanted, () => (found = true));
-      const bytes = Buffer.from(output);
-      for (let at = 0; at < bytes.length; at += size) view.add("stdout", bytes.subarray(at, at + size));
-      return found === output.includes(wanted);
-    }),
+    fc.property(
+      fc.string({ unit: letters, minLength: 1, maxLength: 5 }),
+      fc.string({ unit: letters, maxLength: 60, size: "max" }),
+      fc.integer({ min: 1, max: 7 }),
+      (wanted, output, size) => {
+        const view = new PipeView();
+        let found = false;
+        view.watch(wanted, () => (found = true));
+        const bytes = Buffer.from(output);
+        for (let at = 0; at < bytes.length; at += size) view.add("stdout", bytes.subarray(at, at + size));
+        return found === output.includes(wanted);
+      },
+    ),
   );
 });

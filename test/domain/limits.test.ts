@@ -18,7 +18,16 @@ const FOLDERS = ["/", HOME, `${HOME}/a`, `${HOME}/a/b`, `${HOME}/ab`, `${HOME}/.
 const limited = { isError: true, text: expect.stringContaining("intentic-host limit") };
 
 async function admitted(scopes, all, needs) {
-  const { ports } = createHarness({ ports: { limits: { read: ((limits) => () => limits)({ all, links: {} }) } } });
+  const { ports } = createHarness({
+    ports: {
+      limits: {
+        read: (
+          (limits) => () =>
+            limits
+        )({ all, links: {} }),
+      },
+    },
+  });
   const gate = new Gate("link", ports, new Surveyor(ports), CARD_REMEDIES);
   gate.setGrant(parseGrant(scopes, ports.machine));
   const verdict = await gate.admit(gate.begin(), needs);
@@ -30,25 +39,43 @@ test("no pushed grant widens a limit, and no limit widens a grant", async () => 
     ...Object.fromEntries(SWITCHES.map((name) => [name, fc.constantFrom("on", "on", "on", "off")])),
     roots: fc.subarray([...FOLDERS, "~", "~/a/..", "junk"]).map((lines) => lines.join("\n")),
   });
-  const limits = fc.record({ deny: fc.subarray([...SWITCHES], { maxLength: 2 }), folders: fc.subarray(FOLDERS, { maxLength: 2 }), hide: fc.subarray([".env"]), confine: fc.boolean() });
-  const path = fc.tuple(fc.constantFrom(...FOLDERS.slice(1)), fc.constantFrom("f", "f", ".env", ".env/f", ".bashrc")).map((parts) => parts.join("/"));
+  const limits = fc.record({
+    deny: fc.subarray([...SWITCHES], { maxLength: 2 }),
+    folders: fc.subarray(FOLDERS, { maxLength: 2 }),
+    hide: fc.subarray([".env"]),
+    confine: fc.boolean(),
+  });
+  const path = fc
+    .tuple(fc.constantFrom(...FOLDERS.slice(1)), fc.constantFrom("f", "f", ".env", ".env/f", ".bashrc"))
+    .map((parts) => parts.join("/"));
   const access = fc.constantFrom("read", "write", "remove", "place", "run");
   let allowed = 0;
-  await fc.assert(fc.asyncProperty(scopes, limits, path, access, fc.subarray([...SWITCHES], { maxLength: 1 }), async (pushed, limit, target, how, switches) => {
-    const needs = { switches, paths: { file: { path: target, access: how } } };
-    const permits = await admitted(pushed, limit, needs);
-    if (!permits) return;
-    allowed++;
-    const used = [...switches, ...({ read: [], run: ["shell"] }[how] ?? ["write"])];
-    const around = limit.folders.filter((folder) => target.startsWith(folder === "/" ? folder : `${folder}/`));
-    expect(used.filter((name) => limit.deny.includes(name))).toEqual([]);
-    if (limit.folders.length > 0) expect(around).not.toEqual([]);
-    if (limit.folders.length > 0 && target.includes(".ssh")) expect(around).toContain(`${HOME}/.ssh`);
-    if (limit.hide.length > 0) expect(target).not.toContain(".env");
-    if (limit.confine && how === "run") expect(permits.paths.file.confinement).toBeDefined();
-    if (limit.confine && used.includes("write") && how !== "run" && how !== "read") expect(target).not.toBe(`${HOME}/.bashrc`);
-    expect(await admitted(pushed, {}, needs)).toBeDefined();
-  }), { numRuns: 1000 });
+  await fc.assert(
+    fc.asyncProperty(
+      scopes,
+      limits,
+      path,
+      access,
+      fc.subarray([...SWITCHES], { maxLength: 1 }),
+      async (pushed, limit, target, how, switches) => {
+        const needs = { switches, paths: { file: { path: target, access: how } } };
+        const permits = await admitted(pushed, limit, needs);
+        if (!permits) return;
+        allowed++;
+        const used = [...switches, ...({ read: [], run: ["shell"] }[how] ?? ["write"])];
+        const around = limit.folders.filter((folder) => target.startsWith(folder === "/" ? folder : `${folder}/`));
+        expect(used.filter((name) => limit.deny.includes(name))).toEqual([]);
+        if (limit.folders.length > 0) expect(around).not.toEqual([]);
+        if (limit.folders.length > 0 && target.includes(".ssh")) expect(around).toContain(`${HOME}/.ssh`);
+        if (limit.hide.length > 0) expect(target).not.toContain(".env");
+        if (limit.confine && how === "run") expect(permits.paths.file.confinement).toBeDefined();
+        if (limit.confine && used.includes("write") && how !== "run" && how !== "read")
+          expect(target).not.toBe(`${HOME}/.bashrc`);
+        expect(await admitted(pushed, {}, needs)).toBeDefined();
+      },
+    ),
+    { numRuns: 1000 },
+  );
   expect(allowed).toBeGreaterThan(100);
 });
 
@@ -72,9 +99,14 @@ test("hidden files can't be read, listed, searched, moved or written, by any spe
     expect(await call("read_file", { path }), path).toMatchObject(limited);
     expect(await call("write_file", { path, content: "" }), path).toMatchObject(limited);
   }
-  for (const from of ["app/keys", "notes", "app/.env.local"]) expect(await call("move_file", { from, to: "elsewhere" }), from).toMatchObject(limited);
+  for (const from of ["app/keys", "notes", "app/.env.local"])
+    expect(await call("move_file", { from, to: "elsewhere" }), from).toMatchObject(limited);
   expect(await call("move_file", { from: "app/main.js", to: ".env" })).toMatchObject(limited);
-  const seen = [await call("list_dir", { path: ".", depth: 5 }), await call("search_files", { path: ".", pattern: "needle" }), await call("search_files", { path: "." })];
+  const seen = [
+    await call("list_dir", { path: ".", depth: 5 }),
+    await call("search_files", { path: ".", pattern: "needle" }),
+    await call("search_files", { path: "." }),
+  ];
   for (const { text } of seen) {
     expect(text).toContain("main.js");
     expect(text).not.toMatch(/\.env|private|PEM/);
@@ -83,18 +115,29 @@ test("hidden files can't be read, listed, searched, moved or written, by any spe
 
 test("a limits file is either understood whole or denies everything", () => {
   const state = scratch();
-  const all = { deny: ["shell"], folders: ["/srv"], hide: [".env"], confine: true, pause: { until: "2030-01-01T00:00:00Z" } };
+  const all = {
+    deny: ["shell"],
+    folders: ["/srv"],
+    hide: [".env"],
+    confine: true,
+    pause: { until: "2030-01-01T00:00:00Z" },
+  };
   const good = JSON.stringify({ version: 1, all, links: {} });
-  fc.assert(fc.property(fc.nat(good.length), fc.nat(4), fc.string({ maxLength: 2 }), (at, cut, inserted) => {
-    put(join(state, "limits.json"), good.slice(0, at) + inserted + good.slice(at + cut));
-    const limits = readLimits(state);
-    if (limits.damaged === undefined) expect(Object.keys(limits.all).sort()).toEqual(Object.keys(all).sort());
-    else expect(limits.damaged).toContain("limits.json");
-  }), { numRuns: 1000 });
+  fc.assert(
+    fc.property(fc.nat(good.length), fc.nat(4), fc.string({ maxLength: 2 }), (at, cut, inserted) => {
+      put(join(state, "limits.json"), good.slice(0, at) + inserted + good.slice(at + cut));
+      const limits = readLimits(state);
+      if (limits.damaged === undefined) expect(Object.keys(limits.all).sort()).toEqual(Object.keys(all).sort());
+      else expect(limits.damaged).toContain("limits.json");
+    }),
+    { numRuns: 1000 },
+  );
 });
 
 test("flags as people type them", () => {
-  expect(["30m", " 1.5 Hours", "1h30m", "1,5h", "2 days"].map(typedDuration)).toEqual([1_800_000, 5_400_000, 5_400_000, 5_400_000, 172_800_000]);
+  expect(["30m", " 1.5 Hours", "1h30m", "1,5h", "2 days"].map(typedDuration)).toEqual([
+    1_800_000, 5_400_000, 5_400_000, 5_400_000, 172_800_000,
+  ]);
   expect(["30", "0m", "-1h", "1 month", "1,000s", ""].map(typedDuration)).toEqual(Array.from({ length: 6 }));
   expect(typedMoment("1h ago", 3_600_000)).toBe(0);
   expect(typedMoment("2026-01-31", 0)).toBe(new Date(2026, 0, 31).getTime());

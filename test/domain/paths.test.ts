@@ -11,21 +11,33 @@ const names = fc.array(fc.constantFrom("a", "ab", "a b", "A", "é", "..a", "work
 describe("containment", () => {
   test("agrees with node:path on POSIX spellings", () => {
     const rules = pathRules("linux");
-    fc.assert(fc.property(names, names, fc.constantFrom("/", "//", "/./"), (folder, path, glue) => {
-      const [outer, inner] = [folder, path].map((parts) => rules.absolute(`/${parts.join(glue)}${glue}`, "/"));
-      expect(contains(rules, outer, inner)).toBe(posix.relative(outer, inner).split("/")[0] !== "..");
-    }), { numRuns: 2000 });
+    fc.assert(
+      fc.property(names, names, fc.constantFrom("/", "//", "/./"), (folder, path, glue) => {
+        const [outer, inner] = [folder, path].map((parts) => rules.absolute(`/${parts.join(glue)}${glue}`, "/"));
+        expect(contains(rules, outer, inner)).toBe(posix.relative(outer, inner).split("/")[0] !== "..");
+      }),
+      { numRuns: 2000 },
+    );
   });
 
   test("agrees with node:path on Windows spellings", () => {
     const rules = pathRules("win32");
     const parts = fc.array(fc.constantFrom("a", "A", "ab", "É", "é", "..", ".", "work"), { maxLength: 4 });
-    const spelling = fc.tuple(fc.constantFrom("C:\\", "c:/", "D:\\", "\\\\nas\\share\\", "//NAS/share/"), parts, fc.constantFrom("\\", "/", "\\\\")).map(([root, list, glue]) => root + list.join(glue));
-    fc.assert(fc.property(spelling, spelling, (folder, path) => {
-      const relative = win32.relative(folder, path);
-      const inside = relative.split("\\")[0] !== ".." && !win32.isAbsolute(relative);
-      expect(contains(rules, rules.absolute(folder, ""), rules.absolute(path, ""))).toBe(inside);
-    }), { numRuns: 2000 });
+    const spelling = fc
+      .tuple(
+        fc.constantFrom("C:\\", "c:/", "D:\\", "\\\\nas\\share\\", "//NAS/share/"),
+        parts,
+        fc.constantFrom("\\", "/", "\\\\"),
+      )
+      .map(([root, list, glue]) => root + list.join(glue));
+    fc.assert(
+      fc.property(spelling, spelling, (folder, path) => {
+        const relative = win32.relative(folder, path);
+        const inside = relative.split("\\")[0] !== ".." && !win32.isAbsolute(relative);
+        expect(contains(rules, rules.absolute(folder, ""), rules.absolute(path, ""))).toBe(inside);
+      }),
+      { numRuns: 2000 },
+    );
   });
 
   test("follows each platform's rule on case", () => {
@@ -79,16 +91,36 @@ describe("folders as people type them", () => {
     ["\\\\?\\C:\\long", "C:\\long"],
   ])("%j on Windows", (line, folder) => expect(parseFolder(line, windows)).toBe(folder));
 
-  test.each(["Documents", "./code", "~bob/code", "$HOMEWORK", '""', "C:\\code", "file://", "file://nas/x", "file:///%zz"])("%j grants nothing on Linux, and is named", (line) => {
+  test.each([
+    "Documents",
+    "./code",
+    "~bob/code",
+    "$HOMEWORK",
+    '""',
+    "C:\\code",
+    "file://",
+    "file://nas/x",
+    "file:///%zz",
+  ])("%j grants nothing on Linux, and is named", (line) => {
     expect(parseRoots(`/srv\r\n${line}\r\n\r\n`, linux)).toEqual({ folders: ["/srv"], unclear: [line] });
   });
 
   test("any text gives only absolute folders, and loses no line", () => {
-    const piece = fc.oneof(fc.string({ unit: "binary", maxLength: 4 }), fc.constantFrom("/", "\\", "~", "\n", '"', "file://", "C:", "%", "$HOME", "..", " "));
-    fc.assert(fc.property(fc.array(piece).map((pieces) => pieces.join("")), fc.constantFrom(linux, windows), (text, where) => {
-      const { folders, unclear } = parseRoots(text, where);
-      expect(folders.every((folder) => (where === linux ? posix : win32).isAbsolute(folder))).toBe(true);
-      expect(folders.length + unclear.length > 0).toBe(text.trim() !== "");
-    }), { numRuns: 3000 });
+    const piece = fc.oneof(
+      fc.string({ unit: "binary", maxLength: 4 }),
+      fc.constantFrom("/", "\\", "~", "\n", '"', "file://", "C:", "%", "$HOME", "..", " "),
+    );
+    fc.assert(
+      fc.property(
+        fc.array(piece).map((pieces) => pieces.join("")),
+        fc.constantFrom(linux, windows),
+        (text, where) => {
+          const { folders, unclear } = parseRoots(text, where);
+          expect(folders.every((folder) => (where === linux ? posix : win32).isAbsolute(folder))).toBe(true);
+          expect(folders.length + unclear.length > 0).toBe(text.trim() !== "");
+        },
+      ),
+      { numRuns: 3000 },
+    );
   });
 });

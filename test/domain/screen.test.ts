@@ -15,7 +15,15 @@ function setUp(scopes = ALL, options = {}) {
   const host = createHarness({ scopes, ...options });
   const { display } = host.memory;
   const pixels = { width: 3136, height: 800 };
-  const window = (id, title, bounds, colour, shown = true) => ({ id, app: "Editor", title, bounds, colour, shown, typed: "" });
+  const window = (id, title, bounds, colour, shown = true) => ({
+    id,
+    app: "Editor",
+    title,
+    bounds,
+    colour,
+    shown,
+    typed: "",
+  });
   display.layout = { bounds: { x: -1568, y: 0, ...pixels }, pixels };
   display.windows = [
     window("1", "minimised", { x: 0, y: 0, width: 50, height: 50 }, [9, 9, 9], false),
@@ -33,21 +41,42 @@ it("the six tools take at most 3,600 bytes of the tool list", () => {
 
 it("on any layout, every pixel of the screenshot leads to a real point that the pixel shows", () => {
   const edge = fc.integer({ min: 200, max: 12_000 });
-  fc.assert(fc.property(fc.record({ x: fc.integer({ min: -8000, max: 100 }), y: fc.integer({ min: -3000, max: 100 }), width: edge, height: edge }), fc.nat(), fc.nat(), (bounds, a, b) => {
-    const frame = new Frame(bounds, bounds);
-    const pixel = { x: a % frame.sent.width, y: b % frame.sent.height };
-    const [point, area] = [frame.realPoint(pixel), frame.realRect({ ...pixel, width: 1, height: 1 })];
-    expect(Math.floor(point.x) >= area.x - 1 && point.x <= area.x + area.width && Math.floor(point.y) >= area.y - 1 && point.y <= area.y + area.height).toBe(true);
-    expect(frame.sentRect(area)).toEqual({ ...pixel, width: 1, height: 1 });
-    expect(frame.realRect({ x: 0, y: 0, ...frame.sent })).toEqual(bounds);
-  }));
+  fc.assert(
+    fc.property(
+      fc.record({
+        x: fc.integer({ min: -8000, max: 100 }),
+        y: fc.integer({ min: -3000, max: 100 }),
+        width: edge,
+        height: edge,
+      }),
+      fc.nat(),
+      fc.nat(),
+      (bounds, a, b) => {
+        const frame = new Frame(bounds, bounds);
+        const pixel = { x: a % frame.sent.width, y: b % frame.sent.height };
+        const [point, area] = [frame.realPoint(pixel), frame.realRect({ ...pixel, width: 1, height: 1 })];
+        expect(
+          Math.floor(point.x) >= area.x - 1 &&
+            point.x <= area.x + area.width &&
+            Math.floor(point.y) >= area.y - 1 &&
+            point.y <= area.y + area.height,
+        ).toBe(true);
+        expect(frame.sentRect(area)).toEqual({ ...pixel, width: 1, height: 1 });
+        expect(frame.realRect({ x: 0, y: 0, ...frame.sent })).toEqual(bounds);
+      },
+    ),
+  );
 });
 
 describe("screenshot and windows", () => {
   it("states the size as sent, and lists bounds in the same pixels, one window a line", async () => {
     const { host } = setUp();
     const shot = await host.call("screenshot");
-    expect([shot.text, look(shot).at(100, 100), look(shot).at(900, 100)]).toEqual(["Screen is 1568×400", [255, 0, 0], [0, 0, 255]]);
+    expect([shot.text, look(shot).at(100, 100), look(shot).at(900, 100)]).toEqual([
+      "Screen is 1568×400",
+      [255, 0, 0],
+      [0, 0, 255],
+    ]);
     expect((await host.call("list_windows")).text.split("\n").slice(1)).toEqual([
       '[3] Editor "right" 200×150 at [834, 50] (focused)',
       '[1] Editor "minimised" not on the screen',
@@ -55,10 +84,20 @@ describe("screenshot and windows", () => {
     ]);
   });
 
-  it.each([[{ window: "3" }], [{ window: 3 }], [{ window: "[3]" }], [{ region: { x: 834, y: 50, width: 200, height: 150 } }]])("%j is a sharper crop that says where it lies", async (args) => {
+  it.each([
+    [{ window: "3" }],
+    [{ window: 3 }],
+    [{ window: "[3]" }],
+    [{ region: { x: 834, y: 50, width: 200, height: 150 } }],
+  ])("%j is a sharper crop that says where it lies", async (args) => {
     const shot = await setUp().host.call("screenshot", args);
-    expect(shot.text).toContain("This 400×300 crop shows 200×150 at [834, 50] of the full screenshot (1568×400), at scale 2.");
-    expect([look(shot).at(0, 0), look(shot).at(399, 299)]).toEqual([[0, 0, 255], [0, 0, 255]]);
+    expect(shot.text).toContain(
+      "This 400×300 crop shows 200×150 at [834, 50] of the full screenshot (1568×400), at scale 2.",
+    );
+    expect([look(shot).at(0, 0), look(shot).at(399, 299)]).toEqual([
+      [0, 0, 255],
+      [0, 0, 255],
+    ]);
   });
 
   it.each([
@@ -67,12 +106,19 @@ describe("screenshot and windows", () => {
     [{ region: { x: 1500, y: 0, width: 69, height: 10 } }, /outside the screen.*1568×400/],
     [{ window: "3", region: { x: 0, y: 0, width: 1, height: 1 } }, /not both/],
   ])("%j is an error", async (args, message) => {
-    expect(await setUp().host.call("screenshot", args)).toMatchObject({ isError: true, text: expect.stringMatching(message) });
+    expect(await setUp().host.call("screenshot", args)).toMatchObject({
+      isError: true,
+      text: expect.stringMatching(message),
+    });
   });
 
   it("states a cut in a very long list", async () => {
     const { host, display } = setUp();
-    display.windows = Array.from({ length: 500 }, (_, id) => ({ ...display.windows[2], id: String(id), title: "x".repeat(200) }));
+    display.windows = Array.from({ length: 500 }, (_, id) => ({
+      ...display.windows[2],
+      id: String(id),
+      title: "x".repeat(200),
+    }));
     const lines = (await host.call("list_windows")).text.split("\n");
     expect(lines.at(-1)).toContain(`${500 - (lines.length - 2)} more windows`);
   });
@@ -83,14 +129,18 @@ describe("screenshot and windows", () => {
     (await host.ports.desktop()).focus = async () => undefined;
     const declined = host.call("focus_window", { id: "2" });
     await host.clock.advance(5000);
-    expect(await declined).toMatchObject({ isError: true, text: expect.stringContaining("did not give window [2] the focus") });
+    expect(await declined).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("did not give window [2] the focus"),
+    });
   });
 });
 
 describe("computer", () => {
   it("maps each gesture back to the desktop, left of the primary too", async () => {
     const { act, display } = setUp();
-    for (const action of ["mouse_move", "left_click", "double_click", "scroll"]) await act(action, { coordinate: [0, 0] });
+    for (const action of ["mouse_move", "left_click", "double_click", "scroll"])
+      await act(action, { coordinate: [0, 0] });
     await act("right_click");
     await act("left_click_drag", { coordinate: [784, 10], to: [1567, 399] });
     const at = { x: -1567, y: 1 };
@@ -123,7 +173,8 @@ describe("computer", () => {
 
   it("adds a screenshot only when the screen may be seen", async () => {
     const { host, act, settled } = setUp();
-    const kinds = async () => (await settled(act("key", { text: "Tab", screenshot: null }))).content.map(({ type }) => type);
+    const kinds = async () =>
+      (await settled(act("key", { text: "Tab", screenshot: null }))).content.map(({ type }) => type);
     expect(await kinds()).toEqual(["text", "text", "image"]);
     await host.setLimits({ all: { deny: ["screen"] } });
     expect(await kinds()).toEqual(["text"]);
@@ -136,7 +187,10 @@ describe("computer", () => {
     const { host, act, settled } = setUp();
     (await host.ports.screen()).capture = () => Promise.reject(new Failure("grim is missing."));
     const answer = await settled(act("left_click", { screenshot: true }));
-    expect([answer.isError, answer.text]).toEqual([undefined, "Clicked at the pointer.\nThere is no screenshot of the result: grim is missing."]);
+    expect([answer.isError, answer.text]).toEqual([
+      undefined,
+      "Clicked at the pointer.\nThere is no screenshot of the result: grim is missing.",
+    ]);
   });
 
   it("keeps what is typed or copied out of the audit log", async () => {
@@ -149,7 +203,9 @@ describe("computer", () => {
     await host.call("clipboard", { action: "read" });
     expect(typed()).toBe("hunter2\n");
     expect(JSON.stringify([host.audit, host.log])).not.toMatch(/hunter2|§/);
-    expect(host.audit.map(({ detail }) => detail)).toEqual(expect.arrayContaining(["Typed 8 characters.", "Pressed ctrl+s."]));
+    expect(host.audit.map(({ detail }) => detail)).toEqual(
+      expect.arrayContaining(["Typed 8 characters.", "Pressed ctrl+s."]),
+    );
   });
 
   it("never interleaves two links' input, even when a call between them is cancelled", async () => {
@@ -176,7 +232,10 @@ describe("computer", () => {
     await host.clock.advance(25);
     host.grant({});
     await host.clock.advance(100);
-    expect((await Promise.all(calls))[0]).toMatchObject({ isError: true, text: expect.stringContaining("stopped after 3 of 6 characters") });
+    expect((await Promise.all(calls))[0]).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("stopped after 3 of 6 characters"),
+    });
     expect([typed(), host.audit.filter(({ outcome }) => outcome === "ended").length]).toEqual(["abc", 2]);
   });
 
@@ -208,8 +267,14 @@ describe("clipboard", () => {
     const { host, display } = setUp();
     display.clipboard = `a${"😀".repeat(30_000)}`;
     const first = await host.call("clipboard", { action: "read" });
-    const rest = await host.call("clipboard", { action: "read", offset: Number(/offset (\d+)/.exec(first.content[1].text)[1]) });
-    expect([first.content[0].text.isWellFormed(), first.content[0].text + rest.text === display.clipboard]).toEqual([true, true]);
+    const rest = await host.call("clipboard", {
+      action: "read",
+      offset: Number(/offset (\d+)/.exec(first.content[1].text)[1]),
+    });
+    expect([first.content[0].text.isWellFormed(), first.content[0].text + rest.text === display.clipboard]).toEqual([
+      true,
+      true,
+    ]);
   });
 });
 
@@ -222,9 +287,16 @@ describe("open", () => {
   }
 
   it.each([
-    ["firefox", "firefox"], ["./firefox", "/home/owner/work/firefox"], ["a b.txt", "/home/owner/work/a b.txt"], ["-n", "/home/owner/work/-n"], ["~/work", "/home/owner/work"],
-    ["FILE:///home/owner/work/a%20b.txt#top", "/home/owner/work/a b.txt"], ["file:/home/owner/work/-n", "/home/owner/work/-n"],
-    ['https://example.test/?a=1&b=" --x', "https://example.test/?a=1&b=%22%20--x"], ["localhost:3000/x", "http://localhost:3000/x"], ["mailto:a@example.test", "mailto:a@example.test"],
+    ["firefox", "firefox"],
+    ["./firefox", "/home/owner/work/firefox"],
+    ["a b.txt", "/home/owner/work/a b.txt"],
+    ["-n", "/home/owner/work/-n"],
+    ["~/work", "/home/owner/work"],
+    ["FILE:///home/owner/work/a%20b.txt#top", "/home/owner/work/a b.txt"],
+    ["file:/home/owner/work/-n", "/home/owner/work/-n"],
+    ['https://example.test/?a=1&b=" --x', "https://example.test/?a=1&b=%22%20--x"],
+    ["localhost:3000/x", "http://localhost:3000/x"],
+    ["mailto:a@example.test", "mailto:a@example.test"],
   ])("%s opens %s", async (target, opened) => {
     const { host, display } = await withFiles();
     await host.call("open", { target });
@@ -232,8 +304,14 @@ describe("open", () => {
   });
 
   it.each([
-    ["/etc/passwd", /outside the allowed folders/], [" file:///etc/passwd", /outside the allowed folders/], ["file:///home/owner/work/%2e%2e/x", /outside the allowed folders/],
-    ["view-source:file:///etc/passwd", /inside another URL/], ["file://server/x", /does not name a file/], ["--help", /no app or file/], ["example.test", /https:\/\//], ["a\nb", /one line/],
+    ["/etc/passwd", /outside the allowed folders/],
+    [" file:///etc/passwd", /outside the allowed folders/],
+    ["file:///home/owner/work/%2e%2e/x", /outside the allowed folders/],
+    ["view-source:file:///etc/passwd", /inside another URL/],
+    ["file://server/x", /does not name a file/],
+    ["--help", /no app or file/],
+    ["example.test", /https:\/\//],
+    ["a\nb", /one line/],
   ])("%j opens nothing", async (target, message) => {
     const { host, display } = await withFiles();
     expect(await host.call("open", { target })).toMatchObject({ isError: true, text: expect.stringMatching(message) });

@@ -12,7 +12,8 @@ const FORM = `<title>Sign in</title><form method=post action=/session><label>Ema
 
 const loginSite = () =>
   serveSite({
-    "/": (request, response) => response.end(request.headers.cookie === "user=ada" ? "<title>Account</title><p>Hello, Ada</p>" : FORM),
+    "/": (request, response) =>
+      response.end(request.headers.cookie === "user=ada" ? "<title>Account</title><p>Hello, Ada</p>" : FORM),
     "/session": async (request, response) => {
       const known = (await bodyOf(request)) === "email=ada%40site.test&password=hunter2";
       response.writeHead(303, { location: "/", ...(known && { "set-cookie": "user=ada; Max-Age=3600" }) }).end();
@@ -30,14 +31,24 @@ async function signIn(host, site) {
 it.skipIf(process.env.E2E_BINARY)("loads the browser library only for browser_open", async () => {
   const loadedAfter = async (tool, args) => {
     const coverage = scratch();
-    const host = await connectedAgent({ scopes: BROWSING, env: { NODE_V8_COVERAGE: coverage, INTENTIC_HOST_BROWSER: "/no/such" } });
+    const host = await connectedAgent({
+      scopes: BROWSING,
+      env: { NODE_V8_COVERAGE: coverage, INTENTIC_HOST_BROWSER: "/no/such" },
+    });
     await host.call(tool, args);
     host.agent.child.kill("SIGTERM");
     await host.agent.done;
-    const scripts = readdirSync(coverage).flatMap((name) => JSON.parse(readFileSync(join(coverage, name), "utf8")).result);
-    return scripts.some(({ url }) => url.startsWith("file:") && readFileSync(new URL(url), "utf8").includes("Target.setAutoAttach"));
+    const scripts = readdirSync(coverage).flatMap(
+      (name) => JSON.parse(readFileSync(join(coverage, name), "utf8")).result,
+    );
+    return scripts.some(
+      ({ url }) => url.startsWith("file:") && readFileSync(new URL(url), "utf8").includes("Target.setAutoAttach"),
+    );
   };
-  expect([await loadedAfter("browser_snapshot"), await loadedAfter("browser_open", { url: "about:blank" })]).toEqual([false, true]);
+  expect([await loadedAfter("browser_snapshot"), await loadedAfter("browser_open", { url: "about:blank" })]).toEqual([
+    false,
+    true,
+  ]);
 });
 
 describe.skipIf(lacks("chromium"))("the built agent with real Chromium", () => {
@@ -45,11 +56,16 @@ describe.skipIf(lacks("chromium"))("the built agent with real Chromium", () => {
     const site = await loginSite();
     const host = await connectedAgent({ scopes: BROWSING, env: offlineChromium() });
     const running = () => browserProcesses(host.stateDir);
-    const reopen = async () => expect((await host.call("browser_open", { url: site.url })).text).toContain("Page: Account");
+    const reopen = async () =>
+      expect((await host.call("browser_open", { url: site.url })).text).toContain("Page: Account");
     expect((await signIn(host, site)).text).toContain("runs without a window");
     expect((await host.call("browser_read")).text).toContain("Hello, Ada");
     expect(host.read("audit.jsonl") + host.read("host.log")).not.toContain("hunter2");
-    expect(running().map(({ command }) => command).join()).toContain("--remote-debugging-pipe");
+    expect(
+      running()
+        .map(({ command }) => command)
+        .join(),
+    ).toContain("--remote-debugging-pipe");
 
     host.agent.child.kill("SIGTERM");
     await host.agent.done;
@@ -69,11 +85,17 @@ describe.skipIf(lacks("chromium"))("the built agent with real Chromium", () => {
   }, 180_000);
 
   it.skipIf(lacks("Xvfb"))("works in a window when there is a display", async () => {
-    const xvfb = spawn("Xvfb", ["-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp"], { stdio: ["ignore", "pipe", "ignore"] });
+    const xvfb = spawn("Xvfb", ["-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp"], {
+      stdio: ["ignore", "pipe", "ignore"],
+    });
     onTestFinished(() => void xvfb.kill());
     const DISPLAY = `:${String(await once(xvfb.stdout, "data")).trim()}`;
     const host = await connectedAgent({ scopes: BROWSING, env: { ...offlineChromium(), DISPLAY } });
     await signIn(host, await loginSite());
-    expect(browserProcesses(host.stateDir).map(({ command }) => command).join()).not.toContain("--headless");
+    expect(
+      browserProcesses(host.stateDir)
+        .map(({ command }) => command)
+        .join(),
+    ).not.toContain("--headless");
   });
 });

@@ -13,13 +13,32 @@ test("setup, a second link, status and uninstall", async () => {
   const [first, second] = [await startSandbox({ scopes: { shell: "on", roots: "Documents" } }), await startSandbox()];
   const { code, stdout, stderr } = await machine.setup(first);
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
-  expect([...new Set(stdout.trimEnd().split("\n").map((line) => /^intentic: \[(.+?)\] \S/.exec(line)[1]))]).toEqual(["computer-enrolling", "computer-starting"]);
-  expect([machine.stateDir, join(machine.stateDir, "config.json"), join(machine.stateDir, "agent.sock")].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600, 0o600]);
+  expect([
+    ...new Set(
+      stdout
+        .trimEnd()
+        .split("\n")
+        .map((line) => /^intentic: \[(.+?)\] \S/.exec(line)[1]),
+    ),
+  ]).toEqual(["computer-enrolling", "computer-starting"]);
+  expect(
+    [machine.stateDir, join(machine.stateDir, "config.json"), join(machine.stateDir, "agent.sock")].map(
+      (path) => statSync(path).mode & 0o777,
+    ),
+  ).toEqual([0o700, 0o600, 0o600]);
 
   await machine.setup(second);
   second.token = "renewed";
-  expect((await machine.cli("setup", "--url", `${second.url.toUpperCase()}/`, "--pair", second.pairing())).code).toBe(0);
-  expect(await machine.status()).toMatchObject({ running: true, links: [{ sandboxUrl: first.url, id: "laptop", state: "online", folders: [] }, { sandboxUrl: second.url, state: "online" }] });
+  expect((await machine.cli("setup", "--url", `${second.url.toUpperCase()}/`, "--pair", second.pairing())).code).toBe(
+    0,
+  );
+  expect(await machine.status()).toMatchObject({
+    running: true,
+    links: [
+      { sandboxUrl: first.url, id: "laptop", state: "online", folders: [] },
+      { sandboxUrl: second.url, state: "online" },
+    ],
+  });
   const shown = (await machine.cli("status")).stdout + (await machine.cli("status", "--json")).stdout;
   expect(shown).toMatch(/on +Run commands[^]*off +Create and change files[^]*"Documents"/);
   expect(shown).not.toContain(first.token);
@@ -32,13 +51,21 @@ test("setup, a second link, status and uninstall", async () => {
   const trashed = put(join(machine.stateDir, "trash", "1", "a.txt"), "a");
   expect((await machine.cli("uninstall")).code).toBe(0);
   expect(await machine.status()).toMatchObject({ running: false, links: [] });
-  expect([join(machine.stateDir, "config.json"), join(machine.stateDir, "audit.jsonl"), trashed].map((path) => existsSync(path))).toEqual([false, true, true]);
+  expect(
+    [join(machine.stateDir, "config.json"), join(machine.stateDir, "audit.jsonl"), trashed].map((path) =>
+      existsSync(path),
+    ),
+  ).toEqual([false, true, true]);
 });
 
 test("two setups at once keep both links, and two runs leave one agent", async () => {
-  const machine = computer({ env: { INTENTIC_HOST_HOME: join(scratch(), "a path too long for a socket ".repeat(4).trim()) } });
+  const machine = computer({
+    env: { INTENTIC_HOST_HOME: join(scratch(), "a path too long for a socket ".repeat(4).trim()) },
+  });
   const sandboxes = [await startSandbox(), await startSandbox()];
-  expect((await Promise.all(sandboxes.map((sandbox) => machine.setup(sandbox)))).map(({ code }) => code)).toEqual([0, 0]);
+  expect((await Promise.all(sandboxes.map((sandbox) => machine.setup(sandbox)))).map(({ code }) => code)).toEqual([
+    0, 0,
+  ]);
   expect((await machine.status()).links.map(({ state }) => state)).toEqual(["online", "online"]);
   await machine.cli("run", "--stop");
   expect((await Promise.all([machine.cli("run"), machine.cli("run")])).map(({ code }) => code)).toEqual([0, 0]);
@@ -61,16 +88,20 @@ test("setup restarts an agent of another version, but not from inside one of its
   const machine = computer();
   const asked = [];
   put(join(machine.stateDir, "host.log"), "");
-  const older = createServer((socket) => socket.once("data", (data) => {
-    asked.push(JSON.parse(String(data)).op);
-    if (asked.at(-1) === "stop") older.close();
-    socket.end(`${JSON.stringify({ result: { running: true, version: "0.0.1", pid: process.pid, links: [] } })}\n`);
-  })).listen(join(machine.stateDir, "agent.sock"));
+  const older = createServer((socket) =>
+    socket.once("data", (data) => {
+      asked.push(JSON.parse(String(data)).op);
+      if (asked.at(-1) === "stop") older.close();
+      socket.end(`${JSON.stringify({ result: { running: true, version: "0.0.1", pid: process.pid, links: [] } })}\n`);
+    }),
+  ).listen(join(machine.stateDir, "agent.sock"));
   const sandbox = await startSandbox();
   machine.link(sandbox);
   const mark = crypto.randomUUID();
   put(join(machine.stateDir, "running", `elsewhere.${process.pid}..0..${mark}`), "");
-  expect((await machine.start(["run"], { env: { INTENTIC_HOST_TREE: `free,${mark}` } }).done).stdout).toContain("older agent keeps running");
+  expect((await machine.start(["run"], { env: { INTENTIC_HOST_TREE: `free,${mark}` } }).done).stdout).toContain(
+    "older agent keeps running",
+  );
   expect(asked).not.toContain("stop");
   // As in a terminal that the agent opened, or that a finished command left behind.
   machine.env.INTENTIC_HOST_TREE = `free,${crypto.randomUUID()}`;
@@ -83,7 +114,10 @@ test("setup fails with the cause when the link does not come online, and keeps t
   const machine = computer();
   const sandbox = await startSandbox();
   sandbox.onHello = (socket) => (socket.close(1011, "starting up"), true);
-  expect(await machine.setup(sandbox)).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*20 s.*1011 starting up/) });
+  expect(await machine.setup(sandbox)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^error: .*20 s.*1011 starting up/),
+  });
   expect((await machine.status()).links).toMatchObject([{ state: "offline" }]);
 });
 
@@ -96,13 +130,18 @@ test("a damaged config is named, kept, and costs no pairing", async () => {
   }
   expect(sandbox.enrolments).toBe(0);
   expect((await machine.cli("uninstall")).stdout).toContain("kept as");
-  expect(machine.read(readdirSync(machine.stateDir).find((name) => name.includes("damaged")))).toBe('{"links": [{"sandboxUrl": "ht');
+  expect(machine.read(readdirSync(machine.stateDir).find((name) => name.includes("damaged")))).toBe(
+    '{"links": [{"sandboxUrl": "ht',
+  );
 });
 
 test("a spent pairing is not retried, and a redirect is not followed", async () => {
   const machine = computer();
   const sandbox = await startSandbox();
-  expect(await machine.cli("setup", "--url", sandbox.url, "--pair", "-spent")).toMatchObject({ code: 1, stderr: expect.stringContaining("fresh setup command") });
+  expect(await machine.cli("setup", "--url", sandbox.url, "--pair", "-spent")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("fresh setup command"),
+  });
   sandbox.onEnrol = (_request, response) => response.writeHead(307, { location: "/elsewhere" }).end();
   expect((await machine.setup(sandbox)).stderr).toContain("redirect");
   expect(sandbox.enrolments).toBe(2);
@@ -134,17 +173,26 @@ test("try --once makes real calls, one of them refused, and leaves nothing behin
   const machine = computer({ env: { TMPDIR: temp } });
   const { code, stdout } = await machine.cli("try", "--once");
   expect(code).toBe(0);
-  expect([...stdout.matchAll(/audit: (.*)/g)].map(([, line]) => JSON.parse(line).outcome)).toEqual(["ok", "ok", "ok", "refused"]);
+  expect([...stdout.matchAll(/audit: (.*)/g)].map(([, line]) => JSON.parse(line).outcome)).toEqual([
+    "ok",
+    "ok",
+    "ok",
+    "refused",
+  ]);
   expect([existsSync(join(machine.home, ".intentic")), readdirSync(temp)]).toEqual([false, []]);
 });
 
 test("nothing in the current folder configures the program or is loaded by it", async () => {
   const machine = computer({ env: { TMPDIR: scratch() } });
   const plant = (name) => put(join(machine.folder, name), 'console.error("planted"); throw new Error();');
-  for (const name of ["bufferutil", "utf-8-validate", "supports-color", "node-pty"]) plant(`node_modules/${name}/index.js`);
+  for (const name of ["bufferutil", "utf-8-validate", "supports-color", "node-pty"])
+    plant(`node_modules/${name}/index.js`);
   put(join(machine.folder, "bunfig.toml"), `preload = ["${plant("preload.js")}"]`);
   put(join(machine.folder, ".env"), "INTENTIC_UI=nested\n");
-  expect(await machine.setup(await startSandbox())).toMatchObject({ stderr: "", stdout: expect.stringMatching(/^intentic: /) });
+  expect(await machine.setup(await startSandbox())).toMatchObject({
+    stderr: "",
+    stdout: expect.stringMatching(/^intentic: /),
+  });
   expect(await machine.cli("try", "--once")).toMatchObject({ code: 0, stderr: "" });
 });
 
@@ -154,9 +202,16 @@ test("try --json serves a real MCP client", async () => {
   await expect.poll(() => output.stdout).toMatch(/^\{.*\}\n$/);
   const { mcpUrl, token } = JSON.parse(output.stdout);
   const client = new Client({ name: "test", version: "1" });
-  await client.connect(new StreamableHTTPClientTransport(new URL(mcpUrl), { requestInit: { headers: { authorization: `Bearer ${token}` } } }));
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL(mcpUrl), {
+      requestInit: { headers: { authorization: `Bearer ${token}` } },
+    }),
+  );
   await client.callTool({ name: "write_file", arguments: { path: "a.txt", content: "from afar" } });
-  expect((await client.callTool({ name: "run_command", arguments: { command: `cat ${machine.folder}/a.txt` } })).content[0].text).toContain("from afar");
+  expect(
+    (await client.callTool({ name: "run_command", arguments: { command: `cat ${machine.folder}/a.txt` } })).content[0]
+      .text,
+  ).toContain("from afar");
   await client.close();
 });
 
@@ -170,7 +225,13 @@ test("try keeps the owner's limits, protects a moved state folder, and keeps the
   const { mcpUrl, token } = JSON.parse(output.stdout);
   const call = async (name, args) => {
     const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
-    return (await fetch(mcpUrl, { method: "POST", headers: { authorization: `Bearer ${token}`, "content-type": "application/json" }, body })).text();
+    return (
+      await fetch(mcpUrl, {
+        method: "POST",
+        headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+        body,
+      })
+    ).text();
   };
   expect(await call("read_file", { path: "state/limits.json" })).toContain("is protected");
   await call("run_command", { command: "echo work > made" });

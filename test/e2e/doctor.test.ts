@@ -11,7 +11,18 @@ const line = (grade, check, detail = "") => new RegExp(`^  ${grade} +${check} +.
 test("a healthy link passes each hop undisturbed, and a fault counts only once a grant needs that part", async () => {
   const { cli, grant, sandbox, stateDir } = await connectedAgent({ scopes: { shell: "on" }, env: withoutEngine() });
   const healthy = await cli("doctor");
-  for (const check of ["config", "proxy", "name lookup", "connection", "WebSocket", "token", "shell", "terminal", "file modes"]) expect(healthy.stdout).toMatch(line("ok", check));
+  for (const check of [
+    "config",
+    "proxy",
+    "name lookup",
+    "connection",
+    "WebSocket",
+    "token",
+    "shell",
+    "terminal",
+    "file modes",
+  ])
+    expect(healthy.stdout).toMatch(line("ok", check));
   for (const check of ["autostart", "screen", "docker", "ic"]) expect(healthy.stdout).toMatch(line("note", check));
   expect([healthy.code, sandbox.hellos.length, healthy.stdout.includes(sandbox.token)]).toEqual([0, 1, false]);
 

@@ -16,15 +16,29 @@ it("lets the owner list and undo changes, whatever the grant, with and without t
   await pc.grant({ roots: "" });
 
   const { stdout } = await pc.cli("changes");
-  expect(stdout.trim().split("\n")).toEqual([expect.stringMatching(/trash .*a\\u001b\[2Jb$/), expect.stringMatching(`^${written} .*${pc.sandbox.url}  overwrite .*notes$`)]);
+  expect(stdout.trim().split("\n")).toEqual([
+    expect.stringMatching(/trash .*a\\u001b\[2Jb$/),
+    expect.stringMatching(`^${written} .*${pc.sandbox.url}  overwrite .*notes$`),
+  ]);
   expect(await pc.cli("undo")).toMatchObject({ code: 0, stdout: expect.stringContaining("from the trash") });
   await pc.cli("run", "--stop");
   expect(await pc.cli("undo", written)).toMatchObject({ code: 0 });
   expect([notes, odd].map((file) => readFileSync(file, "utf8"))).toEqual(["old", "kept"]);
 
-  expect(await pc.cli("undo", written)).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*already undone/) });
-  expect(JSON.parse((await pc.cli("changes", "--json")).stdout)).toMatchObject([{ kind: "trash", path: odd }, { id: written, sandbox: pc.sandbox.url, undoneAt: expect.any(String) }]);
-  expect(pc.audit().filter(({ tool, door }) => tool === "undo" && door === "cli").map(({ phase, outcome }) => phase ?? outcome)).toEqual(["start", "ok", "start", "ok", "start", "failed"]);
+  expect(await pc.cli("undo", written)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^error: .*already undone/),
+  });
+  expect(JSON.parse((await pc.cli("changes", "--json")).stdout)).toMatchObject([
+    { kind: "trash", path: odd },
+    { id: written, sandbox: pc.sandbox.url, undoneAt: expect.any(String) },
+  ]);
+  expect(
+    pc
+      .audit()
+      .filter(({ tool, door }) => tool === "undo" && door === "cli")
+      .map(({ phase, outcome }) => phase ?? outcome),
+  ).toEqual(["start", "ok", "start", "ok", "start", "failed"]);
 });
 
 it("shows the stock agent's trash, and leaves it where it is", async () => {
@@ -43,7 +57,11 @@ it("loses no edit when two processes change one file", async () => {
   const second = realFiles({ home: pc.home });
   const words = Array.from({ length: 16 }, (_none, index) => `<${index}>`);
   second.put("a", words.join(""));
-  const answers = await Promise.all(words.map((oldText, index) => (index % 2 ? pc : second).call("edit_file", { path: "a", edits: [{ oldText, newText: "x" }] })));
+  const answers = await Promise.all(
+    words.map((oldText, index) =>
+      (index % 2 ? pc : second).call("edit_file", { path: "a", edits: [{ oldText, newText: "x" }] }),
+    ),
+  );
   expect(answers.filter(({ isError }) => isError)).toEqual([]);
   expect(second.text("a")).toBe("x".repeat(16));
   expect(JSON.parse((await pc.cli("changes", "--json")).stdout)).toHaveLength(16);
@@ -64,13 +82,27 @@ it("leaves the old file whole when killed in mid-write, and clears the draft lat
   await expect.poll(() => readdirSync(pc.folder)).toEqual(["big", "next"]);
 });
 
-it.skipIf(lacks("prlimit"))("leaves the old file whole when there is no room for the new one, or for its saved version", async () => {
-  const pc = await writer();
-  const [small, large] = [put(join(pc.folder, "small"), "old"), put(join(pc.folder, "large"), "x".repeat(200_000))];
-  execFileSync("prlimit", [`--pid=${pc.agent.child.pid}`, "--fsize=100000"]);
-  for (const [path, content] of [[small, "x".repeat(200_000)], [large, "new"], ["new/deep/file", "x".repeat(200_000)]]) {
-    expect(await pc.call("write_file", { path, content })).toMatchObject({ isError: true, text: expect.stringContaining("Nothing was changed") });
-  }
-  expect([readdirSync(pc.folder), statSync(small).size, statSync(large).size]).toEqual([["large", "small"], 3, 200_000]);
-  expect((await pc.call("list_changes")).text).toBe("No changes are recorded.");
-});
+it.skipIf(lacks("prlimit"))(
+  "leaves the old file whole when there is no room for the new one, or for its saved version",
+  async () => {
+    const pc = await writer();
+    const [small, large] = [put(join(pc.folder, "small"), "old"), put(join(pc.folder, "large"), "x".repeat(200_000))];
+    execFileSync("prlimit", [`--pid=${pc.agent.child.pid}`, "--fsize=100000"]);
+    for (const [path, content] of [
+      [small, "x".repeat(200_000)],
+      [large, "new"],
+      ["new/deep/file", "x".repeat(200_000)],
+    ]) {
+      expect(await pc.call("write_file", { path, content })).toMatchObject({
+        isError: true,
+        text: expect.stringContaining("Nothing was changed"),
+      });
+    }
+    expect([readdirSync(pc.folder), statSync(small).size, statSync(large).size]).toEqual([
+      ["large", "small"],
+      3,
+      200_000,
+    ]);
+    expect((await pc.call("list_changes")).text).toBe("No changes are recorded.");
+  },
+);

@@ -14,7 +14,10 @@ describe.skipIf(lacks("docker"))("the built agent's fleet", () => {
     for (const name of [WEB, WEB_TUNNEL]) engine.add(name, { log: ["up", "err slow"] });
     const host = await connectedAgent({ scopes: FLEET_ON, env: engine.env });
     const ic = scriptIc(host.home, "echo pulling; pause; echo swapped");
-    const verdicts = () => outcomesOf(host.audit()).filter(({ detail }) => !detail.startsWith("Joined")).map(({ outcome }) => outcome);
+    const verdicts = () =>
+      outcomesOf(host.audit())
+        .filter(({ detail }) => !detail.startsWith("Joined"))
+        .map(({ outcome }) => outcome);
     async function watchUpdate() {
       const frames = await host.sandbox.client.runSandboxFlow(UPDATE);
       expect((await frames.next()).value).toEqual({ kind: "line", text: "pulling" });
@@ -25,8 +28,13 @@ describe.skipIf(lacks("docker"))("the built agent's fleet", () => {
 
   test("lists, restarts, reads logs and removes, and answers an unknown op", async () => {
     const { call, sandbox, engine, ic } = await setUp();
-    expect(JSON.parse((await call("list_sandboxes")).text)).toEqual([{ slug: "web", container: WEB, running: true, image: "sandbox:1", tunnelRunning: true }]);
-    expect((await sandbox.flow({ op: "restart", slug: "web" })).at(-1)).toEqual({ kind: "result", message: 'Restarted sandbox "web".' });
+    expect(JSON.parse((await call("list_sandboxes")).text)).toEqual([
+      { slug: "web", container: WEB, running: true, image: "sandbox:1", tunnelRunning: true },
+    ]);
+    expect((await sandbox.flow({ op: "restart", slug: "web" })).at(-1)).toEqual({
+      kind: "result",
+      message: 'Restarted sandbox "web".',
+    });
     expect(engine.actions).toEqual([`stop ${WEB_TUNNEL}`, `restart ${WEB}`, `start ${WEB_TUNNEL}`]);
     expect(linesOf(await sandbox.flow({ op: "logs", slug: "web" }))).toEqual(["up", "err slow"]);
     expect(await sandbox.flow({ op: "migrate", slug: "web" })).toMatchObject([{ kind: "error" }]);
@@ -81,7 +89,10 @@ describe.skipIf(lacks("docker"))("the built agent's fleet", () => {
     const { start, ic, verdicts, watchUpdate } = await setUp();
     await watchUpdate();
     const { child, output } = start(["mcp", "--allow", "sandboxes"]);
-    const send = (id, name, args) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args, _meta: { progressToken: id } } })}\n`);
+    const send = (id, name, args) =>
+      child.stdin.write(
+        `${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args, _meta: { progressToken: id } } })}\n`,
+      );
     send(1, "manage_sandbox", { op: "stop", slug: "web" });
     send(2, "swap_sandbox", UPDATE);
     await expect.poll(() => output.stdout).toContain('"message":"pulling"');

@@ -5,7 +5,8 @@ import { pairedHub, user } from "../support/hub-cli.js";
 import { enroll, FACTS, rpc, scriptedComputer } from "../support/hub.js";
 import { isAlive } from "../support/machine.js";
 
-const command = (hub, text, options) => rpc(hub, { id: 1, method: "tools/call", params: { name: "run_command", arguments: { command: text } } }, options);
+const command = (hub, text, options) =>
+  rpc(hub, { id: 1, method: "tools/call", params: { name: "run_command", arguments: { command: text } } }, options);
 const textOf = ({ json }) => json.result.content[0].text;
 
 async function startSleeper(hub, laptop, options) {
@@ -18,7 +19,9 @@ async function startSleeper(hub, laptop, options) {
 test("a grant made with the CLI reaches the real agent, and outlives a hub that was killed", async () => {
   const { owner, laptop, hub, reaches } = await pairedHub();
   expect(textOf(await command(hub, "echo hello"))).toContain("Run commands");
-  expect(await owner.succeed("hub", "grant", "Laptop", "--allow", " Shell, WRITE ")).toContain("The computer has the new grant.");
+  expect(await owner.succeed("hub", "grant", "Laptop", "--allow", " Shell, WRITE ")).toContain(
+    "The computer has the new grant.",
+  );
   expect(textOf(await command(hub, "echo hello"))).toMatch(/Exit code 0[^]*hello/);
 
   hub.child.kill("SIGKILL");
@@ -51,7 +54,9 @@ test.skipIf(process.platform === "win32")("revoking ends running commands, and t
   const { pid } = await startSleeper(hub, laptop);
   await owner.succeed("hub", "revoke", "laptop");
   await expect.poll(() => isAlive(pid)).toBe(false);
-  await expect.poll(async () => JSON.parse((await laptop.run("status", "--json")).stdout).links[0].state).toBe("revoked");
+  await expect
+    .poll(async () => JSON.parse((await laptop.run("status", "--json")).stdout).links[0].state)
+    .toBe("revoked");
   expect(await owner.succeed("hub", "list", "--json")).toBe('{"computers":[]}');
 });
 
@@ -62,7 +67,17 @@ test("list shows a computer's control characters as text, and grant changes only
   const facts = { ...FACTS, os: "Linux\u001b[2J\u009b\u202e\nsecond line" };
   await scriptedComputer(hub, json.hostToken, { facts });
   await expect.poll(() => hub.output.stdout).toContain("laptop is online");
-  await owner.succeed("hub", "grant", "laptop", "--allow", "sandbox-remove", "--folder", "~/a b", "--folder", "C:\\code");
+  await owner.succeed(
+    "hub",
+    "grant",
+    "laptop",
+    "--allow",
+    "sandbox-remove",
+    "--folder",
+    "~/a b",
+    "--folder",
+    "C:\\code",
+  );
   await owner.succeed("hub", "grant", "laptop", "--allow", "screen");
 
   expect(await owner.succeed("hub", "list")).toContain("Linux\\u001b[2J\\u009b\\u202e\\nsecond line");

@@ -10,38 +10,53 @@ import { lacks, scratch, which } from "../support/machine.js";
 const info = { name: "test", version: "1" };
 const generations = {
   "@modelcontextprotocol/sdk": () => [new Client(info), StreamableHTTPClientTransport],
-  "@modelcontextprotocol/client": () => [new current.Client(info, { versionNegotiation: { mode: "auto" } }), current.StreamableHTTPClientTransport],
+  "@modelcontextprotocol/client": () => [
+    new current.Client(info, { versionNegotiation: { mode: "auto" } }),
+    current.StreamableHTTPClientTransport,
+  ],
 };
 
-test.each(Object.keys(generations))("%s works through the bridge, and starts while the computer is offline", async (generation) => {
-  const { owner, laptop, hub, reaches } = await pairedHub();
-  const connect = async () => {
-    const [client, Transport] = generations[generation]();
-    onTestFinished(() => client.close());
-    await client.connect(new Transport(new URL(hub.mcpUrl), { requestInit: { headers: { authorization: `Bearer ${hub.bridgeToken}` } } }));
-    return client;
-  };
-  const echo = { name: "run_command", arguments: { command: "echo hello" } };
+test.each(Object.keys(generations))(
+  "%s works through the bridge, and starts while the computer is offline",
+  async (generation) => {
+    const { owner, laptop, hub, reaches } = await pairedHub();
+    const connect = async () => {
+      const [client, Transport] = generations[generation]();
+      onTestFinished(() => client.close());
+      await client.connect(
+        new Transport(new URL(hub.mcpUrl), {
+          requestInit: { headers: { authorization: `Bearer ${hub.bridgeToken}` } },
+        }),
+      );
+      return client;
+    };
+    const echo = { name: "run_command", arguments: { command: "echo hello" } };
 
-  const client = await connect();
-  const { tools } = await client.listTools();
-  expect(tools.map(({ name }) => name)).toContain("run_command");
-  expect(await client.callTool(echo)).toMatchObject({ isError: true, content: [{ text: expect.stringContaining("Run commands") }] });
-  await owner.succeed("hub", "grant", "laptop", "--allow", "shell");
-  expect((await client.callTool(echo)).content[0].text).toMatch(/Exit code 0[^]*hello/);
+    const client = await connect();
+    const { tools } = await client.listTools();
+    expect(tools.map(({ name }) => name)).toContain("run_command");
+    expect(await client.callTool(echo)).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining("Run commands") }],
+    });
+    await owner.succeed("hub", "grant", "laptop", "--allow", "shell");
+    expect((await client.callTool(echo)).content[0].text).toMatch(/Exit code 0[^]*hello/);
 
-  await laptop.succeed("run", "--stop");
-  await reaches("offline");
-  const late = await connect();
-  expect((await late.listTools()).tools).toEqual(tools);
-  await expect(late.callTool(echo)).rejects.toThrow(/"laptop" is offline/);
-});
+    await laptop.succeed("run", "--stop");
+    await reaches("offline");
+    const late = await connect();
+    expect((await late.listTools()).tools).toEqual(tools);
+    await expect(late.callTool(echo)).rejects.toThrow(/"laptop" is offline/);
+  },
+);
 
 /** The suite cannot send a token. This adds one, and passes Host and Origin on as they came. */
 async function tokenAddingProxy(hub) {
   const proxy = createServer((incoming, outgoing) => {
     const headers = { ...incoming.headers, authorization: `Bearer ${hub.bridgeToken}` };
-    const forwarded = request(hub.mcpUrl, { method: incoming.method, headers }, (answer) => answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)));
+    const forwarded = request(hub.mcpUrl, { method: incoming.method, headers }, (answer) =>
+      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
+    );
     incoming.pipe(forwarded.on("error", () => outgoing.destroy()));
   });
   onTestFinished(() => proxy.close().closeAllConnections());
@@ -52,8 +67,15 @@ async function tokenAddingProxy(hub) {
 test.skipIf(lacks("conformance", "node22"))("the bridge passes the MCP conformance scenarios", async () => {
   const url = await tokenAddingProxy((await pairedHub()).hub);
   for (const scenario of ["server-initialize", "ping", "tools-list", "dns-rebinding-protection"]) {
-    const { child, finished } = start(which("node22"), [which("conformance"), "server", "--url", url, "--scenario", scenario], { cwd: scratch() });
+    const { child, finished } = start(
+      which("node22"),
+      [which("conformance"), "server", "--url", url, "--scenario", scenario],
+      { cwd: scratch() },
+    );
     onTestFinished(() => void child.kill("SIGKILL"));
-    expect(await finished, scenario).toMatchObject({ code: 0, stdout: expect.stringMatching(/Passed: ([1-9]\d*)\/\1, 0 failed/) });
+    expect(await finished, scenario).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/Passed: ([1-9]\d*)\/\1, 0 failed/),
+    });
   }
 });

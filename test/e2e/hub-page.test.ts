@@ -30,8 +30,15 @@ describe.skipIf(lacks("chromium"))("the built hub's page", () => {
 
     await page.locator("summary").click();
     const token = /Bearer (\S+)"/.exec(await text("[data-part=config]"))[1];
-    const call = { id: 1, method: "tools/call", params: { name: "run_command", arguments: { command: "cat note.txt" } } };
-    expect((await rpc(hub, call, { token })).json.result).toMatchObject({ isError: true, content: [{ text: expect.stringContaining("Run commands") }] });
+    const call = {
+      id: 1,
+      method: "tools/call",
+      params: { name: "run_command", arguments: { command: "cat note.txt" } },
+    };
+    expect((await rpc(hub, call, { token })).json.result).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining("Run commands") }],
+    });
 
     await flip("shell");
     await page.locator("textarea").fill("~/code");

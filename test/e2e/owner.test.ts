@@ -22,13 +22,21 @@ test("pause ends running work before it returns, survives a restart, and is on r
   expect((await call("describe")).text).toContain("Paused");
   await cli("resume");
   expect((await call(...ECHO)).text).toContain("Exit code 0");
-  expect(agent.audit().filter(({ door }) => door === "cli").map(({ tool }) => tool)).toEqual(["pause", "resume"]);
+  expect(
+    agent
+      .audit()
+      .filter(({ door }) => door === "cli")
+      .map(({ tool }) => tool),
+  ).toEqual(["pause", "resume"]);
   expect(await cli("pause", "--for", "30")).toMatchObject({ code: 1, stderr: expect.stringContaining("30m") });
 });
 
 test("a pause or a limit for one sandbox leaves the other alone", async () => {
   const machine = computer();
-  const [first, second] = [await startSandbox({ scopes: { shell: "on" } }), await startSandbox({ scopes: { shell: "on" } })];
+  const [first, second] = [
+    await startSandbox({ scopes: { shell: "on" } }),
+    await startSandbox({ scopes: { shell: "on" } }),
+  ];
   machine.link(first, second);
   machine.start(["run", "--foreground"]);
   await Promise.all([first.online(), second.online()]);
@@ -51,39 +59,62 @@ test("limit narrows whatever is pushed, at once, and shows everywhere", async ()
   const agent = await connectedAgent({ scopes: { shell: "on", write: "on", roots: "/" } });
   const { call, cli, home } = agent;
   expect((await cli("limit")).stdout).toContain("No limits");
-  expect((await cli("limit", "--folder", ".", "--hide", ".env")).stdout).toMatch(/Warning: .*Run commands[^]*Warning: .*mouse/);
+  expect((await cli("limit", "--folder", ".", "--hide", ".env")).stdout).toMatch(
+    /Warning: .*Run commands[^]*Warning: .*mouse/,
+  );
   const { pid } = await longCommand(agent);
   expect((await cli("limit", "--deny", "shell", "--deny", "Control")).stdout).not.toContain("Warning");
   expect(isAlive(pid)).toBe(false);
 
   await agent.grant({ shell: "on", write: "on", roots: `/\n${home}` });
-  const refusals = [await call(...ECHO), await call("write_file", { path: "~/outside", content: "" }), await call("write_file", { path: ".env", content: "" })];
-  for (const { text } of refusals) expect([text.includes("intentic-host limit"), text.includes("card")], text).toEqual([true, false]);
+  const refusals = [
+    await call(...ECHO),
+    await call("write_file", { path: "~/outside", content: "" }),
+    await call("write_file", { path: ".env", content: "" }),
+  ];
+  for (const { text } of refusals)
+    expect([text.includes("intentic-host limit"), text.includes("card")], text).toEqual([true, false]);
   expect(existsSync(join(home, "outside"))).toBe(false);
   expect((await call("write_file", { path: "inside", content: "" })).isError).toBeUndefined();
-  for (const text of [(await cli("limit")).stdout, (await cli("status")).stdout, (await call("describe")).text]) expect(text).toMatch(/denies shell, control[^]*only inside .*work[^]*hides \.env/);
+  for (const text of [(await cli("limit")).stdout, (await cli("status")).stdout, (await call("describe")).text])
+    expect(text).toMatch(/denies shell, control[^]*only inside .*work[^]*hides \.env/);
 });
 
-test.skipIf(lacks("bwrap"))("--confine ends free commands, and keeps new ones from the limits, the agent and the rest of the home", async () => {
-  const agent = await connectedAgent({ scopes: { shell: "on", write: "on" } });
-  const { call, cli, home, folder, stateDir, read } = agent;
-  for (const file of [join(home, "diary"), join(folder, ".env")]) put(file, "s3cret");
-  const { pid } = await longCommand(agent);
-  expect((await cli("limit", "--confine", "--hide", ".env", "--deny", "control")).stdout).not.toContain("Warning");
-  expect(isAlive(pid)).toBe(false);
+test.skipIf(lacks("bwrap"))(
+  "--confine ends free commands, and keeps new ones from the limits, the agent and the rest of the home",
+  async () => {
+    const agent = await connectedAgent({ scopes: { shell: "on", write: "on" } });
+    const { call, cli, home, folder, stateDir, read } = agent;
+    for (const file of [join(home, "diary"), join(folder, ".env")]) put(file, "s3cret");
+    const { pid } = await longCommand(agent);
+    expect((await cli("limit", "--confine", "--hide", ".env", "--deny", "control")).stdout).not.toContain("Warning");
+    expect(isAlive(pid)).toBe(false);
 
-  const limits = read("limits.json");
-  const command = `cat ~/diary .env ${stateDir}/config.json; echo > ${stateDir}/limits.json; echo > ~/made; kill -0 ${agent.agent.child.pid} && echo s3cret; echo ok > inside`;
-  expect((await call("run_command", { command })).text).not.toMatch(/s3cret|host-/);
-  expect([read("limits.json"), existsSync(join(home, "made")), existsSync(join(folder, "inside"))]).toEqual([limits, false, true]);
-  for (const [name, args] of [["open", { target: "xterm" }], ["browser_open", { url: "localhost" }]]) expect((await call(name, args)).text).toMatch(/^Refused.*intentic-host limit/);
-});
+    const limits = read("limits.json");
+    const command = `cat ~/diary .env ${stateDir}/config.json; echo > ${stateDir}/limits.json; echo > ~/made; kill -0 ${agent.agent.child.pid} && echo s3cret; echo ok > inside`;
+    expect((await call("run_command", { command })).text).not.toMatch(/s3cret|host-/);
+    expect([read("limits.json"), existsSync(join(home, "made")), existsSync(join(folder, "inside"))]).toEqual([
+      limits,
+      false,
+      true,
+    ]);
+    for (const [name, args] of [
+      ["open", { target: "xterm" }],
+      ["browser_open", { url: "localhost" }],
+    ])
+      expect((await call(name, args)).text).toMatch(/^Refused.*intentic-host limit/);
+  },
+);
 
 test("a damaged limits file denies everything and says why, until it is cleared", async () => {
   const { call, cli, stateDir } = await connectedAgent({ scopes: { shell: "on" } });
   put(join(stateDir, "limits.json"), '{"version":1,"all":{"denny":["shell"]},"links":{}}');
-  for (const { text } of [await call(...ECHO), await call("list_dir", { path: "." }), await call("describe")]) expect(text).toMatch(/denied.*limits\.json.*"denny"/);
-  expect(await cli("limit", "--deny", "write")).toMatchObject({ code: 1, stderr: expect.stringContaining("limit --clear") });
+  for (const { text } of [await call(...ECHO), await call("list_dir", { path: "." }), await call("describe")])
+    expect(text).toMatch(/denied.*limits\.json.*"denny"/);
+  expect(await cli("limit", "--deny", "write")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("limit --clear"),
+  });
   expect((await cli("limit", "--clear", "--sandbox", "stdio")).code).toBe(1);
   expect((await cli("limit", "--clear")).stdout).toContain("kept as");
   expect((await call(...ECHO)).text).toContain("Exit code 0");
@@ -114,7 +145,12 @@ test("an agent that no longer answers is still uninstalled, with its commands", 
   const { pid } = await longCommand(running);
   running.agent.child.kill("SIGSTOP");
   const { code } = await running.cli("uninstall").finally(() => running.agent.child.kill("SIGCONT"));
-  expect([code, (await running.agent.done).signal, isAlive(pid), running.read("config.json")]).toEqual([0, "SIGKILL", false, ""]);
+  expect([code, (await running.agent.done).signal, isAlive(pid), running.read("config.json")]).toEqual([
+    0,
+    "SIGKILL",
+    false,
+    "",
+  ]);
 });
 
 test("run during a slow shutdown leaves an agent running", async () => {
@@ -131,11 +167,35 @@ describe("audit", () => {
 
   test("reads rotated parts, the stock agent's lines and torn ones, one safe line a call", async () => {
     const { cli, stateDir } = computer();
-    put(join(stateDir, "audit-20250102T000000000Z-1-000001.jsonl"), '{"at":"2025-01-01T00:00:00.000Z","tool":"read_file","ok":true,"detail":"stock line"}\r\n{"at":"2025-01-01T00:0');
-    put(join(stateDir, "audit-29990101T000000000Z-1-000002.jsonl"), line({ tool: "run_command", call: "x-1", phase: "start" }) + line({ tool: "write_file", call: "x-2", phase: "start", args: { path: "cut.txt" } }));
-    put(join(stateDir, "audit.jsonl"),
-      line({ tool: "run_command", call: "x-1", ok: true, outcome: "ok", exitCode: 3, durationMs: 12, args: { command: "echo \u001b[2J\u009b\u202e\nrm" } }) +
-      line({ tool: "read_file", sandbox: "https://b.test", call: "x-3", ok: false, outcome: "refused", detail: "outside" }));
+    put(
+      join(stateDir, "audit-20250102T000000000Z-1-000001.jsonl"),
+      '{"at":"2025-01-01T00:00:00.000Z","tool":"read_file","ok":true,"detail":"stock line"}\r\n{"at":"2025-01-01T00:0',
+    );
+    put(
+      join(stateDir, "audit-29990101T000000000Z-1-000002.jsonl"),
+      line({ tool: "run_command", call: "x-1", phase: "start" }) +
+        line({ tool: "write_file", call: "x-2", phase: "start", args: { path: "cut.txt" } }),
+    );
+    put(
+      join(stateDir, "audit.jsonl"),
+      line({
+        tool: "run_command",
+        call: "x-1",
+        ok: true,
+        outcome: "ok",
+        exitCode: 3,
+        durationMs: 12,
+        args: { command: "echo \u001b[2J\u009b\u202e\nrm" },
+      }) +
+        line({
+          tool: "read_file",
+          sandbox: "https://b.test",
+          call: "x-3",
+          ok: false,
+          outcome: "refused",
+          detail: "outside",
+        }),
+    );
 
     const { stdout, stderr, code } = await cli("audit");
     expect(stdout.trimEnd().split("\n")).toEqual([
@@ -148,7 +208,10 @@ describe("audit", () => {
     const calls = async (...flags) => {
       const json = (await cli("audit", "--json", ...flags)).stdout;
       expect(stdout + json).not.toMatch(/[\u001b\u009b\u202e]/);
-      return json.split("\n").filter(Boolean).map((text) => JSON.parse(text).call);
+      return json
+        .split("\n")
+        .filter(Boolean)
+        .map((text) => JSON.parse(text).call);
     };
     expect(await calls("--since", "1h")).toEqual(["x-2", "x-1", "x-3"]);
     expect(await calls("--refused")).toEqual(["x-3"]);
@@ -169,7 +232,11 @@ describe("audit", () => {
     const { start, stateDir } = computer();
     const file = put(join(stateDir, "audit.jsonl"), line({ tool: "t0", ok: true }));
     const { output } = start(["audit", "--follow", "--json"]);
-    const tools = () => output.stdout.split("\n").slice(0, -1).map((text) => JSON.parse(text).tool);
+    const tools = () =>
+      output.stdout
+        .split("\n")
+        .slice(0, -1)
+        .map((text) => JSON.parse(text).tool);
     await expect.poll(tools).toEqual(["t0"]);
     for (const index of [1, 2, 3]) {
       appendFileSync(file, line({ tool: `t${index}`, ok: true }));

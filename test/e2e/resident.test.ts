@@ -16,7 +16,13 @@ function desktop({ failing = [], env = {}, managerHome = "" } = {}) {
   const manager = userManager(managerHome || home, { failing });
   const unit = join(home, ".config/systemd/user/intentic-host.service");
   const entry = join(home, ".config/autostart/intentic-host.desktop");
-  return { ...computer({ home, env: { ...manager.env, ...env } }), manager, unit, entry, registered: () => [unit, entry].filter((file) => existsSync(file)) };
+  return {
+    ...computer({ home, env: { ...manager.env, ...env } }),
+    manager,
+    unit,
+    entry,
+    registered: () => [unit, entry].filter((file) => existsSync(file)),
+  };
 }
 
 describe.runIf(process.platform === "linux")("autostart", () => {
@@ -24,7 +30,11 @@ describe.runIf(process.platform === "linux")("autostart", () => {
     const machine = desktop({ env: { INTENTIC_HOST_HOME: join(scratch(), ODD) } });
     const [first, second] = [await startSandbox(), await startSandbox()];
     put(machine.entry, "[Desktop Entry]\nExec=stock run\n");
-    expect(await machine.setup(first)).toMatchObject({ code: 0, stderr: "", stdout: expect.stringContaining(machine.unit) });
+    expect(await machine.setup(first)).toMatchObject({
+      code: 0,
+      stderr: "",
+      stdout: expect.stringContaining(machine.unit),
+    });
     expect([machine.registered(), (await machine.status()).pid]).toEqual([[machine.unit], machine.manager.pid()]);
     expect(machine.manager.calls()).toEqual(expect.arrayContaining(["daemon-reload", "enable", "enable-linger"]));
 
@@ -34,23 +44,33 @@ describe.runIf(process.platform === "linux")("autostart", () => {
     const { pid } = await machine.status();
     await machine.setup(second);
     await machine.cli("uninstall", "--sandbox", first.url);
-    expect([machine.registered(), machine.manager.pid(), (await machine.status()).pid]).toEqual([[machine.unit], pid, pid]);
+    expect([machine.registered(), machine.manager.pid(), (await machine.status()).pid]).toEqual([
+      [machine.unit],
+      pid,
+      pid,
+    ]);
     await machine.cli("uninstall", "--sandbox", second.url);
     expect([machine.registered(), isAlive(pid)]).toEqual([[], false]);
   });
 
-  test.skipIf(lacks("gio"))("without one, a desktop entry replaces the unit, and a real launcher starts the agent from it", async () => {
-    const machine = desktop({ failing: ["show-environment"], env: { INTENTIC_HOST_HOME: join(scratch(), ODD) } });
-    const sandbox = await startSandbox();
-    put(machine.unit, "[Service]\nExecStart=/stock run\n");
-    await machine.setup(sandbox);
-    await machine.cli("run", "--stop");
-    expect(machine.registered()).toEqual([machine.entry]);
-    spawn("gio", ["launch", machine.entry], { env: { HOME: machine.home, PATH: process.env.PATH, LANG: "C.UTF-8" }, stdio: "ignore" });
-    await expect.poll(() => machine.status()).toMatchObject({ running: true, links: [{ state: "online" }] });
-    await machine.cli("uninstall");
-    expect(machine.registered()).toEqual([]);
-  });
+  test.skipIf(lacks("gio"))(
+    "without one, a desktop entry replaces the unit, and a real launcher starts the agent from it",
+    async () => {
+      const machine = desktop({ failing: ["show-environment"], env: { INTENTIC_HOST_HOME: join(scratch(), ODD) } });
+      const sandbox = await startSandbox();
+      put(machine.unit, "[Service]\nExecStart=/stock run\n");
+      await machine.setup(sandbox);
+      await machine.cli("run", "--stop");
+      expect(machine.registered()).toEqual([machine.entry]);
+      spawn("gio", ["launch", machine.entry], {
+        env: { HOME: machine.home, PATH: process.env.PATH, LANG: "C.UTF-8" },
+        stdio: "ignore",
+      });
+      await expect.poll(() => machine.status()).toMatchObject({ running: true, links: [{ state: "online" }] });
+      await machine.cli("uninstall");
+      expect(machine.registered()).toEqual([]);
+    },
+  );
 
   test("the manager of another home folder is only ever asked who it is", async () => {
     const machine = desktop({ managerHome: scratch() });
@@ -73,7 +93,10 @@ describe.runIf(process.platform === "linux")("autostart", () => {
   test("a config folder that can't be written is a note, and --no-autostart registers nothing", async () => {
     const [blocked, unwilling, sandbox] = [desktop(), desktop(), await startSandbox()];
     put(join(blocked.home, ".config"), "a file");
-    expect(await blocked.setup(sandbox)).toMatchObject({ code: 0, stdout: expect.stringContaining("Autostart was not registered") });
+    expect(await blocked.setup(sandbox)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("Autostart was not registered"),
+    });
     expect([(await unwilling.setup(sandbox, "--no-autostart")).code, unwilling.registered()]).toEqual([0, []]);
   });
 
@@ -94,7 +117,10 @@ describe.runIf(process.platform === "linux")("autostart", () => {
       cpSync(PROGRAM.at(-1), `${program}.new`);
       chmodSync(`${program}.new`, 0o755);
       renameSync(`${program}.new`, program);
-      expect(await start(program, ["setup", "--url", sandbox.url, "--pair", sandbox.pairing()], { env: machine.env }).finished).toMatchObject({ code: 0 });
+      expect(
+        await start(program, ["setup", "--url", sandbox.url, "--pair", sandbox.pairing()], { env: machine.env })
+          .finished,
+      ).toMatchObject({ code: 0 });
       return (await machine.status()).pid;
     };
     const before = await install();
@@ -126,8 +152,14 @@ describe.runIf(process.platform === "linux")("taking over", () => {
   test("setup stops the stock agent, and keeps its link, audit log and trash", async () => {
     const machine = computer();
     const [older, newer] = [await startSandbox(), await startSandbox()];
-    put(join(machine.stateDir, "config.json"), JSON.stringify({ sandboxUrl: older.url, id: "laptop", token: older.token, scopes: {} }));
-    put(join(machine.stateDir, "audit.jsonl"), '{"at":"2025-01-01T00:00:00Z","tool":"read_file","ok":true,"detail":"old"}\n');
+    put(
+      join(machine.stateDir, "config.json"),
+      JSON.stringify({ sandboxUrl: older.url, id: "laptop", token: older.token, scopes: {} }),
+    );
+    put(
+      join(machine.stateDir, "audit.jsonl"),
+      '{"at":"2025-01-01T00:00:00Z","tool":"read_file","ok":true,"detail":"old"}\n',
+    );
     const trashed = put(join(machine.stateDir, "trash", "1700000000000", "a.txt"), "kept");
     const { pid } = await running(machine, "intentic-host", ["run", "--foreground"]);
     expect((await machine.setup(newer)).stdout).toContain(`Stopped the stock agent (pid ${pid})`);

@@ -14,20 +14,39 @@ const GREEN = [0, 255, 0];
 async function spot(agent, colour) {
   const { width, height, data } = look(await agent.call("screenshot"));
   const [first, last] = ["indexOf", "lastIndexOf"].map((find) => data[find](Buffer.from([...colour, 255])) / 4);
-  return first < 0 ? undefined : { screen: [width, height], at: [Math.round(((first % width) + (last % width)) / 2), Math.round((Math.floor(first / width) + Math.floor(last / width)) / 2)] };
+  return first < 0
+    ? undefined
+    : {
+        screen: [width, height],
+        at: [
+          Math.round(((first % width) + (last % width)) / 2),
+          Math.round((Math.floor(first / width) + Math.floor(last / width)) / 2),
+        ],
+      };
 }
 
 async function clickGreen(agent) {
   await expect.poll(() => spot(agent, GREEN)).toBeDefined();
   const { screen, at } = await spot(agent, GREEN);
-  expect((await agent.call("computer", { action: "left_click", coordinate: at })).text).toBe(`Clicked at [${at.join(", ")}].\nScreen is ${screen.join("×")}`);
+  expect((await agent.call("computer", { action: "left_click", coordinate: at })).text).toBe(
+    `Clicked at [${at.join(", ")}].\nScreen is ${screen.join("×")}`,
+  );
   return { screen, at };
 }
 
 it("without a display, each tool says so and names the fix", async () => {
   const agent = await connectedAgent({ scopes });
-  for (const [tool, args] of [["screenshot", {}], ["list_windows", {}], ["open", { target: "xterm" }], ["clipboard", { action: "read" }], ["computer", { action: "key", text: "a" }]]) {
-    expect(await agent.call(tool, args)).toMatchObject({ isError: true, text: expect.stringMatching(/no graphical session.*log in/) });
+  for (const [tool, args] of [
+    ["screenshot", {}],
+    ["list_windows", {}],
+    ["open", { target: "xterm" }],
+    ["clipboard", { action: "read" }],
+    ["computer", { action: "key", text: "a" }],
+  ]) {
+    expect(await agent.call(tool, args)).toMatchObject({
+      isError: true,
+      text: expect.stringMatching(/no graphical session.*log in/),
+    });
   }
 });
 
@@ -38,9 +57,16 @@ it.skipIf(process.env.E2E_BINARY)("loads no screen code until a screen tool is u
     await call(tool);
     agent.child.kill("SIGTERM");
     await agent.done;
-    const scripts = readdirSync(coverage).flatMap((name) => JSON.parse(readFileSync(join(coverage, name), "utf8")).result);
-    const code = scripts.filter(({ url }) => url.startsWith("file:")).map(({ url }) => readFileSync(new URL(url), "utf8")).join();
-    return ["MIT-MAGIC-COOKIE", "IHDR", "user32", "portal.Screenshot", "screencapture"].filter((mark) => code.includes(mark));
+    const scripts = readdirSync(coverage).flatMap(
+      (name) => JSON.parse(readFileSync(join(coverage, name), "utf8")).result,
+    );
+    const code = scripts
+      .filter(({ url }) => url.startsWith("file:"))
+      .map(({ url }) => readFileSync(new URL(url), "utf8"))
+      .join();
+    return ["MIT-MAGIC-COOKIE", "IHDR", "user32", "portal.Screenshot", "screencapture"].filter((mark) =>
+      code.includes(mark),
+    );
   };
   expect([await loadedAfter("describe"), await loadedAfter("screenshot")]).toEqual([[], ["MIT-MAGIC-COOKIE", "IHDR"]]);
 });
@@ -81,8 +107,14 @@ describe.skipIf(NO_X11)("on X11", () => {
 
   it("finds a display that appears after it started; what it opened and copied outlives it", async () => {
     const runtime = scratch();
-    const bin = standIns({ systemctl: `cat ${runtime}/manager`, "my-app": `echo $$ > ${runtime}/pid; exec xterm -T mine -e cat` });
-    const agent = await connectedAgent({ scopes, env: { XDG_RUNTIME_DIR: runtime, PATH: `${bin}:${process.env.PATH}` } });
+    const bin = standIns({
+      systemctl: `cat ${runtime}/manager`,
+      "my-app": `echo $$ > ${runtime}/pid; exec xterm -T mine -e cat`,
+    });
+    const agent = await connectedAgent({
+      scopes,
+      env: { XDG_RUNTIME_DIR: runtime, PATH: `${bin}:${process.env.PATH}` },
+    });
     expect((await agent.call("describe")).text).toContain("Graphical session: none");
     const x11 = await startX11();
     put(join(runtime, "manager"), `DISPLAY=${x11.env.DISPLAY}\nXAUTHORITY=${x11.env.XAUTHORITY}\n`);
@@ -94,13 +126,20 @@ describe.skipIf(NO_X11)("on X11", () => {
     agent.agent.child.kill("SIGTERM");
     await agent.agent.done;
     await agent.run();
-    expect([isAlive(Number(readFileSync(join(runtime, "pid"), "utf8"))), x11.run("xclip", "-o", "-selection", "clipboard")]).toEqual([true, "kept €"]);
+    expect([
+      isAlive(Number(readFileSync(join(runtime, "pid"), "utf8"))),
+      x11.run("xclip", "-o", "-selection", "clipboard"),
+    ]).toEqual([true, "kept €"]);
   });
 });
 
 describe.skipIf(NO_SWAY)("on sway", () => {
   it("clicks and types on a scaled monitor left of the primary", async () => {
-    const sway = await startSway({ monitors: 2, config: "output HEADLESS-1 resolution 1280x800 position 0 0\noutput HEADLESS-2 resolution 1600x1200 scale 2 position -800 100" });
+    const sway = await startSway({
+      monitors: 2,
+      config:
+        "output HEADLESS-1 resolution 1280x800 position 0 0\noutput HEADLESS-2 resolution 1600x1200 scale 2 position -800 100",
+    });
     const agent = await connectedAgent({ scopes, env: sway.env });
     const open = async (output, title, options) => {
       sway.run("swaymsg", "focus", "output", output);
@@ -112,7 +151,13 @@ describe.skipIf(NO_SWAY)("on sway", () => {
     await open("HEADLESS-1", "right", { colour: "0000ff" });
     const { screen, at } = await clickGreen(agent);
     const { left } = await windowsOf(agent);
-    expect([screen, left.focused, left.x, left.y, Math.abs(left.middle[0] - at[0]) < 20]).toEqual([[1568, 603], true, 0, 75, true]);
+    expect([screen, left.focused, left.x, left.y, Math.abs(left.middle[0] - at[0]) < 20]).toEqual([
+      [1568, 603],
+      true,
+      0,
+      75,
+      true,
+    ]);
     await agent.call("computer", { action: "type", text: "Grüße 日本\n", screenshot: false });
     await expect.poll(typed).toBe("Grüße 日本\n");
   });
@@ -128,6 +173,12 @@ it.skipIf(NO_BUS)("captures through the desktop portal, and removes the portal's
 it("scales a photo, which takes a worker thread", async () => {
   const agent = await connectedAgent({ scopes });
   const { encode } = await import("jpeg-js");
-  const photo = put(join(agent.folder, "photo.jpg"), encode(paint(2000, 100, () => [200, 200, 200]), 90).data);
+  const photo = put(
+    join(agent.folder, "photo.jpg"),
+    encode(
+      paint(2000, 100, () => [200, 200, 200]),
+      90,
+    ).data,
+  );
   expect(look(await agent.call("read_file", { path: photo }))).toMatchObject({ width: 1568, height: 78 });
 });

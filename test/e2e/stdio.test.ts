@@ -12,14 +12,24 @@ import { isAlive, put } from "../support/machine.js";
 const info = { name: "test", version: "1" };
 const generations = {
   "@modelcontextprotocol/sdk": () => [new Client(info), StdioClientTransport],
-  "@modelcontextprotocol/client": () => [new current.Client(info, { versionNegotiation: { mode: "auto" } }), currentStdio.StdioClientTransport],
+  "@modelcontextprotocol/client": () => [
+    new current.Client(info, { versionNegotiation: { mode: "auto" } }),
+    currentStdio.StdioClientTransport,
+  ],
 };
 
 async function local(flags, generation = "@modelcontextprotocol/sdk") {
   const machine = computer();
   const [client, Transport] = generations[generation]();
   onTestFinished(() => client.close());
-  await client.connect(new Transport({ command: PROGRAM[0], args: [...PROGRAM.slice(1), "mcp", ...flags], env: machine.env, cwd: machine.folder }));
+  await client.connect(
+    new Transport({
+      command: PROGRAM[0],
+      args: [...PROGRAM.slice(1), "mcp", ...flags],
+      env: machine.env,
+      cwd: machine.folder,
+    }),
+  );
   const call = async (name, args) => (await client.callTool({ name, arguments: args })).content[0].text;
   return { ...machine, client, call };
 }
@@ -56,7 +66,10 @@ test("a long call sends progress when asked, and ends when the client leaves", a
   const machine = await local(["--allow", "shell"]);
   const onprogress = () => put(join(machine.folder, "seen"), "");
   const command = "until [ -e seen ]; do sleep 0.1; done";
-  expect((await machine.client.callTool({ name: "run_command", arguments: { command } }, undefined, { onprogress })).content[0].text).toContain("Exit code 0");
+  expect(
+    (await machine.client.callTool({ name: "run_command", arguments: { command } }, undefined, { onprogress }))
+      .content[0].text,
+  ).toContain("Exit code 0");
   const { pid } = await longCommand(machine);
   await machine.client.close();
   await expect.poll(() => isAlive(pid)).toBe(false);
@@ -67,7 +80,15 @@ test("broken lines are answered and audited, and the next request still works", 
   const { child, done } = start(["mcp"]);
   child.stdin.end(`not json\n${"x".repeat(33 * 1024 * 1024)}\n{"id":7}\r\n\n{"jsonrpc":"2.0","id":8,"method":"ping"}`);
   const { stdout, code } = await done;
-  const answers = stdout.trimEnd().split("\n").map((line) => JSON.parse(line));
-  expect(answers.map(({ id, error }) => [id, error?.code])).toEqual([[null, -32700], [null, -32700], [7, -32600], [8, undefined]]);
+  const answers = stdout
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(answers.map(({ id, error }) => [id, error?.code])).toEqual([
+    [null, -32700],
+    [null, -32700],
+    [7, -32600],
+    [8, undefined],
+  ]);
   expect([code, audit().filter(({ outcome }) => outcome === "malformed").length]).toEqual([0, 3]);
 });

@@ -15,17 +15,57 @@ test("the agent's state in format 1 opens whole", async () => {
   const store = (name, value) => put(join(stateDir, name), typeof value === "string" ? value : JSON.stringify(value));
   const link = "https://a.test";
   const [edited, trashed] = [`${Date.now().toString(36).padStart(9, "0")}abc`, "0my2rymjqp97"];
-  store("config.json", { links: [{ sandboxUrl: link, id: "laptop", token: "t", scopes: { shell: "on", write: "on", roots: "/srv" }, revokedAt: "2026-12-25T09:00:00.000Z" }] });
-  store("limits.json", { version: 1, all: { deny: ["shell"], folders: ["/srv/app"], hide: [".env*"], confine: true }, links: { [link]: { pause: { until: "2999-01-01T00:00:00.000Z" } } } });
-  store("audit.jsonl", `{"at":"2026-12-25T09:00:00.000Z","tool":"read_file","sandbox":"${link}","door":"mcp","call":"a-1","args":{"path":"a"},"paths":["/srv/a"],"durationMs":1,"ok":true,"outcome":"ok","detail":"a"}\n`);
+  store("config.json", {
+    links: [
+      {
+        sandboxUrl: link,
+        id: "laptop",
+        token: "t",
+        scopes: { shell: "on", write: "on", roots: "/srv" },
+        revokedAt: "2026-12-25T09:00:00.000Z",
+      },
+    ],
+  });
+  store("limits.json", {
+    version: 1,
+    all: { deny: ["shell"], folders: ["/srv/app"], hide: [".env*"], confine: true },
+    links: { [link]: { pause: { until: "2999-01-01T00:00:00.000Z" } } },
+  });
+  store(
+    "audit.jsonl",
+    `{"at":"2026-12-25T09:00:00.000Z","tool":"read_file","sandbox":"${link}","door":"mcp","call":"a-1","args":{"path":"a"},"paths":["/srv/a"],"durationMs":1,"ok":true,"outcome":"ok","detail":"a"}\n`,
+  );
   const file = put(join(folder, "a.txt"), "new");
-  store(`changes/${edited}.json`, { version: 1, id: edited, at: new Date().toISOString(), link, kind: "overwrite", path: file, before: `sha256:${sha256("old")}`, after: `sha256:${sha256("new")}` });
+  store(`changes/${edited}.json`, {
+    version: 1,
+    id: edited,
+    at: new Date().toISOString(),
+    link,
+    kind: "overwrite",
+    path: file,
+    before: `sha256:${sha256("old")}`,
+    after: `sha256:${sha256("new")}`,
+  });
   store(`changes/${edited}.before`, "old");
-  store(`trash/${trashed}.json`, { version: 1, id: trashed, at: "2026-12-25T09:15:07.051Z", link, kind: "trash", path: join(folder, "b.txt") });
+  store(`trash/${trashed}.json`, {
+    version: 1,
+    id: trashed,
+    at: "2026-12-25T09:15:07.051Z",
+    link,
+    kind: "trash",
+    path: join(folder, "b.txt"),
+  });
   store(`trash/${trashed}/b.txt`, "kept");
 
   expect((await status()).links).toMatchObject([
-    { id: "laptop", state: "revoked", switches: { shell: "off", write: "on" }, folders: ["/srv/app"], paused: true, limits: { hide: [".env*"], confine: true } },
+    {
+      id: "laptop",
+      state: "revoked",
+      switches: { shell: "off", write: "on" },
+      folders: ["/srv/app"],
+      paused: true,
+      limits: { hide: [".env*"], confine: true },
+    },
   ]);
   expect((await cli("audit")).stdout).toContain("read_file path=a → /srv/a");
   for (const id of [edited, trashed]) expect((await cli("undo", id)).stderr).toBe("");
@@ -35,24 +75,42 @@ test("the agent's state in format 1 opens whole", async () => {
 test("a hub's state in format 1 opens whole", async () => {
   const stateDir = scratch();
   const tools = [{ name: "describe", inputSchema: { type: "object" } }];
-  put(join(stateDir, "hub.json"), JSON.stringify({
-    version: 1,
-    tokenHashes: { owner: sha256("owner_a"), bridge: sha256("bridge_b") },
-    computers: [{
-      id: "laptop",
-      tokenHash: sha256("computer_c"),
-      switches: { shell: "on", write: "off", screen: "off", control: "off", sandboxes: "off", sandboxRemove: "off" },
-      roots: "~/code",
-      facts: { os: "Debian 12", arch: "x64", shell: "/bin/bash", home: "/home/ann", roots: ["/home/ann/code"] },
-      agentVersion: "0.1.0",
-      lastSeen: "2026-12-25T09:15:11.744Z",
-      toolList: { tools },
-    }],
-  }));
+  put(
+    join(stateDir, "hub.json"),
+    JSON.stringify({
+      version: 1,
+      tokenHashes: { owner: sha256("owner_a"), bridge: sha256("bridge_b") },
+      computers: [
+        {
+          id: "laptop",
+          tokenHash: sha256("computer_c"),
+          switches: {
+            shell: "on",
+            write: "off",
+            screen: "off",
+            control: "off",
+            sandboxes: "off",
+            sandboxRemove: "off",
+          },
+          roots: "~/code",
+          facts: { os: "Debian 12", arch: "x64", shell: "/bin/bash", home: "/home/ann", roots: ["/home/ann/code"] },
+          agentVersion: "0.1.0",
+          lastSeen: "2026-12-25T09:15:11.744Z",
+          toolList: { tools },
+        },
+      ],
+    }),
+  );
   const hub = await startHub({ stateDir });
   onTestFinished(() => hub.close());
   const headers = { authorization: "Bearer bridge_b", "content-type": "application/json" };
-  const answer = await fetch(hub.mcpUrl("laptop"), { method: "POST", headers, body: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' });
+  const answer = await fetch(hub.mcpUrl("laptop"), {
+    method: "POST",
+    headers,
+    body: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}',
+  });
   expect((await answer.json()).result.tools).toEqual(tools);
-  expect((await computer().cli("hub", "list", "--state", stateDir)).stdout).toMatch(/Debian 12[^]*on +shell[^]*~\/code/);
+  expect((await computer().cli("hub", "list", "--state", stateDir)).stdout).toMatch(
+    /Debian 12[^]*on +shell[^]*~\/code/,
+  );
 });

@@ -7,7 +7,9 @@ import { put, scratch } from "./machine.js";
 import { createSandbox } from "./sandbox.js";
 
 /** The built CLI. `E2E_BINARY` runs the same suite against the single binary. */
-export const PROGRAM = process.env.E2E_BINARY ? [resolve(process.env.E2E_BINARY)] : [process.execPath, resolve("dist/intentic-host.js")];
+export const PROGRAM = process.env.E2E_BINARY
+  ? [resolve(process.env.E2E_BINARY)]
+  : [process.execPath, resolve("dist/intentic-host.js")];
 
 export async function startSandbox(options = {}) {
   const sandbox = await createSandbox(options);
@@ -24,7 +26,11 @@ export function computer({ env: extra = {}, home = scratch() } = {}) {
   mkdirSync(folder, { recursive: true });
 
   function start(args, options = {}) {
-    const child = spawn(PROGRAM[0], [...PROGRAM.slice(1), ...args], { cwd: folder, ...options, env: { ...env, ...options.env } });
+    const child = spawn(PROGRAM[0], [...PROGRAM.slice(1), ...args], {
+      cwd: folder,
+      ...options,
+      env: { ...env, ...options.env },
+    });
     const output = { stdout: "", stderr: "" };
     child.stdout?.on("data", (chunk) => (output.stdout += chunk));
     child.stderr?.on("data", (chunk) => (output.stderr += chunk));
@@ -50,11 +56,19 @@ export function computer({ env: extra = {}, home = scratch() } = {}) {
     cli,
     read,
     status: async () => JSON.parse((await cli("status", "--json")).stdout),
-    audit: () => read("audit.jsonl").split("\n").filter(Boolean).map((line) => JSON.parse(line)),
+    audit: () =>
+      read("audit.jsonl")
+        .split("\n")
+        .filter(Boolean)
+        .map((line) => JSON.parse(line)),
     setup: (sandbox, ...more) => cli("setup", "--url", sandbox.url, "--pair", sandbox.pairing(), ...more),
     /** Saves links as `setup` would, without starting anything. */
     link: (...sandboxes) =>
-      put(join(stateDir, "config.json"), JSON.stringify({ links: sandboxes.map(({ url, token }) => ({ sandboxUrl: url, id: "laptop", token })) }), { mode: 0o600 }),
+      put(
+        join(stateDir, "config.json"),
+        JSON.stringify({ links: sandboxes.map(({ url, token }) => ({ sandboxUrl: url, id: "laptop", token })) }),
+        { mode: 0o600 },
+      ),
   };
 }
 
@@ -69,7 +83,11 @@ export async function connectedAgent({ scopes = {}, env = {}, home = scratch() }
     const early = await Promise.race([sandbox.online(), agent.done]);
     if (early) throw new Error(`The agent exited: ${JSON.stringify(early)}`);
     // The agent saves the grant in the background, which a test that damages the state must not race.
-    await expect.poll(() => machine.read("config.json").includes("scopes") && !existsSync(join(machine.stateDir, "config.json.lock"))).toBe(true);
+    await expect
+      .poll(
+        () => machine.read("config.json").includes("scopes") && !existsSync(join(machine.stateDir, "config.json.lock")),
+      )
+      .toBe(true);
     return agent;
   };
   return {

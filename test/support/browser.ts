@@ -11,7 +11,11 @@ export const BROWSING = { shell: "on", screen: "on", control: "on" };
 
 /** An environment whose browser is a Chromium that looks up no name and reaches nothing but loopback. */
 export function offlineChromium() {
-  return { INTENTIC_HOST_BROWSER: put(join(scratch(), "offline chromium"), offlineChromiumScript(which("chromium")), { mode: 0o755 }) };
+  return {
+    INTENTIC_HOST_BROWSER: put(join(scratch(), "offline chromium"), offlineChromiumScript(which("chromium")), {
+      mode: 0o755,
+    }),
+  };
 }
 
 /** Serves pages on loopback. A page is HTML, or a request handler. `other` is the same server as another site. */
@@ -32,7 +36,9 @@ export async function serveSite(pages = {}) {
 }
 
 export function refIn({ text }, element) {
-  const line = text.split("\n").find((candidate) => candidate.replace(/^\[e\d+\] /, "").startsWith(element) && candidate.startsWith("[e"));
+  const line = text
+    .split("\n")
+    .find((candidate) => candidate.replace(/^\[e\d+\] /, "").startsWith(element) && candidate.startsWith("[e"));
   if (!line) throw new Error(`No ${element} in:\n${text}`);
   return /e\d+/.exec(line)[0];
 }
@@ -49,7 +55,9 @@ export function browserProcesses(stateDir) {
       return "";
     }
   };
-  const all = readdirSync("/proc").filter((name) => /^\d+$/.test(name)).map((name) => ({ pid: Number(name), command: commandOf(name) }));
+  const all = readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .map((name) => ({ pid: Number(name), command: commandOf(name) }));
   return all.filter(({ pid, command }) => command.includes(`--user-data-dir=${stateDir}`) && isAlive(pid));
 }
 
@@ -62,7 +70,8 @@ export async function browsingHost(pages = {}, options = {}) {
     site,
     open: (path) => host.call("browser_open", { url: path.startsWith("/") ? site.url + path : path }),
     click: (listing, element, more = {}) => host.call("browser_click", { ref: refIn(listing, element), ...more }),
-    fill: (listing, element, text, more = {}) => host.call("browser_fill", { ref: refIn(listing, element), text, ...more }),
+    fill: (listing, element, text, more = {}) =>
+      host.call("browser_fill", { ref: refIn(listing, element), text, ...more }),
     read: async () => (await host.call("browser_read")).text,
   };
 }

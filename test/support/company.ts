@@ -13,14 +13,50 @@ import { put, scratch } from "./machine.js";
 export function privateCa(names = "DNS:sandbox.test,DNS:localhost,IP:127.0.0.1") {
   const folder = scratch();
   const issue = (name, ...more) =>
-    execFileSync("openssl", ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2", "-subj", `/CN=Test ${name}`, "-keyout", `${name}.key`, "-out", `${name}.pem`, ...more], { cwd: folder, stdio: "pipe" });
+    execFileSync(
+      "openssl",
+      [
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-days",
+        "2",
+        "-subj",
+        `/CN=Test ${name}`,
+        "-keyout",
+        `${name}.key`,
+        "-out",
+        `${name}.pem`,
+        ...more,
+      ],
+      { cwd: folder, stdio: "pipe" },
+    );
   issue("ca");
-  issue("server", "-CA", "ca.pem", "-CAkey", "ca.key", "-addext", `subjectAltName=${names}`, "-addext", "basicConstraints=CA:FALSE");
+  issue(
+    "server",
+    "-CA",
+    "ca.pem",
+    "-CAkey",
+    "ca.key",
+    "-addext",
+    `subjectAltName=${names}`,
+    "-addext",
+    "basicConstraints=CA:FALSE",
+  );
   const read = (name) => readFileSync(join(folder, name), "utf8");
-  return { file: join(folder, "ca.pem"), pem: read("ca.pem"), server: { key: read("server.key"), cert: read("server.pem") } };
+  return {
+    file: join(folder, "ca.pem"),
+    pem: read("ca.pem"),
+    server: { key: read("server.key"), cert: read("server.pem") },
+  };
 }
 
-export const secureSandbox = (ca, host = "sandbox.test", options = {}) => startSandbox({ server: createHttpsServer(ca.server), origin: `https://${host}`, ...options });
+export const secureSandbox = (ca, host = "sandbox.test", options = {}) =>
+  startSandbox({ server: createHttpsServer(ca.server), origin: `https://${host}`, ...options });
 
 /** Listens on loopback until the test ends, and gives the port. */
 export async function listening(server) {
@@ -60,12 +96,18 @@ export async function loopbackProxy(server = createHttpServer()) {
 export async function tinyproxy(user, password) {
   const upstream = await loopbackProxy();
   const port = await freePort();
-  const config = put(join(scratch(), "tinyproxy.conf"), `Port ${port}\nListen 127.0.0.1\nTimeout 600\nBasicAuth ${user} ${password}\nUpstream http ${upstream.address}\n`);
+  const config = put(
+    join(scratch(), "tinyproxy.conf"),
+    `Port ${port}\nListen 127.0.0.1\nTimeout 600\nBasicAuth ${user} ${password}\nUpstream http ${upstream.address}\n`,
+  );
   const child = spawn("tinyproxy", ["-d", "-c", config], { stdio: "ignore" });
   onTestFinished(() => void child.kill("SIGKILL"));
-  const accepts = () => new Promise((resolve) => {
-    const socket = connect(port, "127.0.0.1", () => resolve(Boolean(socket.destroy()))).on("error", () => resolve(false));
-  });
+  const accepts = () =>
+    new Promise((resolve) => {
+      const socket = connect(port, "127.0.0.1", () => resolve(Boolean(socket.destroy()))).on("error", () =>
+        resolve(false),
+      );
+    });
   await expect.poll(accepts).toBe(true);
   return { tunnels: upstream.tunnels, address: `127.0.0.1:${port}` };
 }

@@ -8,7 +8,18 @@ import { withWayland } from "../../adapters/desktop/wayland/connection.js";
 import { waylandPointer } from "../../adapters/desktop/wayland/input.js";
 import { lacks, put, scratch } from "./machine.js";
 
-export const NO_X11 = lacks("Xvfb", "openbox", "xterm", "xclip", "xdotool", "import", "scrot", "xev", "setxkbmap", "xkbcomp");
+export const NO_X11 = lacks(
+  "Xvfb",
+  "openbox",
+  "xterm",
+  "xclip",
+  "xdotool",
+  "import",
+  "scrot",
+  "xev",
+  "setxkbmap",
+  "xkbcomp",
+);
 export const NO_SWAY = lacks("sway", "swaymsg", "foot", "grim", "wtype", "wl-copy");
 
 const NOBODY = 65_534;
@@ -32,7 +43,8 @@ function desktop(own, terminalCommand) {
   const env = { ...process.env, LC_ALL: "C.UTF-8", ...own };
   return {
     env: own,
-    run: (file, ...args) => execFileSync(file, args, { env, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"], timeout: 30_000 }),
+    run: (file, ...args) =>
+      execFileSync(file, args, { env, encoding: "utf8", stdio: ["ignore", "pipe", "ignore"], timeout: 30_000 }),
     start: (file, args, options = {}) => background(file, args, { env, ...options }),
     async terminal(title, { colour = "000000", place = "+0+0", mouse = false } = {}) {
       const record = join(scratch(), "typed");
@@ -47,10 +59,26 @@ function desktop(own, terminalCommand) {
 
 /** A private X server that lets in only those who have its cookie. */
 export async function startX11({ size = "1280x800", manager = true } = {}) {
-  const cookie = put(join(scratch(), "cookie"), Buffer.concat([Buffer.from("ffff000000000012", "hex"), Buffer.from("MIT-MAGIC-COOKIE-1\0\x10"), randomBytes(16)]));
-  const server = background("Xvfb", ["-displayfd", "1", "-screen", "0", `${size}x24`, "-auth", cookie, "-nolisten", "tcp", "-noreset"], { stdio: ["ignore", "pipe", "ignore"] });
+  const cookie = put(
+    join(scratch(), "cookie"),
+    Buffer.concat([Buffer.from("ffff000000000012", "hex"), Buffer.from("MIT-MAGIC-COOKIE-1\0\x10"), randomBytes(16)]),
+  );
+  const server = background(
+    "Xvfb",
+    ["-displayfd", "1", "-screen", "0", `${size}x24`, "-auth", cookie, "-nolisten", "tcp", "-noreset"],
+    { stdio: ["ignore", "pipe", "ignore"] },
+  );
   const [number] = await once(server.stdout, "data");
-  const x11 = desktop({ DISPLAY: `:${String(number).trim()}`, XAUTHORITY: cookie }, (title, colour, place) => ["xterm", "-T", title, "-bg", `#${colour}`, "-geometry", `60x20${place}`, "-e"]);
+  const x11 = desktop({ DISPLAY: `:${String(number).trim()}`, XAUTHORITY: cookie }, (title, colour, place) => [
+    "xterm",
+    "-T",
+    title,
+    "-bg",
+    `#${colour}`,
+    "-geometry",
+    `60x20${place}`,
+    "-e",
+  ]);
   if (manager) {
     const ready = join(scratch(), "ready");
     x11.start("openbox", ["--startup", `touch ${ready}`]);
@@ -64,12 +92,29 @@ export async function startSway({ config = "output HEADLESS-1 resolution 1280x80
   const runtime = scratch();
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
   if (user.uid) chownSync(runtime, NOBODY, NOBODY);
-  put(join(runtime, "config"), `xwayland disable\nswaybg_command -\ndefault_border none\nfocus_follows_mouse no\n${config}\n`, { mode: 0o644 });
-  const headless = { WLR_BACKENDS: "headless", WLR_RENDERER: "pixman", WLR_LIBINPUT_NO_DEVICES: "1", WLR_HEADLESS_OUTPUTS: String(monitors) };
-  background("sway", ["--config", join(runtime, "config")], { ...user, cwd: runtime, env: { PATH: process.env.PATH, HOME: runtime, XDG_RUNTIME_DIR: runtime, ...headless } });
+  put(
+    join(runtime, "config"),
+    `xwayland disable\nswaybg_command -\ndefault_border none\nfocus_follows_mouse no\n${config}\n`,
+    { mode: 0o644 },
+  );
+  const headless = {
+    WLR_BACKENDS: "headless",
+    WLR_RENDERER: "pixman",
+    WLR_LIBINPUT_NO_DEVICES: "1",
+    WLR_HEADLESS_OUTPUTS: String(monitors),
+  };
+  background("sway", ["--config", join(runtime, "config")], {
+    ...user,
+    cwd: runtime,
+    env: { PATH: process.env.PATH, HOME: runtime, XDG_RUNTIME_DIR: runtime, ...headless },
+  });
   const socket = (pattern) => readdirSync(runtime).find((name) => pattern.test(name));
   await expect.poll(() => socket(/^wayland-\d+$/) && socket(/^sway-ipc/)).toBeTruthy();
-  const env = { XDG_RUNTIME_DIR: runtime, WAYLAND_DISPLAY: socket(/^wayland-\d+$/), SWAYSOCK: join(runtime, socket(/^sway-ipc/)) };
+  const env = {
+    XDG_RUNTIME_DIR: runtime,
+    WAYLAND_DISPLAY: socket(/^wayland-\d+$/),
+    SWAYSOCK: join(runtime, socket(/^sway-ipc/)),
+  };
   const sway = desktop(env, (title, colour) => ["foot", "--title", title, "--override", `colors.background=${colour}`]);
   sway.run("swaymsg", "--type", "get_version");
 
@@ -90,16 +135,33 @@ export async function startSway({ config = "output HEADLESS-1 resolution 1280x80
 /** The lines of `list_windows`, by title. */
 export async function windowsOf(host) {
   const { text } = await host.call("list_windows");
-  const rows = [...text.matchAll(/^\[(\w+)\] (.*?) "(.*)" (?:(\d+)×(\d+) at \[(\d+), (\d+)\]|not on the screen)( \(focused\))?$/gm)];
-  return Object.fromEntries(rows.map(([, id, app, title, ...rest]) => {
-    const [width, height, x, y] = rest.map(Number);
-    return [title, { id, app, x, y, width, height, middle: [Math.floor(x + width / 2), Math.floor(y + height / 2)], focused: Boolean(rest[4]) }];
-  }));
+  const rows = [
+    ...text.matchAll(/^\[(\w+)\] (.*?) "(.*)" (?:(\d+)×(\d+) at \[(\d+), (\d+)\]|not on the screen)( \(focused\))?$/gm),
+  ];
+  return Object.fromEntries(
+    rows.map(([, id, app, title, ...rest]) => {
+      const [width, height, x, y] = rest.map(Number);
+      return [
+        title,
+        {
+          id,
+          app,
+          x,
+          y,
+          width,
+          height,
+          middle: [Math.floor(x + width / 2), Math.floor(y + height / 2)],
+          focused: Boolean(rest[4]),
+        },
+      ];
+    }),
+  );
 }
 
 /** A folder for PATH that holds only these shell scripts. */
 export function standIns(scripts) {
   const folder = scratch();
-  for (const [name, body] of Object.entries<string>(scripts)) put(join(folder, name), `#!/bin/sh\nPATH='${process.env.PATH}'\n${body}\n`, { mode: 0o755 });
+  for (const [name, body] of Object.entries<string>(scripts))
+    put(join(folder, name), `#!/bin/sh\nPATH='${process.env.PATH}'\n${body}\n`, { mode: 0o755 });
   return folder;
 }

@@ -21,7 +21,13 @@ function withOwner(host, folder, paths, disk) {
     bytes: (name) => disk.content(at(name)),
     text: (name) => disk.content(at(name))?.toString(),
     /** Every entry below the allowed folder, with its content. */
-    tree: () => Object.fromEntries([...disk.descendants(folder)].map((entry) => [slashed(entry), disk.content(entry)?.toString("latin1") ?? disk.kind(entry)])),
+    tree: () =>
+      Object.fromEntries(
+        [...disk.descendants(folder)].map((entry) => [
+          slashed(entry),
+          disk.content(entry)?.toString("latin1") ?? disk.kind(entry),
+        ]),
+      ),
     /** The answer's text, failing the test on an error. */
     async ok(tool, args) {
       const result = await host.call(tool, args);
@@ -42,9 +48,15 @@ export function memoryFiles(platform = "linux") {
   const folder = disk.paths.join(host.machine.home, "work");
   disk.makeFolder(folder);
   host.grant({ ...SCOPES, roots: folder });
-  const owner = Object.fromEntries(["put", "makeFolder", "link", "remove", "descendants"].map((name) => [name, disk[name].bind(disk)]));
+  const owner = Object.fromEntries(
+    ["put", "makeFolder", "link", "remove", "descendants"].map((name) => [name, disk[name].bind(disk)]),
+  );
   const content = (entry) => (disk.get(entry)?.kind === "file" ? Buffer.from(disk.get(entry).bytes) : undefined);
-  return withOwner(host, folder, disk.paths, { ...owner, content, kind: (entry) => disk.get(entry).target ?? "(folder)" });
+  return withOwner(host, folder, disk.paths, {
+    ...owner,
+    content,
+    kind: (entry) => disk.get(entry).target ?? "(folder)",
+  });
 }
 
 const realDisk = {
@@ -58,7 +70,10 @@ const realDisk = {
   content: (file) => (lstatSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file) : undefined),
   kind: (entry) => (lstatSync(entry).isSymbolicLink() ? readlinkSync(entry) : "(folder)"),
   descendants: (folder) =>
-    readdirSync(folder, { withFileTypes: true }).flatMap((entry) => [path.join(folder, entry.name), ...(entry.isDirectory() ? realDisk.descendants(path.join(folder, entry.name)) : [])]),
+    readdirSync(folder, { withFileTypes: true }).flatMap((entry) => [
+      path.join(folder, entry.name),
+      ...(entry.isDirectory() ? realDisk.descendants(path.join(folder, entry.name)) : []),
+    ]),
 };
 
 export function realFiles(options = {}) {

@@ -18,7 +18,8 @@ export async function collect(frames) {
 export const linesOf = (frames) => frames.filter(({ kind }) => kind === "line").map(({ text }) => text);
 
 /** The outcome lines of the calls to one tool. */
-export const outcomesOf = (audit, tool = "swap_sandbox") => audit.filter((entry) => entry.tool === tool && entry.phase !== "start");
+export const outcomesOf = (audit, tool = "swap_sandbox") =>
+  audit.filter((entry) => entry.tool === tool && entry.phase !== "start");
 
 /** An in-memory host with the sandboxes "web", which has a tunnel, and "db". */
 export function memoryFleet(options = {}) {
@@ -50,5 +51,8 @@ export function scriptIc(home, body) {
   put(at(".intentic/ic/bin/ic"), `#!/bin/sh\n${preamble}\n${body}\n`, { mode: 0o755 });
   const proceed = () => void put(at("proceed"), "");
   onTestFinished(proceed);
-  return { proceed, calls: () => (existsSync(at("ic-calls")) ? readFileSync(at("ic-calls"), "utf8").trim().split("\n") : []) };
+  return {
+    proceed,
+    calls: () => (existsSync(at("ic-calls")) ? readFileSync(at("ic-calls"), "utf8").trim().split("\n") : []),
+  };
 }

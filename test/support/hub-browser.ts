@@ -4,7 +4,10 @@ import { which } from "./machine.js";
 
 export function launchChromium() {
   const quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"];
-  return puppeteer.launch({ executablePath: which("chromium"), args: [...quiet, ...(process.getuid?.() === 0 ? ["--no-sandbox"] : [])] });
+  return puppeteer.launch({
+    executablePath: which("chromium"),
+    args: [...quiet, ...(process.getuid?.() === 0 ? ["--no-sandbox"] : [])],
+  });
 }
 
 /** Opens the URL in a fresh profile. The test fails if the page throws, breaks its own policy or loads from elsewhere. */
@@ -13,12 +16,17 @@ export async function openPage(browser, url, viewport = { width: 1100, height: 9
   const page = await context.newPage();
   const [problems, requested] = [[], []];
   page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && problems.push(message.text()));
+  page.on(
+    "console",
+    (message) => /Content Security Policy|Trusted/.test(message.text()) && problems.push(message.text()),
+  );
   page.on("request", (request) => requested.push(request.url().split("#")[0]));
   onTestFinished(async () => {
     await context.close();
     expect(problems).toEqual([]);
-    expect(requested.filter((address) => !address.startsWith(new URL(url).origin) && !address.startsWith("data:"))).toEqual([]);
+    expect(
+      requested.filter((address) => !address.startsWith(new URL(url).origin) && !address.startsWith("data:")),
+    ).toEqual([]);
   });
   await page.setViewport(viewport);
   await page.goto(url);

@@ -21,7 +21,9 @@ export function user() {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "ih-")));
   const started = [];
   const launch = (...args) => {
-    started.push(start(process.execPath, [BIN, ...args], { cwd: home, env: { ...process.env, HOME: home, USERPROFILE: home } }));
+    started.push(
+      start(process.execPath, [BIN, ...args], { cwd: home, env: { ...process.env, HOME: home, USERPROFILE: home } }),
+    );
     return started.at(-1);
   };
   const run = (...args) => launch(...args).finished;
@@ -59,7 +61,8 @@ export async function pairedHub() {
   const hub = await owner.startHub();
   const bridgeToken = await owner.succeed("hub", "token", "bridge");
   await laptop.paste(await owner.succeed("hub", "pair", "laptop"));
-  const reaches = (state) => expect.poll(async () => JSON.parse(await owner.succeed("hub", "list", "--json")).computers[0].state).toBe(state);
+  const reaches = (state) =>
+    expect.poll(async () => JSON.parse(await owner.succeed("hub", "list", "--json")).computers[0].state).toBe(state);
   await reaches("online");
   return { owner, laptop, reaches, hub: { ...hub, bridgeToken, mcpUrl: `${hub.localUrl}/mcp/hosts/laptop` } };
 }

@@ -18,24 +18,42 @@ export async function testHub(options = {}) {
 
 /** Unlike fetch, this can set Host and Origin. */
 export async function send(url, { method = "POST", token, headers = {}, body, signal } = {}) {
-  const outgoing = request(url, { method, signal, agent: false, headers: { ...(token && { authorization: `Bearer ${token}` }), ...headers } });
+  const outgoing = request(url, {
+    method,
+    signal,
+    agent: false,
+    headers: { ...(token && { authorization: `Bearer ${token}` }), ...headers },
+  });
   outgoing.end(typeof body === "object" ? JSON.stringify(body) : body);
   const [response] = await once(outgoing, "response");
   const text = Buffer.concat(await response.toArray()).toString();
-  return { status: response.statusCode, headers: response.headers, text, json: response.headers["content-type"] === "application/json" ? JSON.parse(text) : undefined };
+  return {
+    status: response.statusCode,
+    headers: response.headers,
+    text,
+    json: response.headers["content-type"] === "application/json" ? JSON.parse(text) : undefined,
+  };
 }
 
 export const ownerToken = (hub) => new URL(hub.pageUrl).hash.slice(1);
 export const asOwner = (hub, body, token = ownerToken(hub)) => send(`${hub.localUrl}/owner`, { token, body });
-export const enroll = (hub, pairing) => send(`${hub.localUrl}/system/hosts/enroll`, { headers: { "x-intentic-pair": pairing } });
-export const rpc = (hub, message, options = {}) => send(`${hub.localUrl}/mcp/hosts/laptop`, { token: hub.bridgeToken, body: { jsonrpc: "2.0", ...message }, ...options });
+export const enroll = (hub, pairing) =>
+  send(`${hub.localUrl}/system/hosts/enroll`, { headers: { "x-intentic-pair": pairing } });
+export const rpc = (hub, message, options = {}) =>
+  send(`${hub.localUrl}/mcp/hosts/laptop`, {
+    token: hub.bridgeToken,
+    body: { jsonrpc: "2.0", ...message },
+    ...options,
+  });
 export const textResult = (text, isError = false) => ({ content: [{ type: "text", text }], isError });
 
 export async function dial(hub, options) {
   const socket = new WebSocket(`${hub.localUrl.replace("http", "ws")}/system/hosts/connect`, options);
   onTestFinished(() => socket.terminate());
   socket.on("error", () => {});
-  const closed = new Promise((resolve) => socket.on("close", (code, reason) => resolve({ code, reason: reason.toString() })));
+  const closed = new Promise((resolve) =>
+    socket.on("close", (code, reason) => resolve({ code, reason: reason.toString() })),
+  );
   await once(socket, "open");
   return { socket, closed };
 }
@@ -56,10 +74,15 @@ export async function scriptedComputer(hub, token, script = {}) {
     mcp: os.mcp.handler(async ({ input, signal }) => {
       seen.messages.push(input);
       if (input.id === undefined) return undefined;
-      const result = input.method === "tools/list" ? { tools: TOOLS } : await (script.call?.(input.params, signal) ?? textResult("done"));
+      const result =
+        input.method === "tools/list"
+          ? { tools: TOOLS }
+          : await (script.call?.(input.params, signal) ?? textResult("done"));
       return { jsonrpc: "2.0", id: input.id, result };
     }),
-    runSandboxFlow: os.runSandboxFlow.handler(({ input, signal }) => (seen.flows.push(input), script.flow(input, signal))),
+    runSandboxFlow: os.runSandboxFlow.handler(
+      ({ input, signal }) => (seen.flows.push(input), script.flow(input, signal)),
+    ),
   };
   const { socket, closed } = await dial(hub);
   void new RPCHandler(router).upgrade(socket);

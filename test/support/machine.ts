@@ -4,7 +4,10 @@ import { delimiter, dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 
 export function which(program) {
-  return (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, program)).find((path) => existsSync(path));
+  return (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, program))
+    .find((path) => existsSync(path));
 }
 
 /** For `skipIf`: true when a program is absent. CI installs them all, so there a missing one fails. */

@@ -12,7 +12,9 @@ export const asPng = (pixels) => PNG.sync.write(pixels, { filterType: 0, deflate
 
 /** Decodes bytes, or the image part of a tool's answer. */
 export function look(image) {
-  const bytes = image.content ? Buffer.from(image.content.find(({ type }) => type === "image").data, "base64") : Buffer.from(image);
+  const bytes = image.content
+    ? Buffer.from(image.content.find(({ type }) => type === "image").data, "base64")
+    : Buffer.from(image);
   const { width, height, data } = bytes[0] === 0xff ? jpeg.decode(bytes) : PNG.sync.read(bytes);
   const rgba = (x, y) => [...data.subarray((y * width + x) * 4, (y * width + x + 1) * 4)];
   return { width, height, data, rgba, at: (x, y) => rgba(x, y).slice(0, 3) };

@@ -15,7 +15,10 @@ export function realHost({ scopes = {}, env = {}, home = scratch(), ports = {} }
   const stateDir = join(home, ".intentic", "host");
   for (const path of [folder, stateDir]) mkdirSync(path, { recursive: true, mode: 0o700 });
   const machine = { ...thisMachine({ ...process.env, HOME: home, SHELL: "/bin/bash", ...env }), home, stateDir };
-  const { ports: { audit: _audit, limits: _limits, ...real }, runner } = assemble(machine);
+  const {
+    ports: { audit: _audit, limits: _limits, ...real },
+    runner,
+  } = assemble(machine);
   const harness = createHarness({ scopes: { roots: folder, ...scopes }, ports: { ...real, ...ports } });
   onTestFinished(async () => {
     await harness.close();

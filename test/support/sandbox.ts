@@ -11,7 +11,13 @@ const textOf = (result) => result.content.flatMap((part) => (part.type === "text
  * The sandbox side as deployed, on the oRPC client version that sandboxes run. It shares no code with the product.
  * Tests change its behaviour through `scopes` (null: never push), `onEnrol` and `onHello` (return true to take over).
  */
-export async function createSandbox({ scopes = {}, server = createServer(), origin = "http://127.0.0.1", port = 0, ...socketOptions } = {}) {
+export async function createSandbox({
+  scopes = {},
+  server = createServer(),
+  origin = "http://127.0.0.1",
+  port = 0,
+  ...socketOptions
+} = {}) {
   const pairings = new Set();
   const sockets = new WebSocketServer({ server, path: "/system/hosts/connect", ...socketOptions });
   const waiting = new Set();
@@ -41,8 +47,12 @@ export async function createSandbox({ scopes = {}, server = createServer(), orig
     },
     /** Every conversation numbers its requests from 1. */
     async call(name, args = {}, { signal, id = 1 } = {}) {
-      const response = await sandbox.client.mcp({ jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args } }, { signal });
-      if (!response.result || response.id !== id) throw new Error(`Not a result for request ${id}: ${JSON.stringify(response)}`);
+      const response = await sandbox.client.mcp(
+        { jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args } },
+        { signal },
+      );
+      if (!response.result || response.id !== id)
+        throw new Error(`Not a result for request ${id}: ${JSON.stringify(response)}`);
       return { ...response.result, text: textOf(response.result) };
     },
     async flow(input) {
@@ -60,7 +70,10 @@ export async function createSandbox({ scopes = {}, server = createServer(), orig
   server.on("request", (request, response) => {
     sandbox.enrolments++;
     if (sandbox.onEnrol?.(request, response)) return;
-    const known = request.method === "POST" && request.url === "/system/hosts/enroll" && pairings.delete(request.headers["x-intentic-pair"]);
+    const known =
+      request.method === "POST" &&
+      request.url === "/system/hosts/enroll" &&
+      pairings.delete(request.headers["x-intentic-pair"]);
     response.writeHead(known ? 200 : 401).end(known ? JSON.stringify({ id: "laptop", hostToken: sandbox.token }) : "");
   });
 

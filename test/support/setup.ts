@@ -10,6 +10,7 @@ fc.configureGlobal({ seed: 20261225, numRuns: 200 });
 const home = realpathSync(mkdtempSync(join(tmpdir(), "ih-home-")));
 process.env.HOME = process.env.USERPROFILE = home;
 for (const name of Object.keys(process.env)) {
-  if (/^(XDG_|INTENTIC_|DBUS_|DOCKER_|DISPLAY$|WAYLAND_DISPLAY$|SWAYSOCK$|ZDOTDIR$|BASH_ENV$)|_proxy$/i.test(name)) delete process.env[name];
+  if (/^(XDG_|INTENTIC_|DBUS_|DOCKER_|DISPLAY$|WAYLAND_DISPLAY$|SWAYSOCK$|ZDOTDIR$|BASH_ENV$)|_proxy$/i.test(name))
+    delete process.env[name];
 }
 afterAll(() => rmSync(home, { recursive: true, force: true }));

@@ -12,7 +12,8 @@ export function shellHost({ scopes = {}, env = {}, ...rest } = {}) {
   return { ...host, run: async (command, more = {}) => (await host.call("run_command", { command, ...more })).text };
 }
 
-export const succeeded = (stdout) => `Exit code 0 (success).${stdout === undefined ? "" : `\n--- stdout ---\n${stdout}`}`;
+export const succeeded = (stdout) =>
+  `Exit code 0 (success).${stdout === undefined ? "" : `\n--- stdout ---\n${stdout}`}`;
 
 /** The pids that a command wrote to a file, once there are `count`. Those still alive are ended with the test. */
 export async function pidsIn(folder, count = 1, name = "pids") {
@@ -26,11 +27,15 @@ export async function pidsIn(folder, count = 1, name = "pids") {
 
 /** The live processes that were started with this home folder, whichever namespace they are in. */
 export function processesOf(home) {
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(`HOME=${home}`) && isAlive(Number(pid));
-    } catch {
-      return false;
-    }
-  }).map(Number);
+  return readdirSync("/proc")
+    .filter((pid) => {
+      try {
+        return (
+          readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(`HOME=${home}`) && isAlive(Number(pid))
+        );
+      } catch {
+        return false;
+      }
+    })
+    .map(Number);
 }

@@ -32,6 +32,15 @@ export function userManager(home, { failing = [] } = {}) {
   const read = (name) => (existsSync(join(folder, name)) ? readFileSync(join(folder, name), "utf8") : "");
   configure({});
   put(join(folder, "systemctl"), `#!${process.execPath}\n${SYSTEMCTL}`, { mode: 0o755 });
-  put(join(folder, "loginctl"), `#!/bin/sh\necho "$2" >> '${folder}/calls'\n! grep -q enable-linger '${folder}/manager.json'\n`, { mode: 0o755 });
-  return { env: { PATH: `${folder}:${process.env.PATH}` }, configure, calls: () => read("calls").split("\n").filter(Boolean), pid: () => Number(read("pid")) };
+  put(
+    join(folder, "loginctl"),
+    `#!/bin/sh\necho "$2" >> '${folder}/calls'\n! grep -q enable-linger '${folder}/manager.json'\n`,
+    { mode: 0o755 },
+  );
+  return {
+    env: { PATH: `${folder}:${process.env.PATH}` },
+    configure,
+    calls: () => read("calls").split("\n").filter(Boolean),
+    pid: () => Number(read("pid")),
+  };
 }

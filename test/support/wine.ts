@@ -8,14 +8,24 @@ import { put, which } from "./machine.js";
 /** A throw-away Windows, with Node and the built program installed in a folder with an awkward name. */
 export async function createWindows() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "ih-wine-")));
-  const env = { PATH: process.env.PATH, HOME: root, LANG: "C.UTF-8", WINEPREFIX: join(root, "prefix"), WINEDEBUG: "-all", WINEDLLOVERRIDES: "mscoree,mshtml,winemenubuilder.exe=" };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: root,
+    LANG: "C.UTF-8",
+    WINEPREFIX: join(root, "prefix"),
+    WINEDEBUG: "-all",
+    WINEDLLOVERRIDES: "mscoree,mshtml,winemenubuilder.exe=",
+  };
   let runs = 0;
 
   /** Output goes to a file, because a Windows Node can't write to a Unix pipe. */
   async function run(program, args, extra = {}) {
     const log = join(root, `output-${runs++}`);
     const output = openSync(log, "a");
-    const [code] = await once(spawn(program, args, { cwd: root, env: { ...env, ...extra }, stdio: ["ignore", output, output] }), "exit");
+    const [code] = await once(
+      spawn(program, args, { cwd: root, env: { ...env, ...extra }, stdio: ["ignore", output, output] }),
+      "exit",
+    );
     closeSync(output);
     return { code, output: readFileSync(log, "utf8") };
   }

@@ -16,7 +16,12 @@ export function captureOf(bytes: Buffer, source: string): Capture {
 }
 
 /** For a program that can only write to a file, which is its last argument. The file lives in the private state folder, and only for now. */
-export async function captureThroughFile(programs: Programs, name: string, args: readonly string[], signal: AbortSignal): Promise<Capture> {
+export async function captureThroughFile(
+  programs: Programs,
+  name: string,
+  args: readonly string[],
+  signal: AbortSignal,
+): Promise<Capture> {
   const { stateDir } = programs.around.machine;
   await mkdir(stateDir, { recursive: true, mode: 0o700 });
   const folder = await mkdtemp(join(stateDir, "capture-"));

@@ -5,7 +5,8 @@ import { codeOf } from "../../../ports/failure.js";
 const ANSWER_DEADLINE_MS = 10_000;
 const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
 
-export const LOG_IN = "Its owner can log in to the desktop, and if that is not enough, restart the agent from a terminal there with `intentic-host run --stop` and `intentic-host run`.";
+export const LOG_IN =
+  "Its owner can log in to the desktop, and if that is not enough, restart the agent from a terminal there with `intentic-host run --stop` and `intentic-host run`.";
 
 /** A connection to a display server, read by exact lengths and never waited on for long. */
 export class DisplaySocket {
@@ -33,7 +34,10 @@ export class DisplaySocket {
 
   /** One read at a time. */
   async read(length: number): Promise<Buffer> {
-    const timer = setTimeout(() => this.#break(`did not answer within ${ANSWER_DEADLINE_MS / 1000} s`), ANSWER_DEADLINE_MS);
+    const timer = setTimeout(
+      () => this.#break(`did not answer within ${ANSWER_DEADLINE_MS / 1000} s`),
+      ANSWER_DEADLINE_MS,
+    );
     while (this.#unread.length < length && !this.#broken) await new Promise<void>((resolve) => (this.#wake = resolve));
     clearTimeout(timer);
     if (this.#unread.length < length) throw this.#broken;

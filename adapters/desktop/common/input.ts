@@ -39,13 +39,24 @@ export async function playGesture(device: PointerDevice, gesture: Gesture, signa
   } else if (gesture.kind === "drag") {
     const { at: from, to } = gesture;
     await holding("left", async () => {
-      for (let left = DRAG_STEPS - 1; left >= 0; left--) await step(() => device.move({ x: to.x + ((from.x - to.x) * left) / DRAG_STEPS, y: to.y + ((from.y - to.y) * left) / DRAG_STEPS }));
+      for (let left = DRAG_STEPS - 1; left >= 0; left--)
+        await step(() =>
+          device.move({
+            x: to.x + ((from.x - to.x) * left) / DRAG_STEPS,
+            y: to.y + ((from.y - to.y) * left) / DRAG_STEPS,
+          }),
+        );
     });
   }
 }
 
 /** Types whole characters a piece at a time, so that a stop waits for one piece at most. Resolves with how many were typed. */
-export async function typeInPieces(text: string, size: number, signal: AbortSignal, typePiece: (piece: string) => Promise<unknown>): Promise<number> {
+export async function typeInPieces(
+  text: string,
+  size: number,
+  signal: AbortSignal,
+  typePiece: (piece: string) => Promise<unknown>,
+): Promise<number> {
   const characters = Array.from(text);
   for (let typed = 0; typed < characters.length; typed += size) {
     if (signal.aborted) return typed;

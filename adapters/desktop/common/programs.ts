@@ -12,7 +12,13 @@ const EARLY_EXIT_MS = 1500;
 
 /** The packages whose name is not the program's. */
 const PACKAGES: Readonly<Record<string, string>> = {
-  "wl-copy": "wl-clipboard", "wl-paste": "wl-clipboard", "xdg-open": "xdg-utils", import: "imagemagick", gio: "libglib2.0-bin (glib2)", swaymsg: "sway", hyprctl: "hyprland",
+  "wl-copy": "wl-clipboard",
+  "wl-paste": "wl-clipboard",
+  "xdg-open": "xdg-utils",
+  import: "imagemagick",
+  gio: "libglib2.0-bin (glib2)",
+  swaymsg: "sway",
+  hyprctl: "hyprland",
 };
 
 type RunOptions = Partial<Pick<RunSpec, "input" | "maxBytes" | "signal" | "timeoutMs" | "env">>;
@@ -43,16 +49,34 @@ export class Programs {
 
   need(name: string): string {
     const file = this.find(name);
-    if (!file) throw new Unavailable(`${name} is not installed on this computer.`, `Its owner can install the package ${PACKAGES[name] ?? name}.`);
+    if (!file)
+      throw new Unavailable(
+        `${name} is not installed on this computer.`,
+        `Its owner can install the package ${PACKAGES[name] ?? name}.`,
+      );
     return file;
   }
 
   /** Rejects only when the program is missing or had to be ended. */
-  async attempt(name: string, args: readonly string[], { timeoutMs = PROGRAM_DEADLINE_MS, env, ...options }: RunOptions = {}): Promise<RunResult> {
-    const result = await this.around.runner.run({ file: this.need(name), args, env: { ...this.env, ...env }, timeoutMs, ...options });
+  async attempt(
+    name: string,
+    args: readonly string[],
+    { timeoutMs = PROGRAM_DEADLINE_MS, env, ...options }: RunOptions = {},
+  ): Promise<RunResult> {
+    const result = await this.around.runner.run({
+      file: this.need(name),
+      args,
+      env: { ...this.env, ...env },
+      timeoutMs,
+      ...options,
+    });
     options.signal?.throwIfAborted();
-    if (result.cutShort === "overflow") throw new Failure(`${name} gave more than ${Math.round(result.stdout.length / 2 ** 20)} MiB, which is too much to handle.`);
-    if (result.cutShort) throw new Failure(`${name} did not finish within ${timeoutMs / 1000} s. The screen may be locked or asleep.`);
+    if (result.cutShort === "overflow")
+      throw new Failure(
+        `${name} gave more than ${Math.round(result.stdout.length / 2 ** 20)} MiB, which is too much to handle.`,
+      );
+    if (result.cutShort)
+      throw new Failure(`${name} did not finish within ${timeoutMs / 1000} s. The screen may be locked or asleep.`);
     return result;
   }
 
@@ -64,17 +88,37 @@ export class Programs {
 
   /** Runs a program that takes its input and then forks to serve it. That fork is the user's, and holds none of our pipes. */
   async handOver(name: string, args: readonly string[], input: string): Promise<void> {
-    const child = await this.around.runner.start({ file: this.need(name), args, cwd: "/", env: this.env, stdio: ["pipe", "ignore", "ignore"], independent: true });
+    const child = await this.around.runner.start({
+      file: this.need(name),
+      args,
+      cwd: "/",
+      env: this.env,
+      stdio: ["pipe", "ignore", "ignore"],
+      independent: true,
+    });
     child.process.stdin?.end(input);
     const exit = await exitWithin(child, PROGRAM_DEADLINE_MS);
     if (!exit) await child.endTree();
-    if (exit?.code !== 0) throw new Failure(`${name} ${exit ? `failed with ${exitText(exit)}` : `did not finish within ${PROGRAM_DEADLINE_MS / 1000} s`}. The screen may be locked, or the display gone.`);
+    if (exit?.code !== 0)
+      throw new Failure(
+        `${name} ${exit ? `failed with ${exitText(exit)}` : `did not finish within ${PROGRAM_DEADLINE_MS / 1000} s`}. The screen may be locked, or the display gone.`,
+      );
   }
 
   /** Starts a program that is the user's from then on, and notices if it fails at once. */
   async launch(name: string, args: readonly string[], advice: string): Promise<void> {
     const { runner, machine } = this.around;
-    const exit = await exitWithin(await runner.start({ file: this.need(name), args, cwd: machine.home, env: this.env, stdio: "ignore", independent: true }), EARLY_EXIT_MS);
+    const exit = await exitWithin(
+      await runner.start({
+        file: this.need(name),
+        args,
+        cwd: machine.home,
+        env: this.env,
+        stdio: "ignore",
+        independent: true,
+      }),
+      EARLY_EXIT_MS,
+    );
     if (exit && exit.code !== 0) throw new Failure(`${name} ended at once with ${exitText(exit)}. ${advice}`);
   }
 }
@@ -93,7 +137,10 @@ export async function problemsOf(...checks: readonly (() => unknown)[]): Promise
     try {
       await check();
     } catch (error) {
-      const problem = error instanceof Unavailable ? error.problem : { cause: messageOf(error), fix: "Check that the desktop is running and unlocked." };
+      const problem =
+        error instanceof Unavailable
+          ? error.problem
+          : { cause: messageOf(error), fix: "Check that the desktop is running and unlocked." };
       found.set(problem.cause, problem);
     }
   }

@@ -7,13 +7,22 @@ const SEE_WHY = "Run it with run_command to see why.";
 /** The menu entry with this id or name, such as `org.gnome.Calculator` or `Calculator`. */
 async function findMenuEntry({ env, around }: Programs, name: string): Promise<string | undefined> {
   const wanted = name.toLowerCase().replace(/\.desktop$/, "");
-  const folders = [env["XDG_DATA_HOME"] || join(around.machine.home, ".local/share"), ...(env["XDG_DATA_DIRS"] || "/usr/local/share:/usr/share").split(":")];
+  const folders = [
+    env["XDG_DATA_HOME"] || join(around.machine.home, ".local/share"),
+    ...(env["XDG_DATA_DIRS"] || "/usr/local/share:/usr/share").split(":"),
+  ];
   for (const folder of folders.filter(isAbsolute).map((data) => join(data, "applications"))) {
     for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
       if (!entry.name.endsWith(".desktop") || !(entry.isFile() || entry.isSymbolicLink())) continue;
       const path = join(folder, entry.name);
       if (entry.name.toLowerCase() === `${wanted}.desktop`) return path;
-      if (/^Name\s*=(.*)$/m.exec(await readFile(path, "utf8").catch(() => ""))?.[1]?.trim().toLowerCase() === wanted) return path;
+      if (
+        /^Name\s*=(.*)$/m
+          .exec(await readFile(path, "utf8").catch(() => ""))?.[1]
+          ?.trim()
+          .toLowerCase() === wanted
+      )
+        return path;
     }
   }
   return undefined;
@@ -29,5 +38,9 @@ export async function openApp(programs: Programs, name: string): Promise<boolean
 
 /** The target is a URL or an absolute path, so it can't be read as a flag. */
 export function openWithDefaultApp(programs: Programs, target: string): Promise<void> {
-  return programs.launch("xdg-open", [target], "No app may be set up for this kind of file or URL; start one on it with run_command.");
+  return programs.launch(
+    "xdg-open",
+    [target],
+    "No app may be set up for this kind of file or URL; start one on it with run_command.",
+  );
 }

@@ -4,7 +4,13 @@ import { failureOf } from "../common/programs.js";
 import type { DesktopSession } from "./session.js";
 
 const CLIPBOARDS = {
-  X11: { reader: "xclip", read: ["-selection", "clipboard", "-out"], empty: /target \S+ not available|no owner/i, writer: "xclip", write: ["-selection", "clipboard", "-in"] },
+  X11: {
+    reader: "xclip",
+    read: ["-selection", "clipboard", "-out"],
+    empty: /target \S+ not available|no owner/i,
+    writer: "xclip",
+    write: ["-selection", "clipboard", "-in"],
+  },
   Wayland: {
     reader: "wl-paste",
     read: ["--no-newline", "--type", "text"],
@@ -35,5 +41,7 @@ export async function writeClipboard(session: DesktopSession, text: string): Pro
     if ((await readClipboard(session)) === text) return;
     await sleep(OWNERSHIP_CHECK_MS);
   }
-  throw new Failure("The clipboard did not keep the text; another program may have replaced it. Try again, or type the text instead.");
+  throw new Failure(
+    "The clipboard did not keep the text; another program may have replaced it. Try again, or type the text instead.",
+  );
 }

@@ -23,14 +23,26 @@ export function createLinuxDesktop(around: Surroundings): DesktopPort {
   return {
     layout: () => either(x11Layout, (found) => withWayland(found, waylandLayout)),
     windows: () => either(x11Windows, waylandWindows),
-    focus: (_permit, id) => either((x11) => x11Focus(x11, id), (found) => waylandFocus(found, id)),
+    focus: (_permit, id) =>
+      either(
+        (x11) => x11Focus(x11, id),
+        (found) => waylandFocus(found, id),
+      ),
     point: (_permit, gesture, signal) =>
       either(
         async (x11) => playGesture(await x11Pointer(x11), gesture, signal),
         (found) => withWayland(found, async (wayland) => playGesture(await waylandPointer(wayland), gesture, signal)),
       ),
-    press: (_permit, chord, signal) => either((x11) => x11Press(x11, chord, signal), (found) => waylandPress(found, chord, signal)),
-    type: (_permit, text, signal) => either((x11) => x11Type(x11, text, signal), (found) => waylandType(found, text, signal)),
+    press: (_permit, chord, signal) =>
+      either(
+        (x11) => x11Press(x11, chord, signal),
+        (found) => waylandPress(found, chord, signal),
+      ),
+    type: (_permit, text, signal) =>
+      either(
+        (x11) => x11Type(x11, text, signal),
+        (found) => waylandType(found, text, signal),
+      ),
     readClipboard: async () => readClipboard(await currentSession(around)),
     writeClipboard: async (_permit, text) => writeClipboard(await currentSession(around), text),
     openApp: async (_permit, name) => openApp(await programs(), name),

@@ -5,7 +5,15 @@ import { findProgram } from "../../process/find-program.js";
 import type { Surroundings } from "../../process/surroundings.js";
 
 /** These describe one login, so they are taken together and never mixed with an earlier login's. */
-const SESSION_VARIABLES = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_SESSION_TYPE", "XDG_CURRENT_DESKTOP", "SWAYSOCK", "HYPRLAND_INSTANCE_SIGNATURE"];
+const SESSION_VARIABLES = [
+  "DISPLAY",
+  "WAYLAND_DISPLAY",
+  "XAUTHORITY",
+  "XDG_SESSION_TYPE",
+  "XDG_CURRENT_DESKTOP",
+  "SWAYSOCK",
+  "HYPRLAND_INSTANCE_SIGNATURE",
+];
 const MANAGER_DEADLINE_MS = 3000;
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t" };
 
@@ -20,14 +28,19 @@ export function hasLiveDisplay(env: Environment): boolean {
 
 /** The output of `systemctl show-environment`, which writes unusual values as `$'…'`. */
 function parseManagerEnvironment(output: string): Environment {
-  const unquote = (value: string): string => /^\$'(.*)'$/.exec(value)?.[1]?.replace(/\\(.)/g, (_all, letter: string) => ESCAPES[letter] ?? letter) ?? value;
-  return Object.fromEntries([...output.matchAll(/^(\w+)=(.*)$/gm)].map(([, name, value = ""]) => [name, unquote(value)]));
+  const unquote = (value: string): string =>
+    /^\$'(.*)'$/.exec(value)?.[1]?.replace(/\\(.)/g, (_all, letter: string) => ESCAPES[letter] ?? letter) ?? value;
+  return Object.fromEntries(
+    [...output.matchAll(/^(\w+)=(.*)$/gm)].map(([, name, value = ""]) => [name, unquote(value)]),
+  );
 }
 
 async function managerEnvironment({ machine, runner }: Pick<Surroundings, "machine" | "runner">): Promise<Environment> {
   const file = findProgram(machine, "systemctl");
   if (!file || !(machine.env["XDG_RUNTIME_DIR"] ?? machine.env["DBUS_SESSION_BUS_ADDRESS"])) return {};
-  const result = await runner.run({ file, args: ["--user", "show-environment"], timeoutMs: MANAGER_DEADLINE_MS }).catch(() => undefined);
+  const result = await runner
+    .run({ file, args: ["--user", "show-environment"], timeoutMs: MANAGER_DEADLINE_MS })
+    .catch(() => undefined);
   return result?.code === 0 ? parseManagerEnvironment(result.stdout.toString()) : {};
 }
 

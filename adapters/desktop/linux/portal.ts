@@ -32,20 +32,39 @@ function busPath({ DBUS_SESSION_BUS_ADDRESS: address, XDG_RUNTIME_DIR: runtime }
 }
 
 /** Closing the connection also withdraws a request that is still open, and its dialog with it. */
-async function withBus<T>(env: Environment, deadlineMs: number, signal: AbortSignal | undefined, task: (bus: Bus) => Promise<T>): Promise<T> {
+async function withBus<T>(
+  env: Environment,
+  deadlineMs: number,
+  signal: AbortSignal | undefined,
+  task: (bus: Bus) => Promise<T>,
+): Promise<T> {
   signal?.throwIfAborted();
   const stream = connect(busPath(env));
   // The library's types leave this function out.
-  const client = (dbus as unknown as { createClient(options: object): MessageBus }).createClient({ stream, authMethods: ["EXTERNAL"] });
+  const client = (dbus as unknown as { createClient(options: object): MessageBus }).createClient({
+    stream,
+    authMethods: ["EXTERNAL"],
+  });
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise<T>((resolve, reject) => {
       const fail = (why: string): void => reject(new Failure(`The desktop portal ${why}.`));
-      timer = setTimeout(() => fail(`did not answer within ${deadlineMs / 1000} s; it may be waiting for the owner to allow screenshots`), deadlineMs);
+      timer = setTimeout(
+        () =>
+          fail(`did not answer within ${deadlineMs / 1000} s; it may be waiting for the owner to allow screenshots`),
+        deadlineMs,
+      );
       signal?.addEventListener("abort", () => reject(signal.reason));
-      client.connection.on("error", (error: Error) => fail(`can't be reached (${error.message})`)).on("end", () => fail("can't be reached (the session bus closed)"));
+      client.connection
+        .on("error", (error: Error) => fail(`can't be reached (${error.message})`))
+        .on("end", () => fail("can't be reached (the session bus closed)"));
       task({
-        call: (message) => new Promise((answered) => client.invoke(message, (error, value) => (error ? fail(`offers no screenshots (${error.name})`) : answered(value)))),
+        call: (message) =>
+          new Promise((answered) =>
+            client.invoke(message, (error, value) =>
+              error ? fail(`offers no screenshots (${error.name})`) : answered(value),
+            ),
+          ),
         onSignal: (listener) => client.connection.on("message", listener),
       }).then(resolve, reject);
     });
@@ -58,17 +77,43 @@ async function withBus<T>(env: Environment, deadlineMs: number, signal: AbortSig
 async function requestScreenshot(bus: Bus): Promise<string> {
   // The answer may overtake the reply that names the request, so it is recognised by our own token.
   const token = `intentic_${randomUUID().replaceAll("-", "")}`;
-  const response = new Promise<unknown[]>((resolve) => bus.onSignal(({ path, member, body = [] }) => member === "Response" && path?.endsWith(`/${token}`) && resolve(body)));
-  await bus.call({ ...BUS, member: "AddMatch", signature: "s", body: [`type='signal',sender='${PORTAL.destination}',interface='${REQUEST}',member='Response'`] });
-  await bus.call({ ...PORTAL, interface: SCREENSHOT, member: "Screenshot", signature: "sa{sv}", body: ["", [["handle_token", ["s", token]], ["interactive", ["b", false]]]] });
+  const response = new Promise<unknown[]>((resolve) =>
+    bus.onSignal(
+      ({ path, member, body = [] }) => member === "Response" && path?.endsWith(`/${token}`) && resolve(body),
+    ),
+  );
+  await bus.call({
+    ...BUS,
+    member: "AddMatch",
+    signature: "s",
+    body: [`type='signal',sender='${PORTAL.destination}',interface='${REQUEST}',member='Response'`],
+  });
+  await bus.call({
+    ...PORTAL,
+    interface: SCREENSHOT,
+    member: "Screenshot",
+    signature: "sa{sv}",
+    body: [
+      "",
+      [
+        ["handle_token", ["s", token]],
+        ["interactive", ["b", false]],
+      ],
+    ],
+  });
   const [code, results] = (await response) as [number, Results];
   const uri = code === 0 ? results.find(([name]) => name === "uri")?.[1][1][0] : undefined;
-  if (typeof uri !== "string" || !uri.startsWith("file:///")) throw new Failure("The desktop portal declined: the owner has not allowed screenshots, or the screen is locked.");
+  if (typeof uri !== "string" || !uri.startsWith("file:///"))
+    throw new Failure("The desktop portal declined: the owner has not allowed screenshots, or the screen is locked.");
   return fileURLToPath(uri);
 }
 
 /** The portal saves into the user's Pictures folder, so the file is removed once it is read. */
-export async function captureThroughPortal(env: Environment, signal: AbortSignal, deadlineMs: number = CONSENT_DEADLINE_MS): Promise<Capture> {
+export async function captureThroughPortal(
+  env: Environment,
+  signal: AbortSignal,
+  deadlineMs: number = CONSENT_DEADLINE_MS,
+): Promise<Capture> {
   const path = await withBus(env, deadlineMs, signal, requestScreenshot);
   const file = await stat(path).catch(() => undefined);
   if (!file?.isFile() || file.size > MAX_CAPTURE_BYTES) throw new Failure("The desktop portal gave no picture.");
@@ -80,5 +125,13 @@ export async function captureThroughPortal(env: Environment, signal: AbortSignal
 }
 
 export async function probePortal(env: Environment): Promise<void> {
-  await withBus(env, PROBE_DEADLINE_MS, undefined, (bus) => bus.call({ ...PORTAL, interface: "org.freedesktop.DBus.Properties", member: "Get", signature: "ss", body: [SCREENSHOT, "version"] }));
+  await withBus(env, PROBE_DEADLINE_MS, undefined, (bus) =>
+    bus.call({
+      ...PORTAL,
+      interface: "org.freedesktop.DBus.Properties",
+      member: "Get",
+      signature: "ss",
+      body: [SCREENSHOT, "version"],
+    }),
+  );
 }

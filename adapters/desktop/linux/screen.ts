@@ -18,16 +18,21 @@ interface Method {
 
 const throughPipe = (program: string, ...args: string[]): Method => ({
   program,
-  capture: async (programs, signal) => captureOf(await programs.output(program, args, { signal, maxBytes: MAX_CAPTURE_BYTES }), program),
+  capture: async (programs, signal) =>
+    captureOf(await programs.output(program, args, { signal, maxBytes: MAX_CAPTURE_BYTES }), program),
 });
 
-const throughFile = (program: string, ...args: string[]): Method => ({ program, capture: (programs, signal) => captureThroughFile(programs, program, args, signal) });
+const throughFile = (program: string, ...args: string[]): Method => ({
+  program,
+  capture: (programs, signal) => captureThroughFile(programs, program, args, signal),
+});
 
 const grim: Method = {
   ...throughPipe("grim", "-"),
   probe: (programs) =>
     withWayland(programs, (wayland) => {
-      if (!wayland.offers("zwlr_screencopy_manager_v1") && !wayland.offers("ext_image_copy_capture_manager_v1")) throw new Error("This compositor does not work with grim.");
+      if (!wayland.offers("zwlr_screencopy_manager_v1") && !wayland.offers("ext_image_copy_capture_manager_v1"))
+        throw new Error("This compositor does not work with grim.");
     }),
 };
 
@@ -38,17 +43,25 @@ const portal: Method = {
 
 const METHODS = {
   // Quality 10 is light compression: the picture only crosses a pipe.
-  X11: [throughPipe("import", "-silent", "-window", "root", "-quality", "10", "PNG24:-"), throughFile("scrot", "--silent")],
+  X11: [
+    throughPipe("import", "-silent", "-window", "root", "-quality", "10", "PNG24:-"),
+    throughFile("scrot", "--silent"),
+  ],
   Wayland: [grim, throughFile("spectacle", "--background", "--nonotify", "--fullscreen", "--output"), portal],
 };
 
 const FIXES = {
   X11: "The computer's owner can install the package imagemagick or scrot.",
-  Wayland: "The computer's owner can install grim (sway, Hyprland), spectacle (KDE) or xdg-desktop-portal-gnome (GNOME), and allow screenshots when asked.",
+  Wayland:
+    "The computer's owner can install grim (sway, Hyprland), spectacle (KDE) or xdg-desktop-portal-gnome (GNOME), and allow screenshots when asked.",
 };
 
 /** The result of the first method that works. Otherwise says what each one lacked. */
-async function firstThatWorks<T>({ kind, programs }: DesktopSession, attempt: (method: Method) => Promise<T> | T, signal?: AbortSignal): Promise<T> {
+async function firstThatWorks<T>(
+  { kind, programs }: DesktopSession,
+  attempt: (method: Method) => Promise<T> | T,
+  signal?: AbortSignal,
+): Promise<T> {
   // A display that is gone would make every program fail in its own words.
   if (kind === "X11") await withX11(programs, async () => undefined);
   const causes: string[] = [];

@@ -7,17 +7,28 @@ import type { Surroundings } from "../../process/surroundings.js";
 
 /** launchd gives an agent no locale, and pbcopy would then take text for Mac Roman. */
 const programsOf = (around: Surroundings): Programs =>
-  new Programs(around, { ...around.machine.env, PATH: `${around.machine.env["PATH"] ?? ""}:/usr/bin:/usr/sbin`, LC_ALL: "en_US.UTF-8" });
+  new Programs(around, {
+    ...around.machine.env,
+    PATH: `${around.machine.env["PATH"] ?? ""}:/usr/bin:/usr/sbin`,
+    LC_ALL: "en_US.UTF-8",
+  });
 
 const unsupported = (): Promise<never> =>
-  Promise.reject(new Unavailable("The pointer, the keyboard and the list of windows are not supported on macOS.", "Use screenshot, open, the browser tools, or osascript through run_command."));
+  Promise.reject(
+    new Unavailable(
+      "The pointer, the keyboard and the list of windows are not supported on macOS.",
+      "Use screenshot, open, the browser tools, or osascript through run_command.",
+    ),
+  );
 
 export function createMacScreen(around: Surroundings): ScreenPort {
   const programs = programsOf(around);
   return {
     capture: (_permit, signal) =>
       captureThroughFile(programs, "screencapture", ["-x", "-m", "-t", "png"], signal).catch((error: unknown) => {
-        throw new Failure(`${messageOf(error)} The computer's owner can allow Screen Recording in System Settings, under Privacy & Security.`);
+        throw new Failure(
+          `${messageOf(error)} The computer's owner can allow Screen Recording in System Settings, under Privacy & Security.`,
+        );
       }),
     problems: () => problemsOf(() => programs.need("screencapture")),
   };

@@ -43,18 +43,24 @@ export class Wayland {
 
   /** Binds the first version of every global of a kind. */
   bind(kind: string, listen?: (index: number) => Listener): number[] {
-    return this.#globals.filter((global) => global.kind === kind).map(({ name }, index) => {
-      const id = this.create(listen?.(index));
-      this.send(this.#registry, REGISTRY.bind, Buffer.concat([words(name, kind.length + 1), padded(Buffer.from(`${kind}\0`)), words(1, id)]));
-      return id;
-    });
+    return this.#globals
+      .filter((global) => global.kind === kind)
+      .map(({ name }, index) => {
+        const id = this.create(listen?.(index));
+        this.send(
+          this.#registry,
+          REGISTRY.bind,
+          Buffer.concat([words(name, kind.length + 1), padded(Buffer.from(`${kind}\0`)), words(1, id)]),
+        );
+        return id;
+      });
   }
 
   /** Waits until the compositor has handled all that was sent, passing its events to their listeners. */
   async roundTrip(): Promise<void> {
     const done = this.create();
     this.send(DISPLAY.id, DISPLAY.sync, words(done));
-    for (let object = 0; object !== done; ) {
+    for (let object = 0; object !== done;) {
       const head = await this.#socket.read(8);
       const body = await this.#socket.read(Math.max(0, head.readUInt16LE(6) - 8));
       object = head.readUInt32LE(0);
@@ -66,7 +72,9 @@ export class Wayland {
 /** Connects for the length of one task. The compositor drops our devices with the connection. */
 export async function withWayland<T>({ env }: Programs, task: (wayland: Wayland) => Promise<T> | T): Promise<T> {
   const name = env["WAYLAND_DISPLAY"] || "wayland-0";
-  const socket = new DisplaySocket(`The Wayland display ${name}`, { path: resolve(env["XDG_RUNTIME_DIR"] ?? "/", name) });
+  const socket = new DisplaySocket(`The Wayland display ${name}`, {
+    path: resolve(env["XDG_RUNTIME_DIR"] ?? "/", name),
+  });
   try {
     const wayland = new Wayland(socket);
     await wayland.roundTrip();

@@ -25,7 +25,10 @@ const WTYPE_MODIFIERS: Readonly<Record<Modifier, string>> = { ctrl: "ctrl", alt:
 
 export function requireDevice(wayland: Wayland, device: keyof typeof DEVICES): void {
   if (wayland.offers(DEVICES[device])) return;
-  throw new Unavailable(`This Wayland desktop offers programs no virtual ${device} (GNOME and KDE don't).`, "Its owner can choose an X11 session at the login screen; commands and the browser tools work without one.");
+  throw new Unavailable(
+    `This Wayland desktop offers programs no virtual ${device} (GNOME and KDE don't).`,
+    "Its owner can choose an X11 session at the login screen; commands and the browser tools work without one.",
+  );
 }
 
 export async function waylandPointer(wayland: Wayland): Promise<PointerDevice> {
@@ -40,7 +43,11 @@ export async function waylandPointer(wayland: Wayland): Promise<PointerDevice> {
     return wayland.roundTrip();
   };
   return {
-    move: ({ x, y }) => emit(POINTER.moveTo, ...[x - bounds.x, y - bounds.y, bounds.width, bounds.height].map((value) => Math.floor(value * SUBPIXELS))),
+    move: ({ x, y }) =>
+      emit(
+        POINTER.moveTo,
+        ...[x - bounds.x, y - bounds.y, bounds.width, bounds.height].map((value) => Math.floor(value * SUBPIXELS)),
+      ),
     button: (button, down) => emit(POINTER.button, BUTTONS[button], Number(down)),
     wheel(direction) {
       const [axis, sign] = WHEEL[direction];
@@ -58,7 +65,9 @@ export async function requireKeyboard(programs: Programs): Promise<void> {
 export async function waylandType(programs: Programs, text: string, signal: AbortSignal): Promise<number> {
   await requireKeyboard(programs);
   // wtype reads its input in the locale's encoding, and a service often has no locale.
-  return typeInPieces(text, PIECE_CHARS, signal, (input) => programs.output("wtype", [...SKIP_FIRST_KEY, "-"], { input, env: { LC_ALL: "C.UTF-8" } }));
+  return typeInPieces(text, PIECE_CHARS, signal, (input) =>
+    programs.output("wtype", [...SKIP_FIRST_KEY, "-"], { input, env: { LC_ALL: "C.UTF-8" } }),
+  );
 }
 
 export async function waylandPress(programs: Programs, { modifiers, key }: Chord, signal: AbortSignal): Promise<void> {

@@ -11,14 +11,17 @@ export async function waylandLayout(wayland: Wayland): Promise<Layout> {
   const [manager] = wayland.bind("zxdg_output_manager_v1");
   const longEdges: number[] = [];
   const outputs = wayland.bind("wl_output", (index) => (opcode, body) => {
-    if (opcode === OUTPUT_MODE && body.readUInt32LE(0) & CURRENT_MODE) longEdges[index] = Math.max(body.readInt32LE(4), body.readInt32LE(8));
+    if (opcode === OUTPUT_MODE && body.readUInt32LE(0) & CURRENT_MODE)
+      longEdges[index] = Math.max(body.readInt32LE(4), body.readInt32LE(8));
   });
-  if (manager === undefined || outputs.length === 0) throw new Unavailable("The compositor reports no monitor.", "Its owner can switch one on.");
+  if (manager === undefined || outputs.length === 0)
+    throw new Unavailable("The compositor reports no monitor.", "Its owner can switch one on.");
   const monitors = outputs.map((output) => {
     const monitor = { x: 0, y: 0, width: 1, height: 1 };
     const id = wayland.create((opcode, body) => {
       if (opcode === XDG_OUTPUT.position) Object.assign(monitor, { x: body.readInt32LE(0), y: body.readInt32LE(4) });
-      if (opcode === XDG_OUTPUT.size) Object.assign(monitor, { width: body.readInt32LE(0), height: body.readInt32LE(4) });
+      if (opcode === XDG_OUTPUT.size)
+        Object.assign(monitor, { width: body.readInt32LE(0), height: body.readInt32LE(4) });
     });
     wayland.send(manager, XDG_OUTPUT.get, words(id, output));
     return monitor;
@@ -28,6 +31,12 @@ export async function waylandLayout(wayland: Wayland): Promise<Layout> {
   const y = Math.min(...monitors.map((monitor) => monitor.y));
   const width = Math.max(...monitors.map((monitor) => monitor.x + monitor.width)) - x;
   const height = Math.max(...monitors.map((monitor) => monitor.y + monitor.height)) - y;
-  const density = Math.max(1, ...monitors.map((monitor, index) => (longEdges[index] ?? 0) / Math.max(monitor.width, monitor.height)));
-  return { bounds: { x, y, width, height }, pixels: { width: Math.floor(width * density), height: Math.floor(height * density) } };
+  const density = Math.max(
+    1,
+    ...monitors.map((monitor, index) => (longEdges[index] ?? 0) / Math.max(monitor.width, monitor.height)),
+  );
+  return {
+    bounds: { x, y, width, height },
+    pixels: { width: Math.floor(width * density), height: Math.floor(height * density) },
+  };
 }

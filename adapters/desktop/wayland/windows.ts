@@ -24,7 +24,16 @@ interface SwayNode {
 
 function swayWindows(node: SwayNode): DesktopWindow[] {
   if (node.pid === undefined) return [...(node.nodes ?? []), ...(node.floating_nodes ?? [])].flatMap(swayWindows);
-  return [{ id: String(node.id), app: node.app_id ?? node.window_properties?.class ?? "", title: node.name ?? "", bounds: node.rect, focused: node.focused, shown: node.visible === true }];
+  return [
+    {
+      id: String(node.id),
+      app: node.app_id ?? node.window_properties?.class ?? "",
+      title: node.name ?? "",
+      bounds: node.rect,
+      focused: node.focused,
+      shown: node.visible === true,
+    },
+  ];
 }
 
 const sway: Compositor = {
@@ -47,12 +56,22 @@ interface HyprlandClient {
 const hyprland: Compositor = {
   program: "hyprctl",
   async list(ask) {
-    const monitors = await ask<{ activeWorkspace: { id: number }; specialWorkspace?: { id: number } }[]>("-j", "monitors");
+    const monitors = await ask<{ activeWorkspace: { id: number }; specialWorkspace?: { id: number } }[]>(
+      "-j",
+      "monitors",
+    );
     const visible = monitors.flatMap((monitor) => [monitor.activeWorkspace.id, monitor.specialWorkspace?.id]);
     const active = await ask<Partial<HyprlandClient>>("-j", "activewindow");
-    return (await ask<HyprlandClient[]>("-j", "clients")).filter(({ mapped }) => mapped).map(({ address, class: app, title, at: [x, y], size: [width, height], hidden, workspace }) => (
-      { id: address, app, title, bounds: { x, y, width, height }, focused: address === active.address, shown: !hidden && visible.includes(workspace.id) }
-    ));
+    return (await ask<HyprlandClient[]>("-j", "clients"))
+      .filter(({ mapped }) => mapped)
+      .map(({ address, class: app, title, at: [x, y], size: [width, height], hidden, workspace }) => ({
+        id: address,
+        app,
+        title,
+        bounds: { x, y, width, height },
+        focused: address === active.address,
+        shown: !hidden && visible.includes(workspace.id),
+      }));
   },
   focusArgs: (id) => ["dispatch", "focuswindow", `address:0x${id.toString(16)}`],
 };
@@ -61,7 +80,10 @@ const hyprland: Compositor = {
 function compositorOf({ env }: Programs): Compositor {
   if (env["HYPRLAND_INSTANCE_SIGNATURE"]) return hyprland;
   if (env["SWAYSOCK"]) return sway;
-  throw new Unavailable("This Wayland desktop does not tell the agent about its windows; only sway and Hyprland do.", "A screenshot shows them, and an X11 session, chosen at the login screen, lists them.");
+  throw new Unavailable(
+    "This Wayland desktop does not tell the agent about its windows; only sway and Hyprland do.",
+    "A screenshot shows them, and an X11 session, chosen at the login screen, lists them.",
+  );
 }
 
 export function waylandWindows(programs: Programs): Promise<DesktopWindow[]> {

@@ -59,8 +59,22 @@ export class DesktopProcess {
     const { machine, runner } = this.#around;
     const file = findPowerShell(machine);
     // Without -InputFormat None, 5.1 reads stdin for itself. A bare app name is looked for in the current folder first, so that is PowerShell's own.
-    const args = ["-NoLogo", "-NoProfile", "-NonInteractive", "-InputFormat", "None", "-EncodedCommand", Buffer.from(DESKTOP_SCRIPT, "utf16le").toString("base64")];
-    const child = await runner.start({ file, args, cwd: dirname(file), env: powerShellEnvironment(machine, file), stdio: ["pipe", "pipe", "ignore"] });
+    const args = [
+      "-NoLogo",
+      "-NoProfile",
+      "-NonInteractive",
+      "-InputFormat",
+      "None",
+      "-EncodedCommand",
+      Buffer.from(DESKTOP_SCRIPT, "utf16le").toString("base64"),
+    ];
+    const child = await runner.start({
+      file,
+      args,
+      cwd: dirname(file),
+      env: powerShellEnvironment(machine, file),
+      stdio: ["pipe", "pipe", "ignore"],
+    });
     child.process.stdin?.write(`${encode(this.#source)}\n`);
     void child.exited.then(() => this.#child === child && this.#close());
     return child;
@@ -91,7 +105,9 @@ export class DesktopProcess {
         if (outcome === "ok") resolve(answer);
         else reject(new Failure(decode(answer)));
       };
-      const cancelDeadline = this.#around.clock.after(ANSWER_DEADLINE_MS, () => giveUp(`did not answer within ${ANSWER_DEADLINE_MS / 1000} s`));
+      const cancelDeadline = this.#around.clock.after(ANSWER_DEADLINE_MS, () =>
+        giveUp(`did not answer within ${ANSWER_DEADLINE_MS / 1000} s`),
+      );
       stdout?.on("data", onData).on("close", onClose);
       stdin?.write(`${request}\n`);
     });

@@ -10,8 +10,28 @@ import { decode, DesktopProcess } from "./desktop-process.js";
 import { DESKTOP_SOURCE } from "./desktop-source.js";
 
 const VIRTUAL_KEYS: Readonly<Record<Modifier | NamedKey, number>> = {
-  shift: 0x10, ctrl: 0x11, alt: 0x12, super: 0x5b, Return: 0x0d, Escape: 0x1b, Tab: 0x09, BackSpace: 0x08, Delete: 0x2e, Insert: 0x2d,
-  Home: 0x24, End: 0x23, Page_Up: 0x21, Page_Down: 0x22, Left: 0x25, Up: 0x26, Right: 0x27, Down: 0x28, space: 0x20, Caps_Lock: 0x14, Print: 0x2c, Menu: 0x5d,
+  shift: 0x10,
+  ctrl: 0x11,
+  alt: 0x12,
+  super: 0x5b,
+  Return: 0x0d,
+  Escape: 0x1b,
+  Tab: 0x09,
+  BackSpace: 0x08,
+  Delete: 0x2e,
+  Insert: 0x2d,
+  Home: 0x24,
+  End: 0x23,
+  Page_Up: 0x21,
+  Page_Down: 0x22,
+  Left: 0x25,
+  Up: 0x26,
+  Right: 0x27,
+  Down: 0x28,
+  space: 0x20,
+  Caps_Lock: 0x14,
+  Print: 0x2c,
+  Menu: 0x5d,
 };
 const F1 = 0x70;
 const BUTTONS = { left: 0, right: 1, middle: 2 };
@@ -28,7 +48,14 @@ function virtualKey(name: string): number | undefined {
 function windowOf(row: string): DesktopWindow {
   const [numbers = "", app = "", title = ""] = row.split(",");
   const [id, x = 0, y = 0, width = 0, height = 0, focused, shown] = numbers.split(" ").map(Number);
-  return { id: String(id), app: decode(app), title: decode(title), bounds: { x, y, width, height }, focused: focused === 1, shown: shown === 1 };
+  return {
+    id: String(id),
+    app: decode(app),
+    title: decode(title),
+    bounds: { x, y, width, height },
+    focused: focused === 1,
+    shown: shown === 1,
+  };
 }
 
 /** The screen and the desktop of one agent share one PowerShell. */
@@ -73,7 +100,11 @@ export function createWindowsDesktop(around: Surroundings, shell: DesktopProcess
       // Starting PowerShell takes long enough for a pause to arrive.
       await shell.ask("bounds");
       signal.throwIfAborted();
-      await tell("press", virtualKey(key) === undefined ? key : "", ...[...modifiers, key].flatMap((name) => virtualKey(name) ?? []));
+      await tell(
+        "press",
+        virtualKey(key) === undefined ? key : "",
+        ...[...modifiers, key].flatMap((name) => virtualKey(name) ?? []),
+      );
     },
     async type(_permit, text, signal) {
       await shell.ask("bounds");

@@ -22,7 +22,7 @@ export const counted = (name: string): Buffer => Buffer.concat([words(name.lengt
 /** An Xauthority file is a list of entries: a family, then four counted fields. */
 function cookieFor(file: Buffer, hostname: string, display: string): Buffer | undefined {
   const cookies: Buffer[] = [];
-  for (let at = 0; at + 2 <= file.length; ) {
+  for (let at = 0; at + 2 <= file.length;) {
     at += 2;
     const [address, number, kind, cookie] = Array.from({ length: 4 }, () => {
       const start = at + 2;
@@ -69,7 +69,9 @@ export class X11 {
         return Buffer.concat([head, rest]);
       }
       if (head[0] !== 0) continue;
-      failure = new RequestFailure(`The X server turned down request ${head[10]} with error ${head[1]}. A window may have just closed; try again.`);
+      failure = new RequestFailure(
+        `The X server turned down request ${head[10]} with error ${head[1]}. A window may have just closed; try again.`,
+      );
       if (head[10] === opcode) throw failure;
     }
   }
@@ -87,7 +89,11 @@ export class X11 {
   /** The opcode of an extension. */
   async extension(name: string): Promise<number> {
     const reply = await this.ask(QUERY_EXTENSION, 0, counted(name));
-    if (reply[8] === 0) throw new Unavailable(`This X server has its ${name} extension switched off, so it takes no input from programs.`, "Its owner can switch it on in the server's configuration.");
+    if (reply[8] === 0)
+      throw new Unavailable(
+        `This X server has its ${name} extension switched off, so it takes no input from programs.`,
+        "Its owner can switch it on in the server's configuration.",
+      );
     return reply.readUInt8(9);
   }
 }
@@ -99,18 +105,40 @@ export function request(opcode: number, detail: number, body: Buffer): Buffer {
 /** Connects for the length of one task, so that an idle agent holds nothing. */
 export async function withX11<T>({ env, around: { machine } }: Programs, task: (x11: X11) => Promise<T>): Promise<T> {
   const name = `The X display ${env["DISPLAY"]}`;
-  const [, host, display, screen = "0"] = /^(|unix|localhost|127\.0\.0\.1):(\d{1,4})(?:\.(\d+))?$/.exec(env["DISPLAY"] ?? "") ?? [];
+  const [, host, display, screen = "0"] =
+    /^(|unix|localhost|127\.0\.0\.1):(\d{1,4})(?:\.(\d+))?$/.exec(env["DISPLAY"] ?? "") ?? [];
   if (display === undefined) throw new Unavailable(`${name} is not a display of this computer.`, LOG_IN);
-  const cookie = cookieFor(await readFile(env["XAUTHORITY"] || join(machine.home, ".Xauthority")).catch(() => words()), machine.hostname, display);
-  const socket = new DisplaySocket(name, host && host !== "unix" ? { host, port: FIRST_TCP_PORT + Number(display), noDelay: true } : { path: `/tmp/.X11-unix/X${display}` });
+  const cookie = cookieFor(
+    await readFile(env["XAUTHORITY"] || join(machine.home, ".Xauthority")).catch(() => words()),
+    machine.hostname,
+    display,
+  );
+  const socket = new DisplaySocket(
+    name,
+    host && host !== "unix"
+      ? { host, port: FIRST_TCP_PORT + Number(display), noDelay: true }
+      : { path: `/tmp/.X11-unix/X${display}` },
+  );
   try {
     const credentials = cookie ? [Buffer.from(COOKIE_KIND), cookie] : [words(), words()];
     const [kindLength = 0, cookieLength = 0] = credentials.map(({ length }) => length);
     // "l" asks for little-endian numbers; the version is 11.0.
-    socket.write(Buffer.concat([words(halves("l".charCodeAt(0), 11), halves(0, kindLength), cookieLength), ...credentials.map(padded)]));
+    socket.write(
+      Buffer.concat([
+        words(halves("l".charCodeAt(0), 11), halves(0, kindLength), cookieLength),
+        ...credentials.map(padded),
+      ]),
+    );
     const head = await socket.read(8);
     const setup = await socket.read(head.readUInt16LE(6) * 4);
-    if (head[0] !== 1) throw new Unavailable(`${name} does not let the agent in (${setup.toString("latin1").replace(/[\0\s]+/g, " ").trim()}).`, LOG_IN);
+    if (head[0] !== 1)
+      throw new Unavailable(
+        `${name} does not let the agent in (${setup
+          .toString("latin1")
+          .replace(/[\0\s]+/g, " ")
+          .trim()}).`,
+        LOG_IN,
+      );
     return await task(new X11(socket, setup, Number(screen)));
   } finally {
     socket.close();

@@ -60,7 +60,10 @@ class Keyboard {
       if (shifted) codes.add((await this.#keyFor(MODIFIER_KEYSYMS.shift)).code);
       codes.add(code);
     }
-    await this.#x11.tell(...[...codes].map((code) => this.#fake("keyDown", code)), ...[...codes].reverse().map((code) => this.#fake("keyUp", code)));
+    await this.#x11.tell(
+      ...[...codes].map((code) => this.#fake("keyDown", code)),
+      ...[...codes].reverse().map((code) => this.#fake("keyUp", code)),
+    );
   }
 
   async returnBorrowed(): Promise<void> {
@@ -75,7 +78,10 @@ class Keyboard {
     if (known) return known;
     if (this.#borrowed.size === this.#unused.length) await this.returnBorrowed();
     const code = this.#unused[this.#borrowed.size];
-    if (code === undefined) throw new Failure("Typing stopped at a character that the keyboard layout lacks and has no room for. Paste the text from the clipboard instead.");
+    if (code === undefined)
+      throw new Failure(
+        "Typing stopped at a character that the keyboard layout lacks and has no room for. Paste the text from the clipboard instead.",
+      );
     const key = { code, shifted: false };
     this.#borrowed.set(keysym, key);
     await this.#x11.tell(mapKey(code, keysym));
@@ -84,16 +90,26 @@ class Keyboard {
 }
 
 /** On both levels, or the server would make a capital the shifted form of its small letter. */
-const mapKey = (code: number, keysym: number): Buffer => request(CHANGE_KEYBOARD_MAPPING, 1, words(code | (2 << 8), keysym, keysym));
+const mapKey = (code: number, keysym: number): Buffer =>
+  request(CHANGE_KEYBOARD_MAPPING, 1, words(code | (2 << 8), keysym, keysym));
 
 /** Runs a task in the first layout with Caps Lock off, and then puts both back. */
-async function withKeyboard<T>(x11: X11, restoreCapsLock: boolean, task: (keyboard: Keyboard) => Promise<T>): Promise<T> {
+async function withKeyboard<T>(
+  x11: X11,
+  restoreCapsLock: boolean,
+  task: (keyboard: Keyboard) => Promise<T>,
+): Promise<T> {
   const fake = await fakeInput(x11);
   const xkb = await x11.extension("XKEYBOARD");
   await x11.ask(xkb, XKB.use, words(halves(1, 0)));
   const state = await x11.ask(xkb, XKB.getState, words(XKB.coreKeyboard));
   const affected = restoreCapsLock ? CAPS_LOCK : 0;
-  const setLocks = (modifiers: number, layout: number): Buffer => request(xkb, XKB.setLocks, words(halves(XKB.coreKeyboard, affected | ((modifiers & affected) << 8)), 1 | (layout << 8), 0));
+  const setLocks = (modifiers: number, layout: number): Buffer =>
+    request(
+      xkb,
+      XKB.setLocks,
+      words(halves(XKB.coreKeyboard, affected | ((modifiers & affected) << 8)), 1 | (layout << 8), 0),
+    );
   // The server shows the keymap of the device that was used last, and XTEST's may differ from the real keyboard's.
   await x11.tell(fake("keyDown", x11.firstKeycode), fake("keyUp", x11.firstKeycode), setLocks(0, 0));
   const keyboard = new Keyboard(x11, fake, await readKeymap(x11));
@@ -117,6 +133,9 @@ export function x11Type(x11: X11, text: string, signal: AbortSignal): Promise<nu
 export function x11Press(x11: X11, { modifiers, key }: Chord, signal: AbortSignal): Promise<void> {
   return withKeyboard(x11, key !== "Caps_Lock", (keyboard) => {
     signal.throwIfAborted();
-    return keyboard.strike([...modifiers.map((modifier) => MODIFIER_KEYSYMS[modifier]), ...(key === undefined ? [] : [keysymOf(key)])]);
+    return keyboard.strike([
+      ...modifiers.map((modifier) => MODIFIER_KEYSYMS[modifier]),
+      ...(key === undefined ? [] : [keysymOf(key)]),
+    ]);
   });
 }

@@ -14,7 +14,12 @@ export type FakeInput = (event: keyof typeof EVENTS, detail: number, at?: Point)
 /** Makes XTEST requests, which apps can't tell from a real device's events. */
 export async function fakeInput(x11: X11): Promise<FakeInput> {
   const xtest = await x11.extension("XTEST");
-  return (event, detail, { x, y } = { x: 0, y: 0 }) => request(xtest, FAKE_INPUT, words(EVENTS[event] | (detail << 8), 0, x11.root, 0, 0, halves(Math.floor(x), Math.floor(y)), 0, 0));
+  return (event, detail, { x, y } = { x: 0, y: 0 }) =>
+    request(
+      xtest,
+      FAKE_INPUT,
+      words(EVENTS[event] | (detail << 8), 0, x11.root, 0, 0, halves(Math.floor(x), Math.floor(y)), 0, 0),
+    );
 }
 
 export async function x11Pointer(x11: X11): Promise<PointerDevice> {
@@ -25,6 +30,7 @@ export async function x11Pointer(x11: X11): Promise<PointerDevice> {
   return {
     move: (to) => x11.tell(fake("motion", 0, to)),
     button: (button, down) => x11.tell(fake(down ? "buttonDown" : "buttonUp", physical(BUTTONS[button]))),
-    wheel: (direction) => x11.tell(fake("buttonDown", physical(WHEEL[direction])), fake("buttonUp", physical(WHEEL[direction]))),
+    wheel: (direction) =>
+      x11.tell(fake("buttonDown", physical(WHEEL[direction])), fake("buttonUp", physical(WHEEL[direction]))),
   };
 }

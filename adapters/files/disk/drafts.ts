@@ -1,6 +1,20 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { Stats } from "node:fs";
-import { chmod, type FileHandle, lstat, mkdir, open, readdir, readFile, rename, rm, rmdir, stat, unlink, writeFile } from "node:fs/promises";
+import {
+  chmod,
+  type FileHandle,
+  lstat,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  rmdir,
+  stat,
+  unlink,
+  writeFile,
+} from "node:fs/promises";
 import { join } from "node:path";
 import type { Chunks } from "../../../ports/fs.js";
 import { isRunning } from "../../state/file-lock.js";
@@ -17,19 +31,28 @@ const draftName = (mark: string): string => `.intentic-${mark}.tmp`;
 
 /** Gives a new file or folder the mode of another, and its owner where the system allows. */
 export async function takeAfter(handle: FileHandle, { uid, gid, mode }: Stats): Promise<void> {
-  const owned = await handle.chown(uid, gid).then(() => true, () => handle.chown(-1, gid).then(ignore, ignore));
+  const owned = await handle.chown(uid, gid).then(
+    () => true,
+    () => handle.chown(-1, gid).then(ignore, ignore),
+  );
   // Some disks have no modes. Set-id bits would mean something else under another owner.
   await handle.chmod(mode & (owned ? 0o7777 : 0o777)).catch(ignore);
 }
 
 /** Writes a file that must not exist yet, through to the disk, and resolves to its fingerprint. */
-export async function writeNew(route: string, mode: number, content: Chunks, finish?: (handle: FileHandle) => Promise<void>): Promise<string> {
+export async function writeNew(
+  route: string,
+  mode: number,
+  content: Chunks,
+  finish?: (handle: FileHandle) => Promise<void>,
+): Promise<string> {
   const hash = createHash("sha256");
   const handle = await open(route, "wx", mode);
   try {
     for await (const chunk of content) {
       hash.update(chunk);
-      for (let written = 0; written < chunk.length; ) written += (await handle.write(chunk, written, chunk.length - written)).bytesWritten;
+      for (let written = 0; written < chunk.length;)
+        written += (await handle.write(chunk, written, chunk.length - written)).bytesWritten;
     }
     await finish?.(handle);
     await handle.sync();
@@ -58,16 +81,27 @@ async function removeDraft(spot: Spot): Promise<void> {
 }
 
 /** Lends a free name in a folder and clears it afterwards. A note in the state folder lets `sweepDrafts` do that after a kill. */
-export async function withDraft<T>(stateDir: string, folder: PinnedFolder, use: (draft: Spot) => Promise<T>): Promise<T> {
+export async function withDraft<T>(
+  stateDir: string,
+  folder: PinnedFolder,
+  use: (draft: Spot) => Promise<T>,
+): Promise<T> {
   const mark = `${process.pid}-${randomBytes(6).toString("hex")}`;
   const note = join(notesFolder(stateDir), mark);
   const draft = new Spot(folder, draftName(mark));
-  await explained(stateDir, mkdir(notesFolder(stateDir), { recursive: true, mode: 0o700 }).then(() => writeFile(note, folder.path, { mode: 0o600 })));
+  await explained(
+    stateDir,
+    mkdir(notesFolder(stateDir), { recursive: true, mode: 0o700 }).then(() =>
+      writeFile(note, folder.path, { mode: 0o600 }),
+    ),
+  );
   inUse.add(mark);
   try {
     return await use(draft);
   } finally {
-    await removeDraft(draft).then(() => unlink(note)).catch(ignore);
+    await removeDraft(draft)
+      .then(() => unlink(note))
+      .catch(ignore);
     inUse.delete(mark);
   }
 }
@@ -83,8 +117,14 @@ export async function sweepDrafts(stateDir: string): Promise<void> {
   for (const mark of (await readdir(notesFolder(stateDir)).catch(ifMissing)) ?? []) {
     const note = join(notesFolder(stateDir), mark);
     try {
-      if (inUse.has(mark) || (isRunning(Number.parseInt(mark)) && Date.now() - (await stat(note)).mtimeMs < ABANDONED_MS)) continue;
-      await holding(PinnedFolder.take(await readFile(note, "utf8")), (folder) => sweepDraft(folder, mark)).catch(ifMissing);
+      if (
+        inUse.has(mark) ||
+        (isRunning(Number.parseInt(mark)) && Date.now() - (await stat(note)).mtimeMs < ABANDONED_MS)
+      )
+        continue;
+      await holding(PinnedFolder.take(await readFile(note, "utf8")), (folder) => sweepDraft(folder, mark)).catch(
+        ifMissing,
+      );
       await rm(note, { force: true });
     } catch {
       // The note stays, so the next sweep tries again.

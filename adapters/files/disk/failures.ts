@@ -2,7 +2,8 @@ import { codeOf, Failure, messageOf } from "../../../ports/failure.js";
 import { type FileFault, FileFailure } from "../../../ports/fs.js";
 import { printable } from "../../text/printable.js";
 
-const DENIED = "can't be used: the operating system denies this user access, or another program has it locked. Ask the owner to check it.";
+const DENIED =
+  "can't be used: the operating system denies this user access, or another program has it locked. Ask the owner to check it.";
 const FULL = "can't be written: the disk is full. Nothing was changed. Free some space and try again.";
 
 /** The system's error codes, and a few of ours in lower case. */
@@ -20,7 +21,10 @@ const WORDING: Readonly<Record<string, readonly [FileFault, string]>> = {
   EROFS: ["other", "is on a read-only disk."],
   ENAMETOOLONG: ["other", "has a name that is too long for this disk. Use a shorter one."],
   ELOOP: ["changed", "was replaced by a link while the call ran. Try again."],
-  changed: ["changed", "was changed by someone else while the call ran, and their change was kept. Look at it again, then retry."],
+  changed: [
+    "changed",
+    "was changed by someone else while the call ran, and their change was kept. Look at it again, then retry.",
+  ],
   special: ["other", "is a pipe, a socket or a device, not a regular file."],
   notFolder: ["other", "is not a folder. Use read_file to read a file."],
   readOnly: ["other", "is read-only, so it was left as it is. Ask the owner to make it writable."],
@@ -37,7 +41,9 @@ export function fileFailure(code: string, path: string): FileFailure {
 export function explain(error: unknown, path: string): unknown {
   const code = codeOf(error);
   if (error instanceof Failure || code === undefined) return error;
-  return code in WORDING ? fileFailure(code, path) : new FileFailure("other", `${quoted(path)} can't be used: ${messageOf(error).split(",")[0]}.`);
+  return code in WORDING
+    ? fileFailure(code, path)
+    : new FileFailure("other", `${quoted(path)} can't be used: ${messageOf(error).split(",")[0]}.`);
 }
 
 export async function explained<T>(path: string, work: Promise<T>): Promise<T> {

@@ -14,9 +14,15 @@ interface Copied {
   readonly children?: ReadonlyMap<string, Copied>;
 }
 
-const requireWritableFolder = (folder: PinnedFolder): Promise<void> => explained(folder.path, access(folder.at("."), constants.W_OK));
+const requireWritableFolder = (folder: PinnedFolder): Promise<void> =>
+  explained(folder.path, access(folder.at("."), constants.W_OK));
 
-async function copyFolder(from: Spot, to: Spot, stats: Stats, signal: AbortSignal | undefined): Promise<Map<string, Copied>> {
+async function copyFolder(
+  from: Spot,
+  to: Spot,
+  stats: Stats,
+  signal: AbortSignal | undefined,
+): Promise<Map<string, Copied>> {
   const children = new Map<string, Copied>();
   await mkdir(to.route, { mode: 0o700 });
   await holding(from.folder.child(from.name), (source) =>
@@ -60,7 +66,8 @@ async function removeCopied(spot: Spot, { stats, children }: Copied): Promise<vo
   const now = await lstat(spot.route).catch(ifMissing);
   if (!now) return;
   // Not by stamp: removing one name of a file alters the change time under its other names.
-  if (now.ino !== stats.ino || now.size !== stats.size || now.mtimeMs !== stats.mtimeMs) throw fileFailure("changed", spot.path);
+  if (now.ino !== stats.ino || now.size !== stats.size || now.mtimeMs !== stats.mtimeMs)
+    throw fileFailure("changed", spot.path);
   await atOnce(() => unlinkSync(spot.route));
 }
 
@@ -76,7 +83,10 @@ async function moveAcrossDisks(stateDir: string, from: Spot, to: Spot, signal: A
     await removeCopied(from, copied);
   } catch (error) {
     const cause = messageOf(explain(error, from.path));
-    throw new FileFailure("other", `${quoted(from.path)} was copied whole to ${quoted(to.path)}, but some of the original is still there: ${cause}`);
+    throw new FileFailure(
+      "other",
+      `${quoted(from.path)} was copied whole to ${quoted(to.path)}, but some of the original is still there: ${cause}`,
+    );
   }
 }
 
@@ -97,7 +107,12 @@ async function respell(from: Spot, to: Spot): Promise<void> {
 }
 
 /** Never replaces anything. Between disks, the original goes only once its copy is safe. */
-export async function moveEntry(stateDir: string, from: Spot, to: Spot, signal: AbortSignal | undefined): Promise<void> {
+export async function moveEntry(
+  stateDir: string,
+  from: Spot,
+  to: Spot,
+  signal: AbortSignal | undefined,
+): Promise<void> {
   if (await isRespelling(from, to)) return respell(from, to);
   requireVacant(to);
   try {

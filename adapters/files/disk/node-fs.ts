@@ -16,7 +16,10 @@ export const trashFolder = (stateDir: string): string => join(stateDir, "trash")
 async function requireWritable(spot: Spot): Promise<Stats> {
   const stats = await lstat(spot.route).catch(ifMissing);
   if (!stats?.isFile()) throw fileFailure("changed", spot.path);
-  const denied = await access(spot.route, constants.W_OK).then(() => false, () => true);
+  const denied = await access(spot.route, constants.W_OK).then(
+    () => false,
+    () => true,
+  );
   if (denied || (stats.mode & 0o222) === 0) throw fileFailure("readOnly", spot.path);
   return stats;
 }
@@ -53,7 +56,12 @@ export function createNodeFs(stateDir: string): FsPort {
     const { replacing, signal } = options;
     const old = replacing === undefined ? undefined : await requireWritable(spot);
     await withDraft(stateDir, spot.folder, async (draft) => {
-      const fingerprint = await writeNew(draft.route, old ? 0o600 : 0o666, until(signal, content), old && ((handle) => takeAfter(handle, old)));
+      const fingerprint = await writeNew(
+        draft.route,
+        old ? 0o600 : 0o666,
+        until(signal, content),
+        old && ((handle) => takeAfter(handle, old)),
+      );
       await options.beforeCommit?.(fingerprint);
       signal?.throwIfAborted();
       if (replacing !== undefined) return ifUnchanged(spot, replacing, () => renameSync(draft.route, spot.route));
@@ -66,7 +74,10 @@ export function createNodeFs(stateDir: string): FsPort {
   const move = (from: string, to: string, signal: AbortSignal | undefined): Promise<void> =>
     atSpot(from, "take", async (source) => {
       await lstat(source.route);
-      await explained(to, atSpot(to, "make", (target) => explained(from, moveEntry(stateDir, source, target, signal))));
+      await explained(
+        to,
+        atSpot(to, "make", (target) => explained(from, moveEntry(stateDir, source, target, signal))),
+      );
     });
 
   const trash = async (path: string, id: string, signal: AbortSignal | undefined): Promise<void> => {
@@ -78,7 +89,8 @@ export function createNodeFs(stateDir: string): FsPort {
 
   const restore = async (path: string, id: string, signal: AbortSignal | undefined): Promise<void> => {
     const folder = join(trashFolder(stateDir), id);
-    if (!(await lstat(join(folder, basename(path))).catch(ifMissing))) throw new FileFailure("missing", `${quoted(path)} is no longer in the trash.`);
+    if (!(await lstat(join(folder, basename(path))).catch(ifMissing)))
+      throw new FileFailure("missing", `${quoted(path)} is no longer in the trash.`);
     await move(join(await realpath(folder), basename(path)), path, signal);
     await rmdir(folder).catch(ignore);
   };
@@ -89,8 +101,16 @@ export function createNodeFs(stateDir: string): FsPort {
     fingerprint: ({ path }, hashUpTo) => explained(path, fingerprintOf(path, hashUpTo)),
     missingFolders: ({ path }) => explained(path, missingFolders(path)),
     removeEmptyFolders: ({ path }, count) => removeEmptyFolders(path, count),
-    write: ({ path }, content, options) => explained(path, atSpot(path, "make", (spot) => write(spot, content, options))),
-    discard: ({ path }, stamp) => explained(path, atSpot(path, "take", (spot) => ifUnchanged(spot, stamp, () => unlinkSync(spot.route)))),
+    write: ({ path }, content, options) =>
+      explained(
+        path,
+        atSpot(path, "make", (spot) => write(spot, content, options)),
+      ),
+    discard: ({ path }, stamp) =>
+      explained(
+        path,
+        atSpot(path, "take", (spot) => ifUnchanged(spot, stamp, () => unlinkSync(spot.route))),
+      ),
     move(from, to, { name, signal } = {}) {
       const respelled = name !== undefined && from.path === to.path && sameButForCase(name, basename(to.path));
       return explained(from.path, move(from.path, respelled ? join(dirname(to.path), name) : to.path, signal));

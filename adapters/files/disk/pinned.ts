@@ -12,7 +12,9 @@ const fold = (path: string): string => path.normalize("NFC").toLowerCase();
 export const sameButForCase = (a: string, b: string): boolean => fold(a) === fold(b);
 
 export function openDescriptor(path: string, flags: number): Promise<number> {
-  return new Promise((resolve, reject) => open(path, flags, (error, descriptor) => (error ? reject(error) : resolve(descriptor))));
+  return new Promise((resolve, reject) =>
+    open(path, flags, (error, descriptor) => (error ? reject(error) : resolve(descriptor))),
+  );
 }
 
 async function confirmNoLinks(path: string): Promise<void> {

@@ -11,7 +11,8 @@ import { explain, fileFailure, ifMissing, ignore } from "./failures.js";
 import { atSpot, confirmPlace, openDescriptor, PinnedFolder } from "./pinned.js";
 
 // Windows has none of the last three.
-const READ_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0) | (constants.O_NOCTTY ?? 0);
+const READ_FLAGS =
+  constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0) | (constants.O_NOCTTY ?? 0);
 const CHUNK_BYTES = 1024 * 1024;
 const ENTRIES_PER_TURN = 500;
 const SMALL_BYTES = 64 * 1024;
@@ -63,7 +64,12 @@ export async function openFile(path: string, route: string = path): Promise<Open
     descriptor = quick ? openSync(route, READ_FLAGS) : await openDescriptor(route, READ_FLAGS);
     await confirmPlace(descriptor, path);
     const stats = requireFile(fstatSync(descriptor), path);
-    return { size: stats.size, stamp: stampOf(stats), read: async (position, length) => (quick ? readAtOnce : readAt)(descriptor ?? -1, path, position, length), close: release };
+    return {
+      size: stats.size,
+      stamp: stampOf(stats),
+      read: async (position, length) => (quick ? readAtOnce : readAt)(descriptor ?? -1, path, position, length),
+      close: release,
+    };
   } catch (error) {
     release();
     throw explain(error, path);
@@ -73,7 +79,8 @@ export async function openFile(path: string, route: string = path): Promise<Open
 export async function* contentOf(path: string, route?: string): AsyncGenerator<Uint8Array> {
   const file = await openFile(path, route);
   try {
-    for (let position = 0; position < file.size; position += CHUNK_BYTES) yield await file.read(position, Math.min(CHUNK_BYTES, file.size - position));
+    for (let position = 0; position < file.size; position += CHUNK_BYTES)
+      yield await file.read(position, Math.min(CHUNK_BYTES, file.size - position));
   } finally {
     file.close();
   }
@@ -103,11 +110,15 @@ export async function* listFolder(permit: PathPermit, path: string): AsyncGenera
       if (index % ENTRIES_PER_TURN === ENTRIES_PER_TURN - 1) await nextTurn();
       if (!permit.reveals(join(path, entry.name))) continue;
       // Windows lists every reparse point as a link, OneDrive's files among them.
-      const type = process.platform === "win32" && entry.isSymbolicLink() ? await lstat(pinned.at(entry.name)).catch(() => entry) : entry;
+      const type =
+        process.platform === "win32" && entry.isSymbolicLink()
+          ? await lstat(pinned.at(entry.name)).catch(() => entry)
+          : entry;
       yield {
         name: entry.name,
         kind: type.isFile() ? "file" : type.isDirectory() ? "directory" : "other",
-        details: () => lstat(pinned.at(entry.name)).then(({ size, mtimeMs }) => ({ size, modifiedMs: mtimeMs }), ignore),
+        details: () =>
+          lstat(pinned.at(entry.name)).then(({ size, mtimeMs }) => ({ size, modifiedMs: mtimeMs }), ignore),
       };
     }
   } catch (error) {

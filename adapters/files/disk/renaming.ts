@@ -16,7 +16,12 @@ export async function atOnce(step: () => void): Promise<void> {
     try {
       return step();
     } catch (error) {
-      if (process.platform !== "win32" || attempt === WINDOWS_ATTEMPTS || !["EPERM", "EBUSY", "EACCES"].includes(codeOf(error) ?? "")) throw error;
+      if (
+        process.platform !== "win32" ||
+        attempt === WINDOWS_ATTEMPTS ||
+        !["EPERM", "EBUSY", "EACCES"].includes(codeOf(error) ?? "")
+      )
+        throw error;
       await sleep(attempt * 30);
     }
   }

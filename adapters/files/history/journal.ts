@@ -5,7 +5,14 @@ import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import { Failure, messageOf } from "../../../ports/failure.js";
 import type { Chunks } from "../../../ports/fs.js";
-import { type Change, CHANGE_KINDS, type HistoryPort, RETENTION, type StrayTrash, type Version } from "../../../ports/history.js";
+import {
+  type Change,
+  CHANGE_KINDS,
+  type HistoryPort,
+  RETENTION,
+  type StrayTrash,
+  type Version,
+} from "../../../ports/history.js";
 import { validate, writeJson } from "../../state/state-file.js";
 import type { Surroundings } from "../../process/surroundings.js";
 import { sweepDrafts, writeNew } from "../disk/drafts.js";
@@ -38,7 +45,8 @@ type Retention = Readonly<Record<keyof typeof RETENTION, number>>;
 
 const timeOf = (id: string): number => Number.parseInt(id.slice(0, TIME_DIGITS), 36);
 const idOf = (name: string): string => name.split(".", 1)[0] ?? "";
-const namesIn = async (folder: string): Promise<string[]> => (await explained(folder, readdir(folder).catch(ifMissing))) ?? [];
+const namesIn = async (folder: string): Promise<string[]> =>
+  (await explained(folder, readdir(folder).catch(ifMissing))) ?? [];
 
 /** One small file a change, each replaced whole, so processes share the journal without a lock and damage to one record costs only that record. */
 export class Journal implements HistoryPort {
@@ -60,7 +68,12 @@ export class Journal implements HistoryPort {
     // The clock may have been set back since the last change.
     const onDisk = this.#latestTime ?? timeOf((await this.#ids())[0] ?? "0");
     this.#latestTime = Math.max(Math.floor(this.#around.clock.now()), onDisk + 1, (this.#latestTime ?? 0) + 1);
-    return this.#latestTime.toString(36).padStart(TIME_DIGITS, "0") + randomInt(36 ** 3).toString(36).padStart(3, "0");
+    return (
+      this.#latestTime.toString(36).padStart(TIME_DIGITS, "0") +
+      randomInt(36 ** 3)
+        .toString(36)
+        .padStart(3, "0")
+    );
   }
 
   async record(change: Change): Promise<void> {
@@ -109,7 +122,9 @@ export class Journal implements HistoryPort {
       });
     } catch (error) {
       await rm(file, { force: true }).catch(ignore);
-      throw new Failure(`The file was left as it is, because its present version can't be saved first: ${messageOf(explain(error, this.#changes))}`);
+      throw new Failure(
+        `The file was left as it is, because its present version can't be saved first: ${messageOf(explain(error, this.#changes))}`,
+      );
     }
   }
 
@@ -132,7 +147,8 @@ export class Journal implements HistoryPort {
       const folder = join(this.#trash, id);
       const stats = await lstat(folder).catch(ignore);
       if (!stats?.isDirectory() || (await this.find(id))) continue;
-      for (const name of await namesIn(folder)) stray.push({ id, at: stats.mtime.toISOString(), location: join(folder, name) });
+      for (const name of await namesIn(folder))
+        stray.push({ id, at: stats.mtime.toISOString(), location: join(folder, name) });
     }
     return stray;
   }
@@ -140,7 +156,12 @@ export class Journal implements HistoryPort {
   async tidy(): Promise<void> {
     const { clock, log, machine } = this.#around;
     const { at, bytes, changes } = this.#sinceTidy;
-    if (clock.now() - at < TIDY_EVERY_MS && bytes < this.#retention.bytes * TIDY_SHARE && changes < this.#retention.changes * TIDY_SHARE) return;
+    if (
+      clock.now() - at < TIDY_EVERY_MS &&
+      bytes < this.#retention.bytes * TIDY_SHARE &&
+      changes < this.#retention.changes * TIDY_SHARE
+    )
+      return;
     this.#sinceTidy = { at: clock.now(), bytes: 0, changes: 0 };
     try {
       await Promise.all([sweepDrafts(machine.stateDir), this.#prune()]);
@@ -153,24 +174,34 @@ export class Journal implements HistoryPort {
     const oldest = this.#around.clock.now() - this.#retention.days * 24 * 3600_000;
     const filesById = new Map<string, string[]>();
     for (const name of (await namesIn(this.#changes)).sort().reverse()) {
-      if (ID.test(idOf(name))) filesById.set(idOf(name), [...(filesById.get(idOf(name)) ?? []), join(this.#changes, name)]);
+      if (ID.test(idOf(name)))
+        filesById.set(idOf(name), [...(filesById.get(idOf(name)) ?? []), join(this.#changes, name)]);
     }
     let bytes = 0;
     for (const [index, [id, files]] of [...filesById].entries()) {
       for (const file of files) if (!file.endsWith(".json")) bytes += (await lstat(file).catch(ignore))?.size ?? 0;
       // The newest change can be undone however large it is.
-      if (timeOf(id) >= oldest && index < this.#retention.changes && (index === 0 || bytes <= this.#retention.bytes)) continue;
+      if (timeOf(id) >= oldest && index < this.#retention.changes && (index === 0 || bytes <= this.#retention.bytes))
+        continue;
       for (const file of files) await rm(file, { force: true });
     }
   }
 
   async #ids(): Promise<string[]> {
     const names = [...(await namesIn(this.#changes)), ...(await namesIn(this.#trash))];
-    return [...new Set(names.filter((name) => name.endsWith(".json")).map(idOf))].filter((id) => ID.test(id)).sort().reverse();
+    return [...new Set(names.filter((name) => name.endsWith(".json")).map(idOf))]
+      .filter((id) => ID.test(id))
+      .sort()
+      .reverse();
   }
 
   async #dropTrashRecord(id: string): Promise<void> {
-    const emptied = await rmdir(join(this.#trash, id)).catch(ifMissing).then(() => true, () => false);
+    const emptied = await rmdir(join(this.#trash, id))
+      .catch(ifMissing)
+      .then(
+        () => true,
+        () => false,
+      );
     if (emptied) await rm(join(this.#trash, `${id}.json`), { force: true });
   }
 }

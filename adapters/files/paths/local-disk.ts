@@ -1,6 +1,18 @@
 import { readFileSync } from "node:fs";
 
-const LOCAL_TYPES = new Set(["ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay", "rootfs"]);
+const LOCAL_TYPES = new Set([
+  "ext2",
+  "ext3",
+  "ext4",
+  "xfs",
+  "btrfs",
+  "zfs",
+  "f2fs",
+  "bcachefs",
+  "tmpfs",
+  "overlay",
+  "rootfs",
+]);
 const REUSE_MS = 2000;
 
 /** The mount points in a `/proc/self/mounts` text that may wait on a network or on another process. */
@@ -8,7 +20,11 @@ export function slowMounts(table: string): string[] {
   return table.split("\n").flatMap((line) => {
     const [, point, type = ""] = line.split(" ");
     if (point === undefined || LOCAL_TYPES.has(type)) return [];
-    return [point.replace(/\\([0-7]{3})/g, (_escape, octal: string) => String.fromCharCode(Number.parseInt(octal, 8))).replace(/\/?$/, "/")];
+    return [
+      point
+        .replace(/\\([0-7]{3})/g, (_escape, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)))
+        .replace(/\/?$/, "/"),
+    ];
   });
 }
 

@@ -16,7 +16,8 @@ function absent(error: unknown): undefined {
 const reader: LinkReader = {
   existingRealPath: (entry) => realpath(entry).catch(absent),
   // Windows answers UNKNOWN for an ordinary file.
-  linkTarget: (entry) => readlink(entry).catch((error: unknown) => (codeOf(error) === "UNKNOWN" ? undefined : absent(error))),
+  linkTarget: (entry) =>
+    readlink(entry).catch((error: unknown) => (codeOf(error) === "UNKNOWN" ? undefined : absent(error))),
 };
 
 async function* below(folder: string): AsyncGenerator<string> {
@@ -31,7 +32,7 @@ async function* below(folder: string): AsyncGenerator<string> {
 function isOwnRealPath(start: string): boolean {
   if (/\/\.{0,2}(\/|$)/.test(start) || !isOnLocalDisk(start)) return false;
   try {
-    for (let end = 0; end < start.length; ) {
+    for (let end = 0; end < start.length;) {
       const slash = start.indexOf("/", end + 1);
       end = slash < 0 ? start.length : slash;
       const stats = lstatSync(start.slice(0, end), { throwIfNoEntry: false });

@@ -11,7 +11,12 @@ export interface LinkReader {
 }
 
 /** `PathPort.realPath`, for the real file system and the in-memory one alike. */
-export function realPathOn(reader: LinkReader, paths: PlatformPath, start: string, followLast: boolean): Promise<string> {
+export function realPathOn(
+  reader: LinkReader,
+  paths: PlatformPath,
+  start: string,
+  followLast: boolean,
+): Promise<string> {
   let hops = 0;
   const walk = async (path: string, follow: boolean, depth: number): Promise<string> => {
     if (depth > MAX_MISSING_DEPTH) throw new Failure(`more than ${MAX_MISSING_DEPTH} of its folders don't exist.`);
@@ -22,7 +27,8 @@ export function realPathOn(reader: LinkReader, paths: PlatformPath, start: strin
     const entry = paths.join(parent, paths.basename(path));
     const target = await reader.linkTarget(entry);
     // Asked again, because `missing/../NAME~1` only now shows its true name.
-    if (target === undefined) return (follow && entry === path ? undefined : await reader.existingRealPath(entry)) ?? entry;
+    if (target === undefined)
+      return (follow && entry === path ? undefined : await reader.existingRealPath(entry)) ?? entry;
     if (!follow) return entry;
     if (++hops > MAX_LINK_HOPS) throw new Failure("its links form a loop.");
     return walk(paths.isAbsolute(target) ? target : `${parent}${paths.sep}${target}`, true, depth + 1);

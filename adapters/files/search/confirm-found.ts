@@ -33,24 +33,38 @@ async function holdsLines(folder: PinnedFolder, { name, lines }: FoundFile): Pro
  * rg walks by name, so a folder swapped for a link while it ran could lead it anywhere. A swap leaves a fresh
  * change time, so what was found at or below one counts only if a safe read finds it too.
  */
-export async function confirmFound(folder: PinnedFolder, files: readonly FoundFile[], startedAt: number): Promise<FoundFile[]> {
+export async function confirmFound(
+  folder: PinnedFolder,
+  files: readonly FoundFile[],
+  startedAt: number,
+): Promise<FoundFile[]> {
   const known = new Map<string, Promise<boolean>>([[".", Promise.resolve(true)]]);
   const untouched = (name: string): Promise<boolean> => {
-    const verdict = known.get(name) ?? lstat(folder.at(name)).then((stats) => !stats.isSymbolicLink() && stats.ctimeMs < startedAt - CLOCK_SLACK_MS, () => false);
+    const verdict =
+      known.get(name) ??
+      lstat(folder.at(name)).then(
+        (stats) => !stats.isSymbolicLink() && stats.ctimeMs < startedAt - CLOCK_SLACK_MS,
+        () => false,
+      );
     known.set(name, verdict);
     return verdict;
   };
-  const wayUntouched = async (name: string): Promise<boolean> => name === "." || ((await untouched(name)) && wayUntouched(posix.dirname(name)));
+  const wayUntouched = async (name: string): Promise<boolean> =>
+    name === "." || ((await untouched(name)) && wayUntouched(posix.dirname(name)));
   const quiet = await Promise.all(files.map(({ name }) => wayUntouched(name)));
   const confirmed: FoundFile[] = [];
-  for (const [index, file] of files.entries()) if (quiet[index] || (await holdsLines(folder, file))) confirmed.push(file);
+  for (const [index, file] of files.entries())
+    if (quiet[index] || (await holdsLines(folder, file))) confirmed.push(file);
   return confirmed;
 }
 
 /** Of the files that matched when read as Windows-1252, those that a safe read shows to be no Unicode and to hold those lines. */
 export async function confirmLegacy(folder: PinnedFolder, files: readonly FoundFile[]): Promise<FoundFile[]> {
   // Beyond ASCII the two spellings differ, so only the rest is compared.
-  const ascii = (bytes: Uint8Array): string => Buffer.from(bytes).toString("latin1").replace(/[\x80-\xff]+/g, "?");
+  const ascii = (bytes: Uint8Array): string =>
+    Buffer.from(bytes)
+      .toString("latin1")
+      .replace(/[\x80-\xff]+/g, "?");
   const legacy: FoundFile[] = [];
   for (const file of files) {
     const content = await reread(folder, file.name);

@@ -19,7 +19,12 @@ function parseLine(record: Buffer): FoundLine {
   const digits = record.findIndex((byte) => byte < 48 || byte > 57);
   const text = record.subarray(digits + 1, record.at(-1) === CR ? -1 : undefined);
   const cut = text.subarray(-CUT_MARK.length).equals(CUT_MARK);
-  return { number: Number(record.toString("latin1", 0, digits)), matches: record[digits] === COLON, cut, bytes: Buffer.from(cut ? text.subarray(0, -CUT_MARK.length) : text) };
+  return {
+    number: Number(record.toString("latin1", 0, digits)),
+    matches: record[digits] === COLON,
+    cut,
+    bytes: Buffer.from(cut ? text.subarray(0, -CUT_MARK.length) : text),
+  };
 }
 
 /** Reads what `rg --null` prints: `path NUL`, then for a search `number`, `:` or `-`, and the line. A path may hold line breaks. */
@@ -43,7 +48,10 @@ export class RipgrepOutput {
       const end = this.#hasLines ? bytes.indexOf(LF, pathEnd) : pathEnd;
       if (end < 0) break;
       this.#lastPath = this.#withoutNotice(bytes.toString("utf8", start, pathEnd));
-      yield { path: this.#lastPath, line: this.#hasLines ? () => parseLine(bytes.subarray(pathEnd + 1, end)) : undefined };
+      yield {
+        path: this.#lastPath,
+        line: this.#hasLines ? () => parseLine(bytes.subarray(pathEnd + 1, end)) : undefined,
+      };
       start = end + 1;
     }
     this.#pending = bytes.subarray(start);
@@ -51,7 +59,10 @@ export class RipgrepOutput {
 
   /** A file that turns binary halfway gets a notice with no NUL, which so runs into the next path. */
   #withoutNotice(head: string): string {
-    const notice = head.length > this.#lastPath.length && head.startsWith(this.#lastPath) && BINARY_NOTICE.exec(head.slice(this.#lastPath.length));
+    const notice =
+      head.length > this.#lastPath.length &&
+      head.startsWith(this.#lastPath) &&
+      BINARY_NOTICE.exec(head.slice(this.#lastPath.length));
     return notice ? head.slice(this.#lastPath.length + notice[0].length) : head;
   }
 }

@@ -20,24 +20,57 @@ const NEEDS_PCRE = /\(\?<?[=!]|\\[1-9]/;
 const WINDOWS_1252_LETTER = /[\xa0-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]/;
 
 // Messages about single files are off, since they would name files that the gate refuses.
-const COMMON_FLAGS = ["--no-config", "--no-messages", "--no-ignore-messages", "--null", "--color=never", "--hidden", "--glob=!.git"];
-const LINE_FLAGS = ["--line-number", "--with-filename", "--no-heading", "--no-context-separator", "--crlf", `--max-columns=${MAX_COLUMNS}`, "--max-columns-preview"];
+const COMMON_FLAGS = [
+  "--no-config",
+  "--no-messages",
+  "--no-ignore-messages",
+  "--null",
+  "--color=never",
+  "--hidden",
+  "--glob=!.git",
+];
+const LINE_FLAGS = [
+  "--line-number",
+  "--with-filename",
+  "--no-heading",
+  "--no-context-separator",
+  "--crlf",
+  `--max-columns=${MAX_COLUMNS}`,
+  "--max-columns-preview",
+];
 
 async function inRepository(folder: string): Promise<boolean> {
-  return (await lstat(join(folder, ".git")).catch(ignore)) !== undefined || (dirname(folder) !== folder && inRepository(dirname(folder)));
+  return (
+    (await lstat(join(folder, ".git")).catch(ignore)) !== undefined ||
+    (dirname(folder) !== folder && inRepository(dirname(folder)))
+  );
 }
 
 /** Every value is joined to its flag, so none can be read as a flag itself. */
-async function flagsFor(folder: string, { pattern, ignoreCase, context, includeIgnored, limit, endings = [] }: SearchQuery): Promise<string[]> {
-  const anyCase = (ending: string): string => ending.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
+async function flagsFor(
+  folder: string,
+  { pattern, ignoreCase, context, includeIgnored, limit, endings = [] }: SearchQuery,
+): Promise<string[]> {
+  const anyCase = (ending: string): string =>
+    ending.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
   return [
     ...COMMON_FLAGS,
     // In a repository that flag would also apply the .gitignore files above its root.
     ...(includeIgnored ? ["--no-ignore"] : (await inRepository(folder)) ? [] : ["--no-require-git"]),
     // A file type, unlike a glob, does not override .gitignore.
-    ...(endings.length > 0 ? [...endings.map((ending) => `--type-add=wanted:*${anyCase(ending)}`), "--type=wanted"] : []),
+    ...(endings.length > 0
+      ? [...endings.map((ending) => `--type-add=wanted:*${anyCase(ending)}`), "--type=wanted"]
+      : []),
     ...(NEEDS_PCRE.test(pattern ?? "") ? ["--engine=auto"] : []),
-    ...(pattern === undefined ? ["--files"] : [...LINE_FLAGS, `--context=${context}`, `--max-count=${limit + 1}`, ...(ignoreCase ? ["--ignore-case"] : []), `--regexp=${pattern}`]),
+    ...(pattern === undefined
+      ? ["--files"]
+      : [
+          ...LINE_FLAGS,
+          `--context=${context}`,
+          `--max-count=${limit + 1}`,
+          ...(ignoreCase ? ["--ignore-case"] : []),
+          `--regexp=${pattern}`,
+        ]),
   ];
 }
 
@@ -85,16 +118,34 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits }: P
   query.signal.removeEventListener("abort", stop);
 
   if (code === 2 && current === undefined && PATTERN_ERROR.test(stderr)) {
-    const cause = stderr.includes("multiline") ? "A match can't span lines." : stderr.replace(/^rg: |^~+\r?\n/gm, "").trim();
-    throw new Failure(`pattern is not a usable regular expression. Put a backslash before characters such as ( [ { . * that stand for themselves.\n${cause}`);
+    const cause = stderr.includes("multiline")
+      ? "A match can't span lines."
+      : stderr.replace(/^rg: |^~+\r?\n/gm, "").trim();
+    throw new Failure(
+      `pattern is not a usable regular expression. Put a backslash before characters such as ( [ { . * that stand for themselves.\n${cause}`,
+    );
   }
   // Status 2 with nothing on stderr only means that some file could not be read.
-  const finished = more || query.signal.aborted || code === 0 || code === 1 || (code === 2 && (stderr === "" || current !== undefined));
-  if (!finished) throw new Failure(`The search failed: ripgrep ended with ${signal ?? `status ${code}`}. Ask the owner to check that ${file} runs and is version 13 or newer.`);
+  const finished =
+    more ||
+    query.signal.aborted ||
+    code === 0 ||
+    code === 1 ||
+    (code === 2 && (stderr === "" || current !== undefined));
+  if (!finished)
+    throw new Failure(
+      `The search failed: ripgrep ended with ${signal ?? `status ${code}`}. Ask the owner to check that ${file} runs and is version 13 or newer.`,
+    );
   return { files, more, incomplete: code === 2 };
 }
 
-async function searchIn(runner: ProcessRunner, permit: PathPermit, query: SearchQuery, folder: PinnedFolder, only: string | undefined): Promise<Findings> {
+async function searchIn(
+  runner: ProcessRunner,
+  permit: PathPermit,
+  query: SearchQuery,
+  folder: PinnedFolder,
+  only: string | undefined,
+): Promise<Findings> {
   const startedAt = Date.now();
   const args = [...(await flagsFor(folder.path, query)), "--", `.${sep}${only ?? ""}`];
   const admits = (name: string): boolean => query.wants(name) && permit.reveals(join(folder.path, name));
@@ -109,7 +160,11 @@ async function searchIn(runner: ProcessRunner, permit: PathPermit, query: Search
     for (const file of await confirmLegacy(folder, again.files)) files.set(file.name, file);
     more = again.more;
   }
-  return { files: [...files.values()].map((file) => (only === undefined ? file : { ...file, name: "" })), more, incomplete: found.incomplete || confirmed.length < found.files.length };
+  return {
+    files: [...files.values()].map((file) => (only === undefined ? file : { ...file, name: "" })),
+    more,
+    incomplete: found.incomplete || confirmed.length < found.files.length,
+  };
 }
 
 export function createRipgrep(runner: ProcessRunner): SearchPort {
@@ -118,7 +173,9 @@ export function createRipgrep(runner: ProcessRunner): SearchPort {
     const stats = await lstat(path);
     if (!stats.isFile() && !stats.isDirectory()) throw fileFailure(stats.isSymbolicLink() ? "ELOOP" : "special", path);
     await access(path, constants.R_OK | (stats.isFile() ? 0 : constants.X_OK));
-    return holding(PinnedFolder.take(stats.isFile() ? dirname(path) : path), (folder) => searchIn(runner, permit, query, folder, stats.isFile() ? basename(path) : undefined));
+    return holding(PinnedFolder.take(stats.isFile() ? dirname(path) : path), (folder) =>
+      searchIn(runner, permit, query, folder, stats.isFile() ? basename(path) : undefined),
+    );
   };
   return { search: (permit, query) => explained(permit.path, search(permit, query)) };
 }

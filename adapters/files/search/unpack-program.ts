@@ -11,7 +11,13 @@ const verified = new Map<string, number>();
 async function isIntact(file: string, sha256: string): Promise<boolean> {
   if (!isProgram(file)) return false;
   const { ctimeMs } = await stat(file);
-  if (verified.get(file) !== ctimeMs && createHash("sha256").update(await readFile(file)).digest("hex") !== sha256) return false;
+  if (
+    verified.get(file) !== ctimeMs &&
+    createHash("sha256")
+      .update(await readFile(file))
+      .digest("hex") !== sha256
+  )
+    return false;
   verified.set(file, ctimeMs);
   return true;
 }

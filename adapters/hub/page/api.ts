@@ -27,7 +27,12 @@ export function createApi(): Api {
   async function post(path: string, body: unknown, deadlineMs: number): Promise<Response> {
     const sent = token;
     const headers = { authorization: `Bearer ${sent}`, "content-type": "application/json" };
-    const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body), signal: AbortSignal.timeout(deadlineMs) }).catch(() => {
+    const response = await fetch(path, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(deadlineMs),
+    }).catch(() => {
       throw new Error("The hub is not answering. What you see may be out of date.");
     });
     if (response.ok) {
@@ -61,7 +66,9 @@ export function createApi(): Api {
     ask: async (request) => (await post("owner", request, ASK_MS)).json(),
 
     async runFlow(id, flow, onFrames) {
-      const reader = (await post("owner/flow", { id, flow }, FLOW_MS)).body?.pipeThrough(new TextDecoderStream()).getReader();
+      const reader = (await post("owner/flow", { id, flow }, FLOW_MS)).body
+        ?.pipeThrough(new TextDecoderStream())
+        .getReader();
       let partial = "";
       for (;;) {
         const chunk = await reader?.read().catch(() => undefined);

@@ -26,7 +26,9 @@ export function createCard(page: Page, id: string): Card {
   function stateText({ state, lastSeen }: ComputerView): string {
     if (state === "online") return "Online";
     if (state === "unpaired") return "Not connected yet";
-    return lastSeen ? `Last seen ${new Date(lastSeen).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}` : "Offline";
+    return lastSeen
+      ? `Last seen ${new Date(lastSeen).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`
+      : "Offline";
   }
 
   function update(computer: ComputerView, bridgeToken: string | null): void {
@@ -42,10 +44,18 @@ export function createCard(page: Page, id: string): Card {
     part("connect").hidden = state === "online";
     part("facts").hidden = !facts;
     if (facts) {
-      const texts = { system: `${facts.os} (${facts.arch})`, shell: facts.shell, home: facts.home, agent: computer.agentVersion ?? "" };
+      const texts = {
+        system: `${facts.os} (${facts.arch})`,
+        shell: facts.shell,
+        home: facts.home,
+        agent: computer.agentVersion ?? "",
+      };
       for (const [name, text] of Object.entries(texts)) dom.setText(part(name), text);
     }
-    dom.setText(part("effective"), facts && state === "online" ? `In effect now: ${facts.roots.join(", ") || "no folders"}` : "");
+    dom.setText(
+      part("effective"),
+      facts && state === "online" ? `In effect now: ${facts.roots.join(", ") || "no folders"}` : "",
+    );
     for (const input of switches) input.checked = computer.switches[input.name as Switch] === "on";
     const stored = computer.folders.join("\n");
     if (folders.value === savedFolders && stored !== savedFolders) folders.value = stored;
@@ -61,26 +71,34 @@ export function createCard(page: Page, id: string): Card {
 
   function showPairing({ command, minutes }: OwnerAnswers["pair"]): void {
     dom.setText(part("command"), command);
-    dom.setText(part("expiry"), `It works once, until ${new Date(Date.now() + minutes * 60_000).toLocaleTimeString([], { timeStyle: "short" })}.`);
+    dom.setText(
+      part("expiry"),
+      `It works once, until ${new Date(Date.now() + minutes * 60_000).toLocaleTimeString([], { timeStyle: "short" })}.`,
+    );
     part("pairing").hidden = false;
     part("copy-command").focus();
   }
 
   async function grant(change: GrantChange): Promise<ComputerView> {
     const { computer, pushed } = await page.change(() => api.ask({ action: "grant", id, ...change }));
-    dom.say(note, pushed ? "Saved. The computer has it." : "Saved. The computer gets it when it next connects.", "good");
+    dom.say(
+      note,
+      pushed ? "Saved. The computer has it." : "Saved. The computer gets it when it next connects.",
+      "good",
+    );
     return computer;
   }
 
   for (const input of switches) {
-    input.onchange = () => dom.attempt(note, async () => {
-      const wanted = input.checked;
-      await grant({ switches: { [input.name]: wanted ? "on" : "off" } }).catch((error: Error) => {
-        // A switch must never look off while the hub may still have it on.
-        input.checked = shown?.switches[input.name as Switch] === "on";
-        throw new Error(`Not saved. ${error.message}`);
+    input.onchange = () =>
+      dom.attempt(note, async () => {
+        const wanted = input.checked;
+        await grant({ switches: { [input.name]: wanted ? "on" : "off" } }).catch((error: Error) => {
+          // A switch must never look off while the hub may still have it on.
+          input.checked = shown?.switches[input.name as Switch] === "on";
+          throw new Error(`Not saved. ${error.message}`);
+        });
       });
-    });
   }
 
   folders.oninput = markUnsaved;
@@ -94,11 +112,15 @@ export function createCard(page: Page, id: string): Card {
     });
   };
 
-  part("connect").onclick = () => dom.attempt(note, async () => showPairing(await page.change(() => api.ask({ action: "pair", id }))));
-  part("revoke").onclick = () => dom.attempt(note, async () => {
-    const consequence = "It is disconnected at once, and its token and grant are forgotten. It must be paired again to come back.";
-    if (await dom.confirm({ question: `Revoke ${id}?`, consequence, yes: "Revoke" })) await page.change(() => api.ask({ action: "revoke", id }));
-  });
+  part("connect").onclick = () =>
+    dom.attempt(note, async () => showPairing(await page.change(() => api.ask({ action: "pair", id }))));
+  part("revoke").onclick = () =>
+    dom.attempt(note, async () => {
+      const consequence =
+        "It is disconnected at once, and its token and grant are forgotten. It must be paired again to come back.";
+      if (await dom.confirm({ question: `Revoke ${id}?`, consequence, yes: "Revoke" }))
+        await page.change(() => api.ask({ action: "revoke", id }));
+    });
   dom.copyOnClick(part("copy-command"), part("command"));
   dom.setText(part("name"), id);
   element.setAttribute("aria-label", id);

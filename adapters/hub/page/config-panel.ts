@@ -19,11 +19,13 @@ export function createConfigPanel(page: Page, card: HTMLElement): ConfigPanel {
   const clients: Record<string, Client> = {
     "Claude Code": {
       destination: "Run this in a terminal.",
-      config: (name, url, authorization) => `claude mcp add --transport http ${name} "${url}" --header "Authorization: ${authorization}"`,
+      config: (name, url, authorization) =>
+        `claude mcp add --transport http ${name} "${url}" --header "Authorization: ${authorization}"`,
     },
     Codex: {
       destination: "Add this to ~/.codex/config.toml.",
-      config: (name, url, authorization) => `[mcp_servers.${name}]\nurl = "${url}"\nhttp_headers = { Authorization = "${authorization}" }\ntool_timeout_sec = 900`,
+      config: (name, url, authorization) =>
+        `[mcp_servers.${name}]\nurl = "${url}"\nhttp_headers = { Authorization = "${authorization}" }\ntool_timeout_sec = 900`,
     },
     Cursor: {
       destination: "Add this to ~/.cursor/mcp.json.",
@@ -31,7 +33,8 @@ export function createConfigPanel(page: Page, card: HTMLElement): ConfigPanel {
     },
     "VS Code": {
       destination: "Run “MCP: Open User Configuration” and add this.",
-      config: (name, url, Authorization) => json({ servers: { [name]: { type: "http", url, headers: { Authorization } } } }),
+      config: (name, url, Authorization) =>
+        json({ servers: { [name]: { type: "http", url, headers: { Authorization } } } }),
     },
   };
 
@@ -39,18 +42,25 @@ export function createConfigPanel(page: Page, card: HTMLElement): ConfigPanel {
     const client = clients[choice.value] as Client;
     dom.setText(part("destination"), client.destination);
     // In TOML a dot would start a nested table.
-    dom.setText(part("config"), client.config(computer.id.replaceAll(".", "-"), computer.mcpUrl, `Bearer ${bridgeToken ?? "YOUR_BRIDGE_TOKEN"}`));
+    dom.setText(
+      part("config"),
+      client.config(computer.id.replaceAll(".", "-"), computer.mcpUrl, `Bearer ${bridgeToken ?? "YOUR_BRIDGE_TOKEN"}`),
+    );
     dom.setText(
       part("token-note"),
-      bridgeToken ? "This token reaches every computer here. It is shown until the hub restarts." : "The hub keeps only a hash of the token. Put in the one you saved, or make a new one.",
+      bridgeToken
+        ? "This token reaches every computer here. It is shown until the hub restarts."
+        : "The hub keeps only a hash of the token. Put in the one you saved, or make a new one.",
     );
     choice.onchange = () => update(computer, bridgeToken);
   }
 
-  part("new-token").onclick = () => dom.attempt(part("config-note"), async () => {
-    const consequence = "The old token stops working at once, for every client and every computer.";
-    if (await dom.confirm({ question: "Replace the bridge token?", consequence, yes: "Replace" })) await page.change(() => api.ask({ action: "newBridgeToken" }));
-  });
+  part("new-token").onclick = () =>
+    dom.attempt(part("config-note"), async () => {
+      const consequence = "The old token stops working at once, for every client and every computer.";
+      if (await dom.confirm({ question: "Replace the bridge token?", consequence, yes: "Replace" }))
+        await page.change(() => api.ask({ action: "newBridgeToken" }));
+    });
   choice.append(...Object.keys(clients).map((name) => new Option(name)));
   dom.copyOnClick(part("copy-config"), part("config"));
   return { update };

@@ -23,9 +23,13 @@ export interface Dom {
 
 export function createDom(): Dom {
   const dom: Dom = {
-    part: <Kind extends HTMLElement>(root: ParentNode, name: string) => root.querySelector(`[data-part="${name}"]`) as Kind,
+    part: <Kind extends HTMLElement>(root: ParentNode, name: string) =>
+      root.querySelector(`[data-part="${name}"]`) as Kind,
 
-    clone: (templateId) => (document.getElementById(templateId) as HTMLTemplateElement).content.firstElementChild?.cloneNode(true) as HTMLElement,
+    clone: (templateId) =>
+      (document.getElementById(templateId) as HTMLTemplateElement).content.firstElementChild?.cloneNode(
+        true,
+      ) as HTMLElement,
 
     // Rewriting the same text would drop a selection, and make a screen reader repeat itself.
     setText(element, text) {
@@ -48,13 +52,15 @@ export function createDom(): Dom {
     confirm({ question, consequence, yes, needsHash = false }) {
       const dialog = document.querySelector("dialog") as HTMLDialogElement;
       const hash = dom.part<HTMLInputElement>(dialog, "hash");
-      for (const [name, text] of Object.entries({ question, consequence, yes })) dom.setText(dom.part(dialog, name), text);
+      for (const [name, text] of Object.entries({ question, consequence, yes }))
+        dom.setText(dom.part(dialog, name), text);
       dom.part(dialog, "hash-field").hidden = hash.disabled = !needsHash;
       dom.part(dialog, "cancel").onclick = () => dialog.close();
       hash.value = dialog.returnValue = "";
       dialog.showModal();
       return new Promise((resolve) => {
-        dialog.onclose = () => resolve(dialog.returnValue === "yes" ? { hash: hash.value.trim().toLowerCase() || undefined } : undefined);
+        dialog.onclose = () =>
+          resolve(dialog.returnValue === "yes" ? { hash: hash.value.trim().toLowerCase() || undefined } : undefined);
       });
     },
 

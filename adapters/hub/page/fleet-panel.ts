@@ -48,7 +48,10 @@ export function createFleetPanel({ api, dom }: Page, card: HTMLElement, id: stri
 
   function drawRow({ slug, running, image, tunnelRunning }: Sandbox): void {
     const row = rows.get(slug) ?? addRow(slug);
-    dom.setText(dom.part(row, "state"), running ? (tunnelRunning === false ? "Running, tunnel stopped" : "Running") : "Stopped");
+    dom.setText(
+      dom.part(row, "state"),
+      running ? (tunnelRunning === false ? "Running, tunnel stopped" : "Running") : "Stopped",
+    );
     dom.part(row, "state").dataset.live = String(running);
     dom.setText(dom.part(row, "image"), image);
     const [start, stop] = row.querySelectorAll("button") as unknown as [HTMLElement, HTMLElement];
@@ -75,8 +78,17 @@ export function createFleetPanel({ api, dom }: Page, card: HTMLElement, id: stri
 
   async function run(op: string, slug: string, title: string): Promise<void> {
     const questions: Record<string, Question> = {
-      remove: { question: `Remove ${slug}?`, consequence: `This deletes the sandbox from ${id}. It cannot be undone from here.`, yes: "Remove" },
-      rebuild: { question: `Rebuild ${slug}?`, consequence: "The sandbox is rebuilt from the overlay with this hash.", yes: "Rebuild", needsHash: true },
+      remove: {
+        question: `Remove ${slug}?`,
+        consequence: `This deletes the sandbox from ${id}. It cannot be undone from here.`,
+        yes: "Remove",
+      },
+      rebuild: {
+        question: `Rebuild ${slug}?`,
+        consequence: "The sandbox is rebuilt from the overlay with this hash.",
+        yes: "Rebuild",
+        needsHash: true,
+      },
     };
     const answer = questions[op] ? await dom.confirm(questions[op]) : {};
     if (!answer) return;
@@ -86,7 +98,9 @@ export function createFleetPanel({ api, dom }: Page, card: HTMLElement, id: stri
     lines.replaceChildren();
     dom.say(outcome, "Running…");
     outcome.scrollIntoView({ block: "nearest" });
-    await api.runFlow(id, { op, slug, ...answer }, showFrames).catch((error: Error) => dom.say(outcome, error.message, "bad"));
+    await api
+      .runFlow(id, { op, slug, ...answer }, showFrames)
+      .catch((error: Error) => dom.say(outcome, error.message, "bad"));
     setRunning(false);
     if (listable) await list();
   }
@@ -94,13 +108,15 @@ export function createFleetPanel({ api, dom }: Page, card: HTMLElement, id: stri
   // Not `disabled`, which would throw keyboard focus back to the top of the page.
   function setRunning(running: boolean): void {
     flowRunning = running;
-    for (const button of part("sandboxes").querySelectorAll("button")) button.setAttribute("aria-disabled", String(running));
+    for (const button of part("sandboxes").querySelectorAll("button"))
+      button.setAttribute("aria-disabled", String(running));
   }
 
   function showFrames(frames: FlowFrame[]): void {
     const following = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 24;
     for (const frame of frames) {
-      if (frame.kind === "line") lines.append(Object.assign(document.createElement("div"), { textContent: frame.text }));
+      if (frame.kind === "line")
+        lines.append(Object.assign(document.createElement("div"), { textContent: frame.text }));
       else dom.say(outcome, frame.message, frame.kind === "result" ? "good" : "bad");
     }
     const excess = lines.childElementCount - KEPT_LINES;

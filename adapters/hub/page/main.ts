@@ -88,7 +88,8 @@ export function runPage(modules: Modules): void {
     event.preventDefault();
     const name = dom.part<HTMLInputElement>(document, "new-name");
     dom.attempt(part("add-note"), async () => {
-      if (cards.has(name.value.trim().toLowerCase())) throw new Error("That name is taken. To pair that computer again, use Connect on its card.");
+      if (cards.has(name.value.trim().toLowerCase()))
+        throw new Error("That name is taken. To pair that computer again, use Connect on its card.");
       const pairing = await page.change(() => api.ask({ action: "pair", id: name.value }));
       name.value = "";
       cardOf(pairing.computer.id).showPairing(pairing);

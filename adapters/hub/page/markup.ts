@@ -11,11 +11,13 @@ const SWITCH_HINTS: Record<Switch, string> = {
   sandboxRemove: "Delete a sandbox.",
 };
 
-const switches = SWITCHES.map((key) => `
+const switches = SWITCHES.map(
+  (key) => `
   <label class="switch">
     <span><b>${SWITCH_LABELS[key]}</b> <small>${SWITCH_HINTS[key]}</small></span>
     <input type="checkbox" role="switch" name="${key}">
-  </label>`).join("");
+  </label>`,
+).join("");
 
 const card = `
 <article class="card computer">

@@ -5,8 +5,18 @@ export const BRIDGE_PATH = "/mcp/hosts/";
 export function parsePublicUrl(typed: string): string {
   const url = URL.canParse(typed.trim()) ? new URL(typed.trim()) : undefined;
   // The path is kept plain because the address is pasted into shells.
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash || !/^[\w./~-]*$/.test(url.pathname)) {
-    throw new Error(`The public URL must be a plain http or https address, such as https://hub.example.com, not ${JSON.stringify(typed)}.`);
+  if (
+    !url ||
+    !/^https?:$/.test(url.protocol) ||
+    url.username ||
+    url.password ||
+    url.search ||
+    url.hash ||
+    !/^[\w./~-]*$/.test(url.pathname)
+  ) {
+    throw new Error(
+      `The public URL must be a plain http or https address, such as https://hub.example.com, not ${JSON.stringify(typed)}.`,
+    );
   }
   return `${url.origin}${url.pathname}`.replace(/\/+$/, "");
 }

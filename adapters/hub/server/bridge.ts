@@ -1,6 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { ErrorCode, type InitializeResult, type JSONRPCMessage, type RequestId } from "@modelcontextprotocol/sdk/types.js";
+import {
+  ErrorCode,
+  type InitializeResult,
+  type JSONRPCMessage,
+  type RequestId,
+} from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod/mini";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
@@ -42,34 +47,54 @@ export class Bridge {
     if (request.method === "DELETE") return void response.writeHead(204).end();
 
     const body = await readJson(request, LIMITS.bridgeBodyBytes);
-    if (body === undefined) return sendJson(response, 400, failure(undefined, ErrorCode.ParseError, "The body is not JSON."));
+    if (body === undefined)
+      return sendJson(response, 400, failure(undefined, ErrorCode.ParseError, "The body is not JSON."));
     const message = envelope.safeParse(body).data;
     if (!message || (message.method === undefined && !("result" in message || "error" in message))) {
-      return sendJson(response, 400, failure(message?.id, ErrorCode.InvalidRequest, "The body must be one JSON-RPC message, not a batch."));
+      return sendJson(
+        response,
+        400,
+        failure(message?.id, ErrorCode.InvalidRequest, "The body must be one JSON-RPC message, not a batch."),
+      );
     }
 
     // Every client numbers its requests from 1. The session id keeps no state: it only tells their cancellations apart.
-    const keyOf = (id: RequestId | undefined): string => JSON.stringify([computer.id, request.headers[SESSION_HEADER], id]);
+    const keyOf = (id: RequestId | undefined): string =>
+      JSON.stringify([computer.id, request.headers[SESSION_HEADER], id]);
     const { id, method } = message;
     if (id === undefined || method === undefined) {
-      if (method === "notifications/cancelled") this.#cancel(keyOf(cancellation.safeParse(message).data?.params.requestId));
+      if (method === "notifications/cancelled")
+        this.#cancel(keyOf(cancellation.safeParse(message).data?.params.requestId));
       else if (method !== undefined) this.#notify(computer.id, message);
       return void response.writeHead(202).end();
     }
     if (method === "initialize") response.setHeader(SESSION_HEADER, randomUUID());
     if (this.#running.size >= LIMITS.bridgeCalls) {
-      return sendJson(response, 200, failure(id, ErrorCode.InternalError, `The hub is already carrying ${LIMITS.bridgeCalls} calls. Try again when some have finished.`));
+      return sendJson(
+        response,
+        200,
+        failure(
+          id,
+          ErrorCode.InternalError,
+          `The hub is already carrying ${LIMITS.bridgeCalls} calls. Try again when some have finished.`,
+        ),
+      );
     }
 
     const call = { key: keyOf(id), stop: new AbortController() };
     this.#running.add(call);
-    const deadline = setTimeout(() => call.stop.abort(new Error(`it took over ${this.#deadlines.callMs / 1000} s`)), this.#deadlines.callMs);
+    const deadline = setTimeout(
+      () => call.stop.abort(new Error(`it took over ${this.#deadlines.callMs / 1000} s`)),
+      this.#deadlines.callMs,
+    );
     // An answer cannot be fetched later, so work that nobody waits for is stopped.
     response.once("close", () => call.stop.abort(new Error("the client hung up")));
     keepAlive(response, this.#deadlines.keepAliveMs);
     try {
       const connection = await this.#links.reach(computer.id);
-      const answer = connection ? await this.#forward(computer.id, connection, { ...message, id }, call.stop.signal) : offlineAnswer(computer, id, method);
+      const answer = connection
+        ? await this.#forward(computer.id, connection, { ...message, id }, call.stop.signal)
+        : offlineAnswer(computer, id, method);
       sendJson(response, 200, answer);
     } finally {
       clearTimeout(deadline);
@@ -77,21 +102,39 @@ export class Bridge {
     }
   }
 
-  async #forward(computerId: string, connection: Connection, message: { id: RequestId; method?: string }, signal: AbortSignal): Promise<unknown> {
+  async #forward(
+    computerId: string,
+    connection: Connection,
+    message: { id: RequestId; method?: string },
+    signal: AbortSignal,
+  ): Promise<unknown> {
     try {
       const answer = await connection.host.mcp(message, { signal });
       if (typeof answer !== "object" || answer === null) throw new Error("it sent no answer");
       if (message.method === "tools/list") this.#links.rememberTools(computerId, answer);
       return answer;
     } catch (error) {
-      if (signal.aborted) return failure(message.id, ErrorCode.RequestTimeout, `The call to "${computerId}" was stopped: ${messageOf(signal.reason)}.`);
-      if (connection.open) return failure(message.id, ErrorCode.InternalError, `"${computerId}" could not answer: ${messageOf(error)}`);
-      return failure(message.id, ErrorCode.ConnectionClosed, `"${computerId}" went offline during the call, which may have run or still be running. Check before repeating it.`);
+      if (signal.aborted)
+        return failure(
+          message.id,
+          ErrorCode.RequestTimeout,
+          `The call to "${computerId}" was stopped: ${messageOf(signal.reason)}.`,
+        );
+      if (connection.open)
+        return failure(message.id, ErrorCode.InternalError, `"${computerId}" could not answer: ${messageOf(error)}`);
+      return failure(
+        message.id,
+        ErrorCode.ConnectionClosed,
+        `"${computerId}" went offline during the call, which may have run or still be running. Check before repeating it.`,
+      );
     }
   }
 
   #notify(computerId: string, message: unknown): void {
-    this.#links.online(computerId)?.host.mcp(message, { signal: AbortSignal.timeout(this.#deadlines.answerMs) }).catch(() => {});
+    this.#links
+      .online(computerId)
+      ?.host.mcp(message, { signal: AbortSignal.timeout(this.#deadlines.answerMs) })
+      .catch(() => {});
   }
 
   #cancel(key: string): void {
@@ -114,7 +157,9 @@ function offlineAnswer(computer: Computer, id: RequestId, method: string): JSONR
   if (method === "tools/list" && computer.toolList) return { jsonrpc: "2.0", id, result: computer.toolList };
   // Newer clients fall back to `initialize` on this code.
   if (method === "server/discover") return failure(id, ErrorCode.MethodNotFound, "Method not found");
-  const since = computer.lastSeen ? `It was last seen at ${computer.lastSeen}; it may be asleep.` : "It has never connected.";
+  const since = computer.lastSeen
+    ? `It was last seen at ${computer.lastSeen}; it may be asleep.`
+    : "It has never connected.";
   return failure(id, ErrorCode.ConnectionClosed, `The computer "${computer.id}" is offline. ${since}`);
 }
 

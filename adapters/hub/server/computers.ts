@@ -10,7 +10,10 @@ export interface GrantChange {
 }
 
 export function switchesOf(scopes: Scopes): Computer["switches"] {
-  return Object.fromEntries(SWITCHES.map((key) => [key, scopes[key] === "on" ? "on" : "off"])) as Record<Switch, "on" | "off">;
+  return Object.fromEntries(SWITCHES.map((key) => [key, scopes[key] === "on" ? "on" : "off"])) as Record<
+    Switch,
+    "on" | "off"
+  >;
 }
 
 function idOf(name: string): string {
@@ -39,7 +42,8 @@ export class Computers {
   get(name: string): Computer {
     const computer = this.find(name);
     if (computer) return computer;
-    const known = this.all.length === 0 ? "None is paired yet." : `The hub has: ${this.all.map(({ id }) => id).join(", ")}.`;
+    const known =
+      this.all.length === 0 ? "None is paired yet." : `The hub has: ${this.all.map(({ id }) => id).join(", ")}.`;
     throw new HubError(404, `There is no computer named ${JSON.stringify(name)}. ${known}`);
   }
 
@@ -51,10 +55,14 @@ export class Computers {
   pair(name: string): string {
     const id = idOf(name);
     if (!/^[a-z0-9][a-z0-9._-]{0,62}$/.test(id)) {
-      throw new HubError(400, `${JSON.stringify(name)} cannot be a computer's name. Use up to 63 letters, digits, dots, dashes or underscores, starting with a letter or digit, such as "work-laptop".`);
+      throw new HubError(
+        400,
+        `${JSON.stringify(name)} cannot be a computer's name. Use up to 63 letters, digits, dots, dashes or underscores, starting with a letter or digit, such as "work-laptop".`,
+      );
     }
     if (!this.find(id)) {
-      if (this.all.length >= LIMITS.computers) throw new HubError(409, `A hub holds at most ${LIMITS.computers} computers. Revoke one first.`);
+      if (this.all.length >= LIMITS.computers)
+        throw new HubError(409, `A hub holds at most ${LIMITS.computers} computers. Revoke one first.`);
       this.#store.update((draft) => draft.computers.push({ id, switches: switchesOf({}), roots: "" }));
     }
     const token = newToken("pair");
@@ -63,7 +71,9 @@ export class Computers {
   }
 
   enroll(pairingToken: string): { id: string; hostToken: string } | undefined {
-    const id = [...this.#pairings].find(([, { hash, expiresAt }]) => tokenMatches(pairingToken, hash) && Date.now() < expiresAt)?.[0];
+    const id = [...this.#pairings].find(
+      ([, { hash, expiresAt }]) => tokenMatches(pairingToken, hash) && Date.now() < expiresAt,
+    )?.[0];
     if (id === undefined) return undefined;
     const hostToken = newToken("computer");
     this.amend(id, { tokenHash: hashToken(hostToken) });
@@ -73,7 +83,8 @@ export class Computers {
 
   grant(name: string, change: GrantChange): void {
     const { id, switches, roots } = this.get(name);
-    if ((change.roots?.length ?? 0) > LIMITS.foldersChars) throw new HubError(400, `"${FOLDERS_LABEL}" holds at most ${LIMITS.foldersChars} characters.`);
+    if ((change.roots?.length ?? 0) > LIMITS.foldersChars)
+      throw new HubError(400, `"${FOLDERS_LABEL}" holds at most ${LIMITS.foldersChars} characters.`);
     this.amend(id, { switches: { ...switches, ...change.switches }, roots: change.roots ?? roots });
   }
 

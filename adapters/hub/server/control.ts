@@ -19,11 +19,17 @@ function socketPath(stateDir: string): string {
     return `\\\\.\\pipe\\intentic-hub-${createHash("sha256").update(folder.toLowerCase()).digest("hex").slice(0, 32)}`;
   }
   const path = join(stateDir, "hub.sock");
-  if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) throw new Error(`The path ${path} is too long for a local socket (${MAX_SOCKET_PATH_BYTES} bytes at most). Choose a shorter --state.`);
+  if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES)
+    throw new Error(
+      `The path ${path} is too long for a local socket (${MAX_SOCKET_PATH_BYTES} bytes at most). Choose a shorter --state.`,
+    );
   return path;
 }
 
-export async function listenForOwner(stateDir: string, answer: (request: unknown) => Promise<unknown>): Promise<Server> {
+export async function listenForOwner(
+  stateDir: string,
+  answer: (request: unknown) => Promise<unknown>,
+): Promise<Server> {
   try {
     mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   } catch (error) {
@@ -33,10 +39,14 @@ export async function listenForOwner(stateDir: string, answer: (request: unknown
   const server = createServer((socket) => {
     void readMessage(socket, LIMITS.ownerBodyBytes)
       .then(answer)
-      .then((result) => ({ result }), (error: unknown) => ({ error: messageOf(error) }))
+      .then(
+        (result) => ({ result }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      )
       .then((reply) => socket.end(`${JSON.stringify(reply)}\n`));
   });
-  if (await isAnswering(path)) throw new Error(`A hub is already running for ${stateDir}. Stop it, or choose another --state.`);
+  if (await isAnswering(path))
+    throw new Error(`A hub is already running for ${stateDir}. Stop it, or choose another --state.`);
   try {
     if (process.platform !== "win32") rmSync(path, { force: true });
     await once(server.listen(path), "listening");
@@ -48,7 +58,10 @@ export async function listenForOwner(stateDir: string, answer: (request: unknown
   return server;
 }
 
-export async function askHub<Request extends OwnerRequest>(stateDir: string, request: Request): Promise<OwnerAnswers[Request["action"]]> {
+export async function askHub<Request extends OwnerRequest>(
+  stateDir: string,
+  request: Request,
+): Promise<OwnerAnswers[Request["action"]]> {
   const socket = connect(socketPath(stateDir));
   socket.write(`${JSON.stringify(request)}\n`);
   let reply: { result: OwnerAnswers[Request["action"]] } | { error: string };
@@ -56,7 +69,11 @@ export async function askHub<Request extends OwnerRequest>(stateDir: string, req
     reply = (await readMessage(socket, LIMITS.ownerAnswerBytes)) as typeof reply;
   } catch (error) {
     const absent = codeOf(error) === "ENOENT" || codeOf(error) === "ECONNREFUSED";
-    throw new Error(absent ? `No hub is running for ${stateDir}. Start one with "intentic-host hub", or name its folder with --state.` : `Cannot reach the hub for ${stateDir}: ${messageOf(error)}`);
+    throw new Error(
+      absent
+        ? `No hub is running for ${stateDir}. Start one with "intentic-host hub", or name its folder with --state.`
+        : `Cannot reach the hub for ${stateDir}: ${messageOf(error)}`,
+    );
   } finally {
     socket.destroy();
   }
@@ -66,7 +83,10 @@ export async function askHub<Request extends OwnerRequest>(stateDir: string, req
 
 async function isAnswering(path: string): Promise<boolean> {
   const socket = connect(path);
-  const connected = await once(socket, "connect", { signal: AbortSignal.timeout(DEADLINE_MS) }).then(() => true, () => false);
+  const connected = await once(socket, "connect", { signal: AbortSignal.timeout(DEADLINE_MS) }).then(
+    () => true,
+    () => false,
+  );
   socket.destroy();
   return connected;
 }

@@ -9,7 +9,9 @@ import { LIMITS, type Deadlines } from "./limits.js";
 const toolAnswer = z.object({
   result: z.object({ content: z.array(z.object({ text: z.optional(z.string()) })), isError: z.optional(z.boolean()) }),
 });
-const sandboxRows = z.array(z.object({ slug: z.string(), running: z.boolean(), image: z.string(), tunnelRunning: z.optional(z.boolean()) }));
+const sandboxRows = z.array(
+  z.object({ slug: z.string(), running: z.boolean(), image: z.string(), tunnelRunning: z.optional(z.boolean()) }),
+);
 
 export type Sandbox = z.infer<typeof sandboxRows>[number];
 export type FlowFrame = z.infer<typeof flowFrame>;
@@ -21,10 +23,17 @@ export interface Flow {
 }
 
 export async function listSandboxes(connection: Connection, deadlines: Deadlines): Promise<Sandbox[]> {
-  const call = { jsonrpc: "2.0", id: "hub-sandboxes", method: "tools/call", params: { name: "list_sandboxes", arguments: {} } };
-  const answer = await connection.host.mcp(call, { signal: AbortSignal.timeout(deadlines.listingMs) }).catch((error: unknown) => {
-    throw new HubError(502, `The computer did not list its sandboxes: ${messageOf(error)}`);
-  });
+  const call = {
+    jsonrpc: "2.0",
+    id: "hub-sandboxes",
+    method: "tools/call",
+    params: { name: "list_sandboxes", arguments: {} },
+  };
+  const answer = await connection.host
+    .mcp(call, { signal: AbortSignal.timeout(deadlines.listingMs) })
+    .catch((error: unknown) => {
+      throw new HubError(502, `The computer did not list its sandboxes: ${messageOf(error)}`);
+    });
   const result = toolAnswer.safeParse(answer).data?.result;
   const text = result?.content.map((part) => part.text ?? "").join("") ?? "";
   if (result?.isError) throw new HubError(502, text.slice(0, LIMITS.flowLineChars));
@@ -36,7 +45,12 @@ export async function listSandboxes(connection: Connection, deadlines: Deadlines
 }
 
 /** Relays a flow as one JSON frame a line. Closing the page does not stop it: half an update is worse than a whole one. */
-export async function streamFlow(connection: Connection, flow: Flow, response: ServerResponse, deadlines: Deadlines): Promise<void> {
+export async function streamFlow(
+  connection: Connection,
+  flow: Flow,
+  response: ServerResponse,
+  deadlines: Deadlines,
+): Promise<void> {
   response.writeHead(200, { "content-type": "application/x-ndjson", "x-accel-buffering": "no" }).flushHeaders();
   keepAlive(response, deadlines.keepAliveMs);
   const send = (frame: FlowFrame): void => {
@@ -45,7 +59,9 @@ export async function streamFlow(connection: Connection, flow: Flow, response: S
   let last: FlowFrame = { kind: "error", message: "The computer ended the flow without a result." };
   let skipped = 0;
   try {
-    for await (const received of await connection.host.runSandboxFlow(flow, { signal: AbortSignal.timeout(deadlines.flowMs) })) {
+    for await (const received of await connection.host.runSandboxFlow(flow, {
+      signal: AbortSignal.timeout(deadlines.flowMs),
+    })) {
       const frame = flowFrame.safeParse(received).data;
       if (!frame) continue;
       if (frame.kind !== "line") {

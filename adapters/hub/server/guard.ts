@@ -9,10 +9,16 @@ export function checkHostAndOrigin({ headers: { host = "", origin } }: IncomingM
   const name = addressed?.hostname ?? "";
   // Rebinding needs a name that someone else controls, which an IP address is not.
   if (name !== "localhost" && name !== hubUrl.hostname && isIP(name.replace(/^\[|\]$/g, "")) === 0) {
-    throw new HubError(403, `This hub does not answer to the host name ${JSON.stringify(host)}. Start it with --public-url if that is its address.`);
+    throw new HubError(
+      403,
+      `This hub does not answer to the host name ${JSON.stringify(host)}. Start it with --public-url if that is its address.`,
+    );
   }
   if (origin !== undefined && origin !== hubUrl.origin && origin !== addressed?.origin) {
-    throw new HubError(403, `Requests from ${JSON.stringify(origin)} are not allowed. Start the hub with --public-url if that is its address.`);
+    throw new HubError(
+      403,
+      `Requests from ${JSON.stringify(origin)} are not allowed. Start the hub with --public-url if that is its address.`,
+    );
   }
 }
 
@@ -32,6 +38,8 @@ export class FailedAttempts {
     const address = request.socket.remoteAddress ?? "";
     const count = (this.#counts.get(address) ?? 0) + 1;
     this.#counts.set(address, count);
-    return count > LIMITS.failuresPerMinute ? new HubError(429, `Too many failed attempts. ${message}`) : new HubError(401, message);
+    return count > LIMITS.failuresPerMinute
+      ? new HubError(429, `Too many failed attempts. ${message}`)
+      : new HubError(401, message);
   }
 }

@@ -46,14 +46,21 @@ export type StoredHub = Omit<Hub, "bridgeToken" | "pageUrl"> & Partial<Pick<Hub,
 
 export function startHub(options?: HubOptions & { stateDir?: undefined }): Promise<Hub>;
 export function startHub(options: HubOptions): Promise<StoredHub>;
-export async function startHub({ host = "127.0.0.1", port = 0, stateDir, log = () => {}, ...options }: HubOptions = {}): Promise<StoredHub> {
+export async function startHub({
+  host = "127.0.0.1",
+  port = 0,
+  stateDir,
+  log = () => {},
+  ...options
+}: HubOptions = {}): Promise<StoredHub> {
   const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
   const deadlines = { ...DEADLINES, ...options.deadlines };
   const server = createServer({ requestTimeout: deadlines.requestMs, headersTimeout: deadlines.answerMs });
   server.maxConnections = LIMITS.connections;
 
   let parts: HubParts | undefined;
-  const answer = (request: unknown): Promise<unknown> => (parts ? answerOwner(parts, request) : Promise.reject(new Error("The hub is still starting. Try again.")));
+  const answer = (request: unknown): Promise<unknown> =>
+    parts ? answerOwner(parts, request) : Promise.reject(new Error("The hub is still starting. Try again."));
   const control = stateDir === undefined ? undefined : await listenForOwner(stateDir, answer);
   try {
     const store = new Store(stateDir);
@@ -74,7 +81,10 @@ export async function startHub({ host = "127.0.0.1", port = 0, stateDir, log = (
       pageUrl: ownerToken && signInUrl(url, ownerToken),
       pair: (name) => computers.pair(name),
       grant: async (id, scopes) => {
-        await links.grant(id, { switches: switchesOf(scopes), roots: typeof scopes.roots === "string" ? scopes.roots : "" });
+        await links.grant(id, {
+          switches: switchesOf(scopes),
+          roots: typeof scopes.roots === "string" ? scopes.roots : "",
+        });
       },
       mcpUrl: (id) => mcpUrl(url, id),
       waitOnline: async (id, timeoutMs) => links.waitOnline(computers.get(id).id, timeoutMs),

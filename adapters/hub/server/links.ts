@@ -33,7 +33,8 @@ export class Links {
   /** Like `online`, but waits for a computer that has connected and is still being greeted. */
   async reach(id: string): Promise<Connection | undefined> {
     const link = this.#links.get(id);
-    if (link && !link.greeted) await Promise.race([this.waitOnline(id, this.#deadlines.answerMs).catch(() => {}), link.connection.ended]);
+    if (link && !link.greeted)
+      await Promise.race([this.waitOnline(id, this.#deadlines.answerMs).catch(() => {}), link.connection.ended]);
     return this.online(id);
   }
 
@@ -69,7 +70,8 @@ export class Links {
         await sleep(this.#deadlines.heartbeatMs, undefined, { signal: gone.signal });
         await connection.host.ping(undefined, this.#promptly());
         link.heardAt = new Date().toISOString();
-        if (Date.now() - Date.parse(this.#computers.get(id).lastSeen ?? "") > LAST_SEEN_SAVE_MS) this.#note(id, { lastSeen: link.heardAt });
+        if (Date.now() - Date.parse(this.#computers.get(id).lastSeen ?? "") > LAST_SEEN_SAVE_MS)
+          this.#note(id, { lastSeen: link.heardAt });
       }
     } catch (error) {
       this.#giveUp(id, connection, error);
@@ -90,7 +92,10 @@ export class Links {
       return false;
     }
     // The folders that it reports follow from the grant.
-    await this.#describe(connection).then((facts) => this.#note(computer.id, { facts }), () => {});
+    await this.#describe(connection).then(
+      (facts) => this.#note(computer.id, { facts }),
+      () => {},
+    );
     return true;
   }
 
@@ -114,7 +119,8 @@ export class Links {
     const toolList = z.object({ result: toolListSchema }).safeParse(answer).data?.result;
     if (!toolList) return;
     const text = JSON.stringify(toolList);
-    if (text.length <= LIMITS.toolListChars && text !== JSON.stringify(this.#computers.find(id)?.toolList)) this.#note(id, { toolList });
+    if (text.length <= LIMITS.toolListChars && text !== JSON.stringify(this.#computers.find(id)?.toolList))
+      this.#note(id, { toolList });
   }
 
   async close(): Promise<void> {
@@ -125,13 +131,24 @@ export class Links {
 
   async #fetchTools(id: string, connection: Connection): Promise<void> {
     const request = { jsonrpc: "2.0", id: "hub-tools", method: "tools/list" };
-    await connection.host.mcp(request, this.#promptly()).then((answer) => this.rememberTools(id, answer)).catch(() => {});
+    await connection.host
+      .mcp(request, this.#promptly())
+      .then((answer) => this.rememberTools(id, answer))
+      .catch(() => {});
   }
 
   async #describe(connection: Connection): Promise<Facts> {
-    const { os, arch, shell, home, roots } = factsSchema.parse(await connection.host.describe(undefined, this.#promptly()));
+    const { os, arch, shell, home, roots } = factsSchema.parse(
+      await connection.host.describe(undefined, this.#promptly()),
+    );
     const cut = (text: string): string => text.slice(0, LIMITS.factChars);
-    return { os: cut(os), arch: cut(arch), shell: cut(shell), home: cut(home), roots: roots.slice(0, LIMITS.factRoots).map(cut) };
+    return {
+      os: cut(os),
+      arch: cut(arch),
+      shell: cut(shell),
+      home: cut(home),
+      roots: roots.slice(0, LIMITS.factRoots).map(cut),
+    };
   }
 
   #giveUp(id: string, connection: Connection, error: unknown): void {

@@ -35,7 +35,12 @@ const id = z.string();
 const ownerRequest = z.discriminatedUnion("action", [
   z.object({ action: z.literal("list") }),
   z.object({ action: z.literal("pair"), id }),
-  z.object({ action: z.literal("grant"), id, switches: z.optional(z.partialRecord(z.enum(SWITCHES), switchValue)), roots: z.optional(z.string()) }),
+  z.object({
+    action: z.literal("grant"),
+    id,
+    switches: z.optional(z.partialRecord(z.enum(SWITCHES), switchValue)),
+    roots: z.optional(z.string()),
+  }),
   z.object({ action: z.literal("revoke"), id }),
   z.object({ action: z.literal("sandboxes"), id }),
   z.object({ action: z.literal("newBridgeToken") }),
@@ -57,11 +62,18 @@ export interface OwnerAnswers {
 /** What the owner can do, from the page or from the CLI. The caller has checked who is asking. */
 export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerAnswers[keyof OwnerAnswers]> {
   const request = ownerRequest.safeParse(input).data;
-  if (!request) throw new HubError(400, "The hub did not understand the request. After an upgrade, restart the hub and reload the page.");
+  if (!request)
+    throw new HubError(
+      400,
+      "The hub did not understand the request. After an upgrade, restart the hub and reload the page.",
+    );
   const { computers, credentials, links, log } = hub;
   switch (request.action) {
     case "list":
-      return { computers: computers.all.map((computer) => viewOf(hub, computer)), bridgeToken: credentials.reveal("bridge") ?? null };
+      return {
+        computers: computers.all.map((computer) => viewOf(hub, computer)),
+        bridgeToken: credentials.reveal("bridge") ?? null,
+      };
     case "pair": {
       const command = setupCommand(hub.url, computers.pair(request.id));
       return { computer: viewOf(hub, computers.get(request.id)), command, minutes: hub.deadlines.pairingMs / 60_000 };
@@ -69,7 +81,9 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
     case "grant": {
       const pushed = await links.grant(request.id, request);
       const computer = viewOf(hub, computers.get(request.id));
-      log(`${computer.id} is granted: ${SWITCHES.filter((key) => computer.switches[key] === "on").join(", ") || "no switch"}; folders ${JSON.stringify(computer.folders)}`);
+      log(
+        `${computer.id} is granted: ${SWITCHES.filter((key) => computer.switches[key] === "on").join(", ") || "no switch"}; folders ${JSON.stringify(computer.folders)}`,
+      );
       return { computer, pushed };
     }
     case "revoke": {
@@ -109,7 +123,10 @@ function viewOf({ url, links }: HubParts, computer: Computer): ComputerView {
     agentVersion: computer.agentVersion ?? null,
     facts: computer.facts ?? null,
     switches: computer.switches,
-    folders: computer.roots.split(/\r\n|[\r\n]/).map((line) => line.trim()).filter(Boolean),
+    folders: computer.roots
+      .split(/\r\n|[\r\n]/)
+      .map((line) => line.trim())
+      .filter(Boolean),
     mcpUrl: mcpUrl(url, computer.id),
   };
 }

@@ -12,7 +12,9 @@ import { STYLES } from "../page/styles.js";
 // The browser gets the source text of these functions, which keeps the script typed and inside any bundle.
 // So each file in page-script/ is one function that imports only types, and is handed whatever else it needs.
 const modules: Modules = { createApi, createCard, createConfigPanel, createDom, createFleetPanel };
-const script = `"use strict";(${runPage.toString()})({${Object.entries(modules).map(([name, source]) => `${name}:${String(source)}`).join(",")}})`;
+const script = `"use strict";(${runPage.toString()})({${Object.entries(modules)
+  .map(([name, source]) => `${name}:${String(source)}`)
+  .join(",")}})`;
 
 const html = markup(STYLES, script);
 
@@ -30,7 +32,13 @@ const policy = [
 
 /** The page holds no data. It asks for that with the owner's token. */
 export function sendPage(response: ServerResponse): void {
-  response.writeHead(200, { "content-type": "text/html; charset=utf-8", "content-security-policy": policy, "referrer-policy": "same-origin" }).end(html);
+  response
+    .writeHead(200, {
+      "content-type": "text/html; charset=utf-8",
+      "content-security-policy": policy,
+      "referrer-policy": "same-origin",
+    })
+    .end(html);
 }
 
 function hashSource(text: string): string {

@@ -13,7 +13,10 @@ import { answerOwner, connectionTo, type HubParts } from "./owner.js";
 import { sendPage } from "./page.js";
 import type { Sockets } from "./sockets.js";
 
-const flowRequest = z.object({ id: z.string(), flow: z.object({ op: z.string(), slug: z.string(), hash: z.optional(z.string()) }) });
+const flowRequest = z.object({
+  id: z.string(),
+  flow: z.object({ op: z.string(), slug: z.string(), hash: z.optional(z.string()) }),
+});
 
 /** Every address that the hub answers on, and the credential that each needs. */
 export function serveRoutes(server: Server, hub: HubParts, sockets: Sockets): void {
@@ -23,7 +26,10 @@ export function serveRoutes(server: Server, hub: HubParts, sockets: Sockets): vo
 
   function requireToken(role: Role, request: IncomingMessage): void {
     if (hub.credentials.accepts(role, bearerToken(request))) return;
-    throw failures.refusal(request, `This needs the ${role} token, as "Authorization: Bearer <token>". "intentic-host hub token ${role}" makes a new one.`);
+    throw failures.refusal(
+      request,
+      `This needs the ${role} token, as "Authorization: Bearer <token>". "intentic-host hub token ${role}" makes a new one.`,
+    );
   }
 
   function enroll(request: IncomingMessage, response: ServerResponse): void {
@@ -74,7 +80,8 @@ export function serveRoutes(server: Server, hub: HubParts, sockets: Sockets): vo
 
   server.on("upgrade", (request, stream, head) => {
     stream.on("error", () => {});
-    const refuse = (status: string): void => void stream.end(`HTTP/1.1 ${status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`, () => stream.destroy());
+    const refuse = (status: string): void =>
+      void stream.end(`HTTP/1.1 ${status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`, () => stream.destroy());
     try {
       checkHostAndOrigin(request, hubUrl);
     } catch {

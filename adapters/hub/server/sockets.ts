@@ -52,7 +52,8 @@ export function createSockets(computers: Computers, links: Links, helloMs: numbe
   }
 
   return {
-    accept: (request, stream, head) => server.handleUpgrade(request, stream, head, (socket) => awaitHello(socket, stream)),
+    accept: (request, stream, head) =>
+      server.handleUpgrade(request, stream, head, (socket) => awaitHello(socket, stream)),
     close: () => {
       for (const socket of anonymous) socket.terminate();
       server.close();

@@ -9,7 +9,13 @@ const FORMAT_VERSION = 1;
 const hash = z.string().check(z.regex(/^[0-9a-f]{64}$/));
 
 export const switchValue = z.enum(["on", "off"]);
-export const factsSchema = z.object({ os: z.string(), arch: z.string(), shell: z.string(), home: z.string(), roots: z.array(z.string()) });
+export const factsSchema = z.object({
+  os: z.string(),
+  arch: z.string(),
+  shell: z.string(),
+  home: z.string(),
+  roots: z.array(z.string()),
+});
 export const toolListSchema = z.object({ tools: z.array(z.unknown()) });
 
 const computerSchema = z.object({
@@ -40,7 +46,11 @@ export class Store {
 
   constructor(folder: string | undefined) {
     this.#file = folder === undefined ? undefined : join(folder, "hub.json");
-    this.#state = (this.#file === undefined ? undefined : load(this.#file)) ?? { version: FORMAT_VERSION, tokenHashes: {}, computers: [] };
+    this.#state = (this.#file === undefined ? undefined : load(this.#file)) ?? {
+      version: FORMAT_VERSION,
+      tokenHashes: {},
+      computers: [],
+    };
   }
 
   get state(): Readonly<State> {
@@ -57,7 +67,8 @@ export class Store {
 }
 
 function load(file: string): State | undefined {
-  const damaged = (cause: string): Error => new Error(`Cannot use ${file}: ${cause}. Repair it, or move it away and pair the computers again.`);
+  const damaged = (cause: string): Error =>
+    new Error(`Cannot use ${file}: ${cause}. Repair it, or move it away and pair the computers again.`);
   let stored: unknown;
   try {
     stored = JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, ""));
@@ -66,7 +77,8 @@ function load(file: string): State | undefined {
     throw damaged(error instanceof SyntaxError ? "it is not valid JSON" : messageOf(error));
   }
   const version = z.object({ version: z.number() }).safeParse(stored).data?.version ?? 0;
-  if (version > FORMAT_VERSION) throw new Error(`${file} is in format ${version}, written by a newer intentic-host. Upgrade to use it.`);
+  if (version > FORMAT_VERSION)
+    throw new Error(`${file} is in format ${version}, written by a newer intentic-host. Upgrade to use it.`);
   const parsed = stateSchema.safeParse(stored);
   if (!parsed.success) throw damaged(`"${parsed.error.issues[0]?.path.join(".")}" is missing or wrong`);
   return parsed.data;

@@ -19,14 +19,22 @@ function isAuthority(pem: string): boolean {
 
 /** The CAs that the user or an administrator added. A keychain also holds distrusted ones, so macOS is asked about each. */
 export async function keychainCertificates({ runner }: Pick<Surroundings, "runner">): Promise<string[]> {
-  const { stdout } = await runner.run({ file: SECURITY, args: ["find-certificate", "-a", "-p"], timeoutMs: DEADLINE_MS });
+  const { stdout } = await runner.run({
+    file: SECURITY,
+    args: ["find-certificate", "-a", "-p"],
+    timeoutMs: DEADLINE_MS,
+  });
   return withTempFolder(async (folder) => {
     const file = join(folder, "candidate.pem");
     const trusted: string[] = [];
     for (const pem of certificatesIn(stdout).filter(isAuthority).slice(0, MAX_CANDIDATES)) {
       await writeFile(file, pem);
       // -l: the certificate may be a CA. -L: fetch nothing.
-      const { code } = await runner.run({ file: SECURITY, args: ["verify-cert", "-c", file, "-p", "ssl", "-l", "-L", "-q"], timeoutMs: DEADLINE_MS });
+      const { code } = await runner.run({
+        file: SECURITY,
+        args: ["verify-cert", "-c", file, "-p", "ssl", "-l", "-L", "-q"],
+        timeoutMs: DEADLINE_MS,
+      });
       if (code === 0) trusted.push(pem);
     }
     return trusted;

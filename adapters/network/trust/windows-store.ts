@@ -14,7 +14,7 @@ const HEADER_BYTES = 12;
 
 /** A stored certificate is a list of properties, each an id, a reserved word, a length and the bytes. */
 function certificateIn(blob: Buffer): string[] {
-  for (let at = 0; at + HEADER_BYTES <= blob.length; ) {
+  for (let at = 0; at + HEADER_BYTES <= blob.length;) {
     const end = at + HEADER_BYTES + blob.readUInt32LE(at + 8);
     if (blob.readUInt32LE(at) === CERTIFICATE_PROPERTY) return [toPem(blob.subarray(at + HEADER_BYTES, end))];
     at = end;
@@ -25,8 +25,12 @@ function certificateIn(blob: Buffer): string[] {
 /** The trusted roots, less the distrusted. They are read from the registry, because companies often restrict PowerShell. */
 export async function storeCertificates(where: Pick<Surroundings, "machine" | "runner">): Promise<string[]> {
   const read = async (store: string): Promise<string[]> => {
-    const results = await Promise.all(LOCATIONS.map((location) => reg(where, "query", `${location}\\${store}\\Certificates`, "/s")));
-    const blobs = results.flatMap(({ stdout }) => [...stdout.toString("latin1").matchAll(/^\s+Blob\s+REG_BINARY\s+([\dA-F]+)/gim)]);
+    const results = await Promise.all(
+      LOCATIONS.map((location) => reg(where, "query", `${location}\\${store}\\Certificates`, "/s")),
+    );
+    const blobs = results.flatMap(({ stdout }) => [
+      ...stdout.toString("latin1").matchAll(/^\s+Blob\s+REG_BINARY\s+([\dA-F]+)/gim),
+    ]);
     return blobs.flatMap(([, hex = ""]) => certificateIn(Buffer.from(hex, "hex")));
   };
   const [roots, distrusted] = await Promise.all([read("Root"), read("Disallowed")]);

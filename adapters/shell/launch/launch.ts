@@ -62,12 +62,14 @@ export function lendChunks(stream: Readable | null, read: (chunk: Buffer) => voi
   return stream?.on("data", (chunk: Buffer) => {
     read(chunk);
     const ownsItsMemory = chunk.length >= LARGE_CHUNK_BYTES && chunk.length === chunk.buffer.byteLength;
-    if (ownsItsMemory && process.versions["bun"]) (chunk.buffer as { transfer?(length: number): unknown }).transfer?.(0);
+    if (ownsItsMemory && process.versions["bun"])
+      (chunk.buffer as { transfer?(length: number): unknown }).transfer?.(0);
   });
 }
 
 export function refuseBacklog(unreadBytes: number): void {
-  if (unreadBytes > MAX_UNREAD_INPUT_BYTES) throw new Failure("It is not reading its input, and 8 MiB are already waiting, so nothing was written.");
+  if (unreadBytes > MAX_UNREAD_INPUT_BYTES)
+    throw new Failure("It is not reading its input, and 8 MiB are already waiting, so nothing was written.");
 }
 
 export function pipeInput(stdin: Writable | null): Pick<Launched, "write" | "closeInput"> {

@@ -21,7 +21,8 @@ export class MarkerSearch {
     if (at >= 0) return { before: bytes.subarray(0, at), after: bytes.subarray(at + this.#marker.length) };
     const end = bytes.subarray(1 - this.#marker.length);
     const start = end.lastIndexOf(SEPARATOR);
-    if (start < 0 || !end.subarray(start).equals(this.#marker.subarray(0, end.length - start))) return { before: bytes };
+    if (start < 0 || !end.subarray(start).equals(this.#marker.subarray(0, end.length - start)))
+      return { before: bytes };
     this.#held = Buffer.from(end.subarray(start));
     return { before: bytes.subarray(0, bytes.length - this.#held.length) };
   }

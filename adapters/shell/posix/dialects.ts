@@ -16,8 +16,14 @@ function bourne(builtin: string, cat: string): Dialect {
   return {
     announcesEnd: false,
     args({ path }) {
-      const extendPath = path.map(shQuote).map((folder) => `case :$PATH: in *:${folder}:*) ;; *) PATH=\${PATH:+$PATH:}${folder};; esac; `);
-      return ["-l", "-c", `${extendPath.join("")}export PATH; eval "$(exec ${shQuote(cat)} <&${SCRIPT_FD})"; eval "$${COMMAND}"`];
+      const extendPath = path
+        .map(shQuote)
+        .map((folder) => `case :$PATH: in *:${folder}:*) ;; *) PATH=\${PATH:+$PATH:}${folder};; esac; `);
+      return [
+        "-l",
+        "-c",
+        `${extendPath.join("")}export PATH; eval "$(exec ${shQuote(cat)} <&${SCRIPT_FD})"; eval "$${COMMAND}"`,
+      ];
     },
     // The line sent back says that the command began, even if the profile sent both streams elsewhere.
     // The braces make a script that arrived in part a syntax error. The space keeps a leading dash from being an option of `eval`.
@@ -30,10 +36,13 @@ function fish(cat: string): Dialect {
   return {
     announcesEnd: false,
     args({ path }) {
-      const extendPath = path.map(fishQuote).map((folder) => `contains -- ${folder} $PATH; or set -gx PATH $PATH ${folder}; `);
+      const extendPath = path
+        .map(fishQuote)
+        .map((folder) => `contains -- ${folder} $PATH; or set -gx PATH $PATH ${folder}; `);
       return ["-l", "-c", `${extendPath.join("")}eval (${fishQuote(cat)} <&${SCRIPT_FD} | string collect)`];
     },
-    script: ({ command, folder, marker }) => `begin; builtin cd ${fishQuote(folder)}; or exit; ${announce("builtin printf", marker)}\neval ${fishQuote(command)}\nend`,
+    script: ({ command, folder, marker }) =>
+      `begin; builtin cd ${fishQuote(folder)}; or exit; ${announce("builtin printf", marker)}\neval ${fishQuote(command)}\nend`,
   };
 }
 

@@ -19,14 +19,20 @@ const LINGER_MS = 200;
  */
 function supervisor(cat: string, marker: string, withInput: boolean): string {
   const signals = "HUP INT QUIT TERM";
-  const relay = (redirect: string): string => `{ trap '' ${signals}; ${cat} || exec ${cat} >/dev/null; } ${redirect} 3<&- 4>&- 5>&-`;
+  const relay = (redirect: string): string =>
+    `{ trap '' ${signals}; ${cat} || exec ${cat} >/dev/null; } ${redirect} 3<&- 4>&- 5>&-`;
   const report = `printf '\\036%s\\036%0${CODE_DIGITS}d' ${marker}`;
   const shell = `{ trap : ${signals}; (exec "$@" ${SCRIPT_FD}<&3 2>&1 >&4 3<&- 4>&- 5>&-); set -- $?; ${report} $1; ${report} $1 >&4; }`;
   const input = withInput ? `${cat} 3<&- 4>&- 5>&- | ` : "";
   return `exec 5>&2 2>/dev/null; trap : ${signals}; { trap : ${signals}; ${input}${shell} | ${relay(">&5")}; } 4>&1 | ${relay("")}`;
 }
 
-export async function launchRelayed(runner: ProcessRunner, cat: string, { argv, cwd, env, onOutput }: LaunchSpec, withInput: boolean): Promise<Launched> {
+export async function launchRelayed(
+  runner: ProcessRunner,
+  cat: string,
+  { argv, cwd, env, onOutput }: LaunchSpec,
+  withInput: boolean,
+): Promise<Launched> {
   const marker = randomUUID();
   const child = await runner.start({
     file: "/bin/sh",
@@ -49,11 +55,16 @@ export async function launchRelayed(runner: ProcessRunner, cat: string, { argv, 
           filter.flush();
           resolve(undefined);
         };
-        lendChunks(child.process[name], (chunk) => filter.feed(chunk))?.on("error", closed).on("close", closed);
+        lendChunks(child.process[name], (chunk) => filter.feed(chunk))
+          ?.on("error", closed)
+          .on("close", closed);
       }),
   );
   const reported = Promise.all(reports).then(async ([code]) => code ?? exitCodeOf(await child.exited));
-  const killed = child.exited.then((exit) => new Promise<number>((resolve) => setTimeout(() => setImmediate(resolve, exitCodeOf(exit)), LINGER_MS).unref()));
+  const killed = child.exited.then(
+    (exit) =>
+      new Promise<number>((resolve) => setTimeout(() => setImmediate(resolve, exitCodeOf(exit)), LINGER_MS).unref()),
+  );
   const exited = Promise.race([reported, killed]);
   void exited.then(() => {
     // An acknowledgement that arrived with the last output is read within this turn.

@@ -8,7 +8,8 @@ const LENGTH_DIGITS = 10;
 
 function open(source: ScriptSource): string {
   if (source === "stdin") return "[Console]::OpenStandardInput()";
-  if (source === "descriptor") return `[IO.FileStream]::new([Microsoft.Win32.SafeHandles.SafeFileHandle]::new([IntPtr]${SCRIPT_FD}, $true), [IO.FileAccess]::Read)`;
+  if (source === "descriptor")
+    return `[IO.FileStream]::new([Microsoft.Win32.SafeHandles.SafeFileHandle]::new([IntPtr]${SCRIPT_FD}, $true), [IO.FileAccess]::Read)`;
   return `[IO.FileStream]::new(${quote(source.file)}, 'Open', 'Read', 'Delete', 4096, 'DeleteOnClose')`;
 }
 
@@ -55,7 +56,12 @@ function setUp({ path, input }: Boot, platform: Platform): string {
   return [
     "$global:OutputEncoding = [Text.UTF8Encoding]::new($false)",
     "try { [Console]::OutputEncoding = $OutputEncoding; [Console]::InputEncoding = $OutputEncoding } catch {}",
-    ...(input === "terminal" ? [] : ["$global:ProgressPreference = 'SilentlyContinue'", "if (Test-Path variable:PSStyle) { $PSStyle.OutputRendering = 'PlainText' }"]),
+    ...(input === "terminal"
+      ? []
+      : [
+          "$global:ProgressPreference = 'SilentlyContinue'",
+          "if (Test-Path variable:PSStyle) { $PSStyle.OutputRendering = 'PlainText' }",
+        ]),
     `foreach ($folder in @(${path.map(quote).join(", ")})) { if (($env:PATH -split '${separator}') -notcontains $folder) { $env:PATH += '${separator}' + $folder } }`,
   ].join("; ");
 }
@@ -75,7 +81,8 @@ const REHEARSAL = `[Text.Encoding]::UTF8.GetBytes([char]0 + $PWD.ProviderPath + 
 
 /** It holds no double quote, which Windows' two layers of quoting would disagree about. */
 function bootstrap(boot: Boot, platform: Platform): string {
-  const run = (stream: string): string => `$__command = & $__accept (& $__receive (${stream})); . $__command${boot.input === "terminal" ? "" : " | Out-Default"}`;
+  const run = (stream: string): string =>
+    `$__command = & $__accept (& $__receive (${stream})); . $__command${boot.input === "terminal" ? "" : " | Out-Default"}`;
   const rehearsal = `& { $b = ${REHEARSAL}; [IO.MemoryStream]::new([Text.Encoding]::UTF8.GetBytes($b.Length.ToString('d${LENGTH_DIGITS}')) + $b) }`;
   return [
     `& { ${setUp(boot, platform)} }`,

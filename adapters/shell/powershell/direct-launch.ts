@@ -11,10 +11,16 @@ export interface Drain {
 }
 
 /** Starts the shell on Node's own pipes, which on Windows are real ones. The script goes first on stdin. */
-export async function launchDirect(runner: ProcessRunner, drain: Drain, { argv: [file = "", ...args], cwd, env, onOutput }: LaunchSpec, withInput: boolean): Promise<Launched> {
+export async function launchDirect(
+  runner: ProcessRunner,
+  drain: Drain,
+  { argv: [file = "", ...args], cwd, env, onOutput }: LaunchSpec,
+  withInput: boolean,
+): Promise<Launched> {
   const child = await runner.start({ file, args, cwd, env, stdio: ["pipe", "pipe", "pipe"], keepTree: true });
   const { stdin } = child.process;
-  for (const name of STREAMS) lendChunks(child.process[name], (chunk) => onOutput(name, chunk))?.on("error", () => undefined);
+  for (const name of STREAMS)
+    lendChunks(child.process[name], (chunk) => onOutput(name, chunk))?.on("error", () => undefined);
   const closed = new Promise((resolve) => child.process.once("close", resolve));
   const exited = child.exited.then(async (exit) => {
     await Promise.race([closed, new Promise((resolve) => setTimeout(() => setImmediate(resolve), LINGER_MS).unref())]);

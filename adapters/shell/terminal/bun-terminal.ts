@@ -3,7 +3,10 @@ import { exitCodeOf, type OpenTerminal, refuseBacklog, TERMINAL_NAME } from "../
 
 /** The part of Bun that is used. */
 declare const Bun: {
-  spawn(argv: readonly string[], options: object): {
+  spawn(
+    argv: readonly string[],
+    options: object,
+  ): {
     readonly pid: number;
     readonly exited: Promise<number>;
     readonly exitCode: number | null;
@@ -27,7 +30,8 @@ export const openBunTerminal: OpenTerminal = ({ argv, cwd, env, onOutput }, { co
       name: TERMINAL_NAME,
       cols: columns,
       rows,
-      data: (_terminal: unknown, bytes: Uint8Array) => onOutput("stdout", Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)),
+      data: (_terminal: unknown, bytes: Uint8Array) =>
+        onOutput("stdout", Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)),
       drain: () => (backlog = 0),
       exit: () => onClosed(),
     },

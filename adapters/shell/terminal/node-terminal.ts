@@ -5,7 +5,11 @@ import { type OpenTerminal, refuseBacklog, TERMINAL_NAME } from "../launch/launc
 
 /** The part of node-pty that is used. The package is optional, so its own types may be absent. */
 interface NodePty {
-  spawn(file: string, args: string[], options: object): {
+  spawn(
+    file: string,
+    args: string[],
+    options: object,
+  ): {
     readonly pid: number;
     readonly fd: number;
     write(text: string): void;
@@ -43,7 +47,9 @@ export function loadNodeTerminal(): OpenTerminal {
     const defined = Object.fromEntries(Object.entries(env).filter(([, value]) => value !== undefined));
     const pty = library.spawn(file, args, { name: TERMINAL_NAME, cols: columns, rows, cwd, env: defined });
     pty.onData((data) => onOutput("stdout", Buffer.from(data)));
-    const exited = new Promise<number>((resolve) => pty.onExit(({ exitCode, signal }) => resolve(signal ? 128 + signal : exitCode)));
+    const exited = new Promise<number>((resolve) =>
+      pty.onExit(({ exitCode, signal }) => resolve(signal ? 128 + signal : exitCode)),
+    );
     if (process.platform === "win32") return { pid: pty.pid, exited, write: (text) => pty.write(text) };
     let open = true;
     pty.on("close", () => (open = false));

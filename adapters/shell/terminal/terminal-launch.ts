@@ -11,7 +11,12 @@ import { loadTerminal } from "./terminal.js";
 const OPEN_SCRIPT = `exec ${SCRIPT_FD}<"$1"; command -p rm -f -- "$1"; shift; exec "$@"`;
 
 /** A terminal library passes on no extra descriptor, so the script waits in a private file, which is removed once it is open. */
-export async function launchOnTerminal({ machine, runner }: Surroundings, specFor: (source: ScriptSource) => LaunchSpec, size: TerminalSize, script: string): Promise<ShellProcess> {
+export async function launchOnTerminal(
+  { machine, runner }: Surroundings,
+  specFor: (source: ScriptSource) => LaunchSpec,
+  size: TerminalSize,
+  script: string,
+): Promise<ShellProcess> {
   const open = await loadTerminal();
   const folder = join(machine.stateDir, "running");
   const file = join(folder, `${randomUUID()}.script`);
@@ -23,7 +28,14 @@ export async function launchOnTerminal({ machine, runner }: Surroundings, specFo
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
     await writeFile(file, script, { mode: 0o600, flag: "wx" });
-    child = open({ ...spec, env: marked.env, argv: windows ? spec.argv : ["/bin/sh", "-c", OPEN_SCRIPT, "intentic-host-job", file, ...spec.argv] }, size);
+    child = open(
+      {
+        ...spec,
+        env: marked.env,
+        argv: windows ? spec.argv : ["/bin/sh", "-c", OPEN_SCRIPT, "intentic-host-job", file, ...spec.argv],
+      },
+      size,
+    );
   } catch (error) {
     await removeScript();
     throw new StartFailure("The terminal", error);

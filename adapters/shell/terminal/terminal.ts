@@ -9,7 +9,9 @@ export const loadTerminal = lazy(async (): Promise<OpenTerminal> => {
     return (await import("./node-terminal.js")).loadNodeTerminal();
   } catch (error) {
     const cause = messageOf(error).split("\n", 1)[0];
-    throw new Failure(`Terminal jobs need the optional package node-pty, which did not load (${cause}). Reinstall intentic-host with its optional dependencies; jobs without a terminal still work.`);
+    throw new Failure(
+      `Terminal jobs need the optional package node-pty, which did not load (${cause}). Reinstall intentic-host with its optional dependencies; jobs without a terminal still work.`,
+    );
   }
 });
 
