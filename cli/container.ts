@@ -13,6 +13,7 @@ import { systemClock } from "../adapters/system/clock.js";
 import { createShell } from "../adapters/shell/shell.js";
 import type { Log } from "../ports/audit.js";
 import type { AutostartPort } from "../ports/autostart.js";
+import type { ConfinementPort } from "../ports/confinement.js";
 import { type Lazy, lazy } from "../ports/lazy.js";
 import type { Machine, Platform } from "../ports/machine.js";
 import type { Ports } from "../ports/ports.js";
@@ -34,6 +35,12 @@ const onFirstUse =
   (around) =>
     lazy(() => load(around));
 
+const confinementFor = onFirstUse(async (around): Promise<ConfinementPort> =>
+  around.machine.platform === "linux"
+    ? (await import("../adapters/confinement/bubblewrap.js")).createBubblewrap(around)
+    : (await import("../adapters/confinement/unavailable.js")).noConfinement,
+);
+
 const CHOICES: Choices = {
   machine: { default: ({ machine }) => machine },
   clock: { default: ({ clock }) => clock },
@@ -41,7 +48,7 @@ const CHOICES: Choices = {
   audit: { default: ({ machine, log }) => createAuditFile(machine.stateDir, log) },
   limits: { default: ({ machine }) => createLimitsFile(machine.stateDir) },
   paths: { default: () => nodePaths },
-  shell: { default: createShell },
+  shell: { default: (around) => createShell({ ...around, confinement: confinementFor(around) }) },
 
   fs: { default: ({ machine }) => createNodeFs(machine.stateDir) },
   history: { default: (around) => new Journal(around) },
@@ -99,6 +106,7 @@ const CHOICES: Choices = {
 export interface Assembly extends Surroundings {
   readonly ports: Ports;
   readonly autostart: Lazy<AutostartPort>;
+  readonly confinement: Lazy<ConfinementPort>;
 }
 
 /** Chooses this platform's adapter for each port. Each call has its own container, so two agents share nothing. */
@@ -112,5 +120,5 @@ export function assemble(machine: Machine, log: Log = createLogFile(machine.stat
   const { autostart, ...ports } = Object.fromEntries(
     Object.keys(CHOICES).map((token) => [token, scope.resolve(token)]),
   ) as unknown as Adapters;
-  return { ...around, ports, autostart };
+  return { ...around, ports, autostart, confinement: confinementFor(around) };
 }

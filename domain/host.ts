@@ -2,16 +2,16 @@ import type { Ports } from "../ports/ports.js";
 import { type HostContext, Resources } from "./calls/resources.js";
 import { recoverFlows } from "./flows/recover.js";
 import { CARD_REMEDIES, FLAG_REMEDIES } from "./grant/refusal.js";
-import { Surveyor } from "./grant/policy-resolver.js";
-import { Link, type LinkSurroundings } from "./link/link.js";
+import { PolicyResolver } from "./grant/policy-resolver.js";
+import { Link, type LinkDeps, type Links } from "./link/link.js";
 
 export type { Link };
 
 /** This computer, as every door sees it. */
-export class Host {
+export class Host implements Links {
   /** Starts each call id, since several processes share one audit log. */
   readonly callPrefix: string;
-  readonly #around: LinkSurroundings;
+  readonly #deps: LinkDeps;
   readonly #links = new Map<string, Link>();
 
   constructor(ports: Ports) {
@@ -19,9 +19,9 @@ export class Host {
       .toString(36)
       .padStart(7, "0")}-`;
     let calls = 0;
-    this.#around = {
+    this.#deps = {
       ports,
-      surveyor: new Surveyor(ports),
+      resolver: new PolicyResolver(ports),
       hostResources: new Resources<HostContext>({ ports }),
       nextCallId: () => this.callPrefix + ++calls,
     };
@@ -30,7 +30,7 @@ export class Host {
   /** The link of this name, made on first use. `grantedBy` decides what its refusals tell the owner to change. */
   link(name: string, grantedBy: "card" | "flags" = "card"): Link {
     const link =
-      this.#links.get(name) ?? new Link(name, this.#around, grantedBy === "card" ? CARD_REMEDIES : FLAG_REMEDIES);
+      this.#links.get(name) ?? new Link(name, this.#deps, grantedBy === "card" ? CARD_REMEDIES : FLAG_REMEDIES);
     this.#links.set(name, link);
     return link;
   }
@@ -48,13 +48,13 @@ export class Host {
 
   /** Takes up the flows that an earlier agent left running, and clears away its drafts. */
   async recover(): Promise<void> {
-    const { ports, hostResources } = this.#around;
+    const { ports, hostResources } = this.#deps;
     await Promise.all([recoverFlows(ports, hostResources), ports.history.tidy()]);
   }
 
   async close(): Promise<void> {
     // The links stay known, so that a socket which reconnects meanwhile finds its link closed.
     await Promise.all([...this.#links.values()].map((link) => link.close("The agent was stopped.")));
-    await this.#around.hostResources.close();
+    await this.#deps.hostResources.close();
   }
 }

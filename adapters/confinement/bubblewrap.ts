@@ -1,21 +1,23 @@
 import { Failure, messageOf } from "../../ports/failure.js";
-import type { Environment } from "../../ports/machine.js";
+import type { ConfinementPort, Enclosure, EnclosureRequest } from "../../ports/confinement.js";
+import type { Environment, Machine } from "../../ports/machine.js";
 import { Unconfinable } from "../../ports/shell.js";
 import { findProgram } from "../process/find-program.js";
 import type { ProcessRunner } from "../process/runner.js";
-import type { Surroundings } from "../process/surroundings.js";
-import { shQuote } from "../shell/posix/dialects.js";
-import type { Enclosure } from "../shell/launch/launch.js";
-import { confinedView, type ViewRequest } from "./confined-view.js";
+import { shQuote } from "../process/sh-quote.js";
+import { confinedView } from "./confined-view.js";
 import { statsOf, trace } from "./links.js";
 import type { MountKind, Mounts } from "./mounts.js";
+import { LIFT, unconfinable } from "./unavailable.js";
 
-type Around = Pick<Surroundings, "machine" | "runner">;
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 /** bubblewrap's time grows with the square of this. */
 const MAX_MOUNTS = 1500;
 const CHECKS_PER_ARGUMENT = 10;
-const LIFT = "or lift the confinement with `intentic-host limit`";
 
 /** The network is shared on purpose. No new session is needed: the command has no terminal, or one of its own. */
 const ISOLATION = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--cap-drop", "ALL"];
@@ -40,11 +42,7 @@ function confinedEnvironment(env: Environment, mounts: Mounts): Environment {
 /** Only a success is remembered, so that installing bubblewrap takes effect at once. */
 const working = new WeakMap<ProcessRunner, string>();
 
-async function findBubblewrap({ machine, runner }: Around): Promise<string> {
-  if (machine.platform !== "linux")
-    throw new Failure(
-      `Confinement needs bubblewrap, which exists only on Linux. The owner can run the agent under WSL or a Linux VM, ${LIFT}.`,
-    );
+async function findBubblewrap({ machine, runner }: Deps): Promise<string> {
   const file = findProgram(machine, "bwrap");
   if (!file)
     throw new Failure(
@@ -61,11 +59,6 @@ async function findBubblewrap({ machine, runner }: Around): Promise<string> {
   }
   working.set(runner, file);
   return file;
-}
-
-/** Why confined commands would be refused on this computer, with the fix. */
-export function confinementProblem(around: Around): Promise<string | undefined> {
-  return findBubblewrap(around).then(() => undefined, messageOf);
 }
 
 const isFolderOrMissing = (path: string): boolean => statsOf(path)?.isDirectory() ?? true;
@@ -104,7 +97,7 @@ function verification(mounts: Mounts, folders: readonly string[]): string[] {
 }
 
 /** Ctrl+C reaches everything on the terminal, and would end bubblewrap itself. Only the command should hear it. */
-async function shieldFromKeys({ runner }: Around): Promise<{ outside: string[]; inside: string[] }> {
+async function shieldFromKeys({ runner }: Deps): Promise<{ outside: string[]; inside: string[] }> {
   const inside = ["/usr/bin/env", "--default-signal=INT,QUIT"];
   const probe = await runner
     .run({ file: "/usr/bin/env", args: [...inside.slice(1), "/bin/sh", "-c", ":"], timeoutMs: 5000 })
@@ -114,14 +107,10 @@ async function shieldFromKeys({ runner }: Around): Promise<{ outside: string[]; 
     : { outside: [], inside: [] };
 }
 
-/** Throws a `Failure` where a command can't be confined. */
-export async function confine(
-  around: Around,
-  request: ViewRequest & { readonly terminal: boolean },
-): Promise<Enclosure> {
-  const { machine } = around;
-  const bwrap = await findBubblewrap(around).catch((error: unknown) => {
-    throw new Unconfinable(`Commands must be confined on this computer, so this one was not run. ${messageOf(error)}`);
+async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure> {
+  const { machine } = deps;
+  const bwrap = await findBubblewrap(deps).catch((error: unknown) => {
+    throw unconfinable(messageOf(error));
   });
   const mounts = await confinedView(machine, request);
   const planned = mounts.sorted();
@@ -130,7 +119,7 @@ export async function confine(
       `Confining this command would take ${planned.length} mounts, and the most is ${MAX_MOUNTS}. The owner can allow narrower folders, or hide whole folders instead of many files.`,
     );
   }
-  const { outside, inside } = request.terminal ? await shieldFromKeys(around) : { outside: [], inside: [] };
+  const { outside, inside } = request.terminal ? await shieldFromKeys(deps) : { outside: [], inside: [] };
   const sealed = planned.filter(([path, kind]) => kind === "cover" && isFolderOrMissing(path)).map(([path]) => path);
   const home = trace(machine.home);
   const argv = [
@@ -153,5 +142,12 @@ export async function confine(
     argv,
     env: confinedEnvironment(machine.env, mounts),
     key: JSON.stringify([argv, planned.map(([path]) => identity(path))]),
+  };
+}
+
+export function createBubblewrap(deps: Deps): ConfinementPort {
+  return {
+    enclose: (request) => enclose(deps, request),
+    problem: () => findBubblewrap(deps).then(() => undefined, messageOf),
   };
 }

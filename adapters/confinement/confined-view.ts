@@ -1,21 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path/posix";
+import type { EnclosureRequest } from "../../ports/confinement.js";
 import type { Machine } from "../../ports/machine.js";
 import type { Confinement } from "../../ports/permit.js";
-import type { LoginShell } from "../shell/login-shell.js";
-import { scanProfile } from "../shell/profile-scan.js";
 import { findHidden, findRepositories } from "./folder-search.js";
 import { isWithin, statsOf, trace } from "./links.js";
 import { Mounts } from "./mounts.js";
 import { shownPlaces } from "./shown-places.js";
-
-export interface ViewRequest {
-  readonly confinement: Confinement;
-  readonly cwd: string;
-  readonly shell: LoginShell;
-  readonly signal: AbortSignal;
-}
 
 const SOCKET_VARIABLES = [
   "DBUS_SESSION_BUS_ADDRESS",
@@ -91,7 +83,7 @@ function anchorsOf({ hide }: Confinement, home: string): string[] {
 /** Works out what a confined command sees, from the file system as it is now. */
 export async function confinedView(
   machine: Machine,
-  { confinement, cwd, shell, signal }: ViewRequest,
+  { confinement, cwd, shell, signal }: EnclosureRequest,
 ): Promise<Mounts> {
   const mounts = new Mounts();
   const isKernels = (path: string): boolean => isWithin("/proc", path) || isWithin("/dev", path);
@@ -108,8 +100,8 @@ export async function confinedView(
   mounts.kinds.set("/run", "scratch").set("/dev", "dev").set("/proc", "proc");
   for (const folder of folders) mounts.kinds.set(folder, confinement.writable ? "write" : "read");
 
-  const profile = scanProfile(machine, shell, (file) => !isAllowed(trace(file).real));
-  const programFolders = [...profile.path, dirname(shell.file), dirname(trace(shell.file).real)];
+  const profilePath = shell.profilePath((file) => !isAllowed(trace(file).real));
+  const programFolders = [...profilePath, dirname(shell.file), dirname(trace(shell.file).real)];
   for (const place of shownPlaces(machine, programFolders))
     mounts.show(place, isAllowed, (path) => isSecret(path) || isWithin(path, home.real));
 

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { parse } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Enclosure, ShellNeeds } from "../../ports/confinement.js";
 import { messageOf } from "../../ports/failure.js";
 import { searchPath } from "../../ports/machine.js";
 import type { PathPermit } from "../../ports/permit.js";
@@ -14,14 +15,14 @@ import {
   type TerminalSize,
 } from "../../ports/shell.js";
 import { findProgram } from "../process/find-program.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { ShellDeps } from "./deps.js";
 import { posixDialect } from "./posix/dialects.js";
 import { launchRelayed } from "./posix/relayed-launch.js";
 import { launchDirect } from "./powershell/direct-launch.js";
 import { powerShellDialect } from "./powershell/dialect.js";
 import { powerShellEnvironment, systemProgram } from "../process/windows-programs.js";
 import type { Boot, Dialect } from "./launch/dialect.js";
-import { type Enclosure, type Launched, type LaunchSpec, STREAMS } from "./launch/launch.js";
+import { type Launched, type LaunchSpec, STREAMS } from "./launch/launch.js";
 import type { LoginShell } from "./login-shell.js";
 import { ChatterFilter, EndFilter } from "./launch/markers.js";
 import { fingerprint, scanProfile } from "./profile-scan.js";
@@ -34,24 +35,22 @@ interface WaitingShell extends Launched {
 
 /** Runs each command in a login shell of its own. */
 export class Commands {
-  readonly #around: Surroundings;
+  readonly #deps: ShellDeps;
   readonly #shell: LoginShell;
   readonly #cat: string;
   readonly #dialect: Dialect;
   readonly #spares: Spares<WaitingShell>;
   #turn: Promise<void> = Promise.resolve();
 
-  constructor(around: Surroundings, shell: LoginShell) {
-    this.#around = around;
+  constructor(deps: ShellDeps, shell: LoginShell) {
+    this.#deps = deps;
     this.#shell = shell;
     // PowerShell takes longer to start than a model pauses between calls, so it is started two commands ahead.
     this.#spares = new Spares(shell.family === "powershell" ? 2 : 1);
     this.#cat =
-      ["/bin/cat", "/usr/bin/cat"].find((path) => existsSync(path)) ?? findProgram(around.machine, "cat") ?? "cat";
+      ["/bin/cat", "/usr/bin/cat"].find((path) => existsSync(path)) ?? findProgram(deps.machine, "cat") ?? "cat";
     this.#dialect =
-      shell.family === "powershell"
-        ? powerShellDialect(around.machine.platform)
-        : posixDialect(shell.family, this.#cat);
+      shell.family === "powershell" ? powerShellDialect(deps.machine.platform) : posixDialect(shell.family, this.#cat);
   }
 
   async start(folder: PathPermit<"run">, spec: CommandSpec): Promise<RunningCommand> {
@@ -77,7 +76,7 @@ export class Commands {
     try {
       await this.#spares.fill(async () => {
         const enclosure = await this.#enclose(folder, false, until);
-        const { files } = scanProfile(this.#around.machine, this.#shell);
+        const { files } = scanProfile(this.#deps.machine, this.#shell);
         const before = fingerprint(files);
         return async () => ({
           shell: await this.#launch(enclosure, "closed", true),
@@ -86,20 +85,23 @@ export class Commands {
         });
       }, until);
     } catch (error) {
-      if (!until.aborted) this.#around.log(`No spare shell was started: ${messageOf(error)}`);
+      if (!until.aborted) this.#deps.log(`No spare shell was started: ${messageOf(error)}`);
     }
   }
 
   async #enclose({ confinement, path }: PathPermit<"run">, terminal: boolean, signal: AbortSignal): Promise<Enclosure> {
-    const { machine } = this.#around;
+    const { machine } = this.#deps;
     if (!confinement) return { argv: [], env: powerShellEnvironment(machine, this.#shell.file), key: "" };
-    const { confine } = await import("../confinement/bubblewrap.js");
-    return confine(this.#around, { confinement, cwd: path, shell: this.#shell, terminal, signal });
+    const shell: ShellNeeds = {
+      file: this.#shell.file,
+      profilePath: (mayRead) => scanProfile(machine, this.#shell, mayRead).path,
+    };
+    return (await this.#deps.confinement()).enclose({ confinement, cwd: path, shell, terminal, signal });
   }
 
   /** A login starts in the home folder. The script moves to the command's own, whatever the profile did. */
   #launchSpec({ argv, env }: Enclosure, boot: Omit<Boot, "path">, onOutput: LaunchSpec["onOutput"]): LaunchSpec {
-    const { machine } = this.#around;
+    const { machine } = this.#deps;
     const cwd = existsSync(machine.home) ? machine.home : parse(machine.home).root;
     // On Windows nothing resets PATH, and a long one would not fit on the command line.
     const path = machine.platform === "win32" ? [] : [...new Set(searchPath(machine))];
@@ -107,7 +109,7 @@ export class Commands {
   }
 
   async #launch(enclosure: Enclosure, input: "closed" | "pipe", spare = false): Promise<WaitingShell> {
-    const { machine, runner } = this.#around;
+    const { machine, runner } = this.#deps;
     const marker = randomUUID();
     let onOutput: CommandSpec["onOutput"] | undefined;
     const filter = (stream: OutputStream): { chatter: ChatterFilter; end: EndFilter } => {
@@ -159,7 +161,7 @@ export class Commands {
     const script = this.#dialect.script({ command: spec.command, folder, marker: undefined });
     const onOutput: LaunchSpec["onOutput"] = (stream, bytes) => spec.onOutput(stream, bytes);
     const launched = await launchOnTerminal(
-      this.#around,
+      this.#deps,
       (source) => this.#launchSpec(enclosure, { source, input: "terminal" }, onOutput),
       size,
       script,

@@ -1,6 +1,6 @@
 import { thisMachine } from "../../adapters/system/machine.js";
 import { recordOutcome } from "../../domain/audit/entry.js";
-import { createTurns } from "../../domain/files/path-locks.js";
+import { createPathLocks } from "../../domain/files/path-locks.js";
 import { chooseChange, undoChange } from "../../domain/files/undo.js";
 import { ownerPermit } from "../../domain/owner/owner-permit.js";
 import { quote } from "../../domain/common/text.js";
@@ -58,8 +58,8 @@ async function noSuchChange(history: HistoryPort, id: string | undefined): Promi
 }
 
 async function undoAsOwner(ports: Ports, change: Change): Promise<string> {
-  const shop = { ports, turns: createTurns({ ports }), signal: new AbortController().signal };
-  return undoChange(shop, change, (path, access) => ownerPermit(ports.paths, path, access));
+  const context = { ports, locks: createPathLocks({ ports }), signal: new AbortController().signal };
+  return undoChange(context, change, (path, access) => ownerPermit(ports.paths, path, access));
 }
 
 export async function undo(id: string | undefined): Promise<void> {

@@ -1,7 +1,6 @@
-import { confinementProblem } from "../../adapters/confinement/bubblewrap.js";
 import { readLimits } from "../../adapters/state/limits-file.js";
 import { thisMachine } from "../../adapters/system/machine.js";
-import { limitsFor } from "../../domain/grant/policy.js";
+import { limitsFor } from "../../domain/limits/link-limits.js";
 import { limitPhrases } from "../../domain/grant/effective-grant.js";
 import { quote } from "../../domain/common/text.js";
 import { Failure } from "../../ports/failure.js";
@@ -110,6 +109,6 @@ export async function limit(options: LimitOptions): Promise<void> {
       })),
   });
   show(limits, link);
-  const problem = confine ? await confinementProblem(assembly) : undefined;
+  const problem = confine ? await (await assembly.confinement()).problem() : undefined;
   if (problem !== undefined) say(`Warning: every command will be refused. ${problem}`);
 }

@@ -1,5 +1,5 @@
 import { thisMachine } from "../../adapters/system/machine.js";
-import { limitsFor } from "../../domain/grant/policy.js";
+import { limitsFor } from "../../domain/limits/link-limits.js";
 import { quote } from "../../domain/common/text.js";
 import { Failure } from "../../ports/failure.js";
 import { changeLimits, changeSet, changeSetsFrom, limitedLink } from "../agent/change-limits.js";

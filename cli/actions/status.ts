@@ -49,7 +49,7 @@ export async function status(json: boolean): Promise<void> {
   const [current, hosts, local] = await Promise.all([
     currentStatus(assembly),
     askEveryHost(assembly.machine, "report"),
-    new Host(assembly.ports).link(STDIO_LINK).standing(),
+    new Host(assembly.ports).link(STDIO_LINK).effectiveGrant(),
   ]);
   const servers = hosts.filter(({ name }) => name !== AGENT);
   const warnings = [

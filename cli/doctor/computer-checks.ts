@@ -2,7 +2,6 @@ import { access, constants, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { findBrowser } from "../../adapters/browser/find-browser.js";
 import { checkFleet } from "../../adapters/fleet/check.js";
-import { confinementProblem } from "../../adapters/confinement/bubblewrap.js";
 import { AUDIT_FILE } from "../../adapters/state/audit-file.js";
 import { isProgram } from "../../adapters/process/find-program.js";
 import { findLoginShell } from "../../adapters/shell/login-shell.js";
@@ -66,7 +65,7 @@ export async function checkComputer(assembly: Assembly, links: readonly LinkStat
       assembly,
       withShell.some(({ limits, paused }) => !limits.confine && !paused),
     ).catch(messageOf),
-    confinementProblem(assembly),
+    assembly.confinement().then((confinement) => confinement.problem()),
     terminalProblem(),
     screenProblems(ports),
     checkFleet(assembly),

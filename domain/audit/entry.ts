@@ -2,9 +2,11 @@ import type { AuditEntry, Outcome } from "../../ports/audit.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import { headOf, shorten } from "../common/text.js";
 import { isoTime } from "../common/time.js";
-import { isRecord } from "../calls/arguments.js";
+import { isRecord } from "../common/records.js";
 import { maskSecrets } from "./secrets.js";
-import type { Auditing } from "../calls/tool.js";
+
+/** `text` is kept, with secrets masked; `length` keeps only the size. */
+export type Auditing = "text" | "length";
 
 /** Above the longest command that any tool accepts, so that a command which ran is always whole. */
 const MAX_AUDITED_CHARS = 1_100_000;

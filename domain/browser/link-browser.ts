@@ -2,7 +2,7 @@ import type { Browser, BrowserRules } from "../../ports/browser.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { LinkContext } from "../calls/resources.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
-import { createTurns, type Turns } from "../files/path-locks.js";
+import { createPathLocks, type PathLocks } from "../files/path-locks.js";
 import { Refusal } from "../grant/refusal.js";
 import { isOrdinaryPage } from "./address.js";
 import { LocalFiles } from "./local-files.js";
@@ -25,7 +25,7 @@ interface Running {
 
 /** One link's browser, if it has one open. Calls take turns, since they share its current tab. */
 export class LinkBrowser {
-  readonly #turns: Turns;
+  readonly #locks: PathLocks;
   readonly #refs = new Refs();
   readonly #notes = new Notes();
   #running: Running | undefined;
@@ -33,7 +33,7 @@ export class LinkBrowser {
   #closedBecause = "";
 
   constructor(context: LinkContext) {
-    this.#turns = createTurns(context);
+    this.#locks = createPathLocks(context);
   }
 
   /** Runs the task on the open browser. */
@@ -49,7 +49,7 @@ export class LinkBrowser {
   }
 
   #inTurn(call: ToolCall, task: BrowserTask, otherwise: () => Promise<Running>): Promise<Answer | Refusal> {
-    return this.#turns.take([call.ports.machine.stateDir], call.signal, async () => {
+    return this.#locks.hold([call.ports.machine.stateDir], call.signal, async () => {
       this.#running?.files.askThrough(call);
       if (this.#running) await this.#closeIfOverreaching(this.#running);
       await this.#closing;

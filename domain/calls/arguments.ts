@@ -1,12 +1,9 @@
 import type * as z from "zod";
+import { isRecord } from "../common/records.js";
 import { quote, shorten } from "../common/text.js";
 import type { Tool } from "./tool.js";
 
 const MAX_PROBLEMS = 5;
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function describeIssue(issue: z.core.$ZodIssue, args: Record<string, unknown>): string {
   const where = issue.path.join(".");

@@ -4,7 +4,7 @@ import type { ToolPorts } from "../../ports/ports.js";
 import type { CallOptions, ToolResult } from "../../ports/session.js";
 import type { Gate } from "../grant/gate.js";
 import { Refusal } from "../grant/refusal.js";
-import type { Standing } from "../grant/effective-grant.js";
+import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Work } from "../grant/work.js";
 import { quote, shorten } from "../common/text.js";
 import { isoTime } from "../common/time.js";
@@ -31,7 +31,7 @@ export interface CallScope {
   nextCallId(): string;
   /** Undefined once this connection has a grant; until then, whether one came in time. */
   awaitGrant(): Promise<boolean> | undefined;
-  standing(): Promise<Standing>;
+  effectiveGrant(): Promise<EffectiveGrant>;
 }
 
 interface Verdict extends Answer {
@@ -193,7 +193,7 @@ class Dispatch {
       },
       authorize: (needs) => scope.gate.admit(work, needs),
       hold: () => scope.gate.begin(work),
-      standing: () => scope.standing(),
+      effectiveGrant: () => scope.effectiveGrant(),
       publish: (lines) => this.#options.watch?.(lines),
       perLink: (create) => scope.linkResources.get(create),
       perHost: (create) => scope.hostResources.get(create),

@@ -3,10 +3,11 @@ import type { Door } from "../../ports/audit.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { Content } from "../../ports/session.js";
 import type { Switch } from "../../ports/switches.js";
+import type { Auditing } from "../audit/entry.js";
 import type { Needs, PathNeeds } from "../grant/decide.js";
 import type { Permits } from "../grant/gate.js";
 import type { Refusal } from "../grant/refusal.js";
-import type { Standing } from "../grant/effective-grant.js";
+import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { HostContext, LinkContext } from "./resources.js";
 
 export interface Answer {
@@ -41,7 +42,7 @@ export interface ToolCall<P extends PathNeeds = PathNeeds> extends Permits<P> {
   /** Asks the gate for more, for needs that only show while running. What it allows is re-decided with the rest. */
   authorize<More extends PathNeeds>(needs: Needs<More>): Promise<Permits<More> | Refusal>;
   hold(): Hold;
-  standing(): Promise<Standing>;
+  effectiveGrant(): Promise<EffectiveGrant>;
   /** Hands the call's lines to the door, if someone is watching. */
   publish(lines: AsyncIterable<string>): void;
   /** The link's one instance of what `create` makes. If it has `close`, that is awaited when the link closes. */
@@ -54,9 +55,6 @@ export interface ToolCall<P extends PathNeeds = PathNeeds> extends Permits<P> {
 type SwitchRule<Args> =
   | readonly Switch[]
   | { readonly cases: Readonly<Record<string, readonly Switch[]>>; pick(args: Args): string };
-
-/** `text` is kept, with secrets masked; `length` keeps only the size. */
-export type Auditing = "text" | "length";
 
 export interface Tool<Input extends z.ZodObject = z.ZodObject, P extends PathNeeds = PathNeeds> {
   readonly name: string;

@@ -14,7 +14,7 @@ export const exitLine = (code: number): string => `Exit code ${code} (${code ===
 
 /** No other folder is tried in its place: a command meant for an unplugged drive could do harm elsewhere. */
 async function folderAdvice(call: CommandCall): Promise<string> {
-  const { folders } = await call.standing();
+  const { folders } = await call.effectiveGrant();
   const allowed = `The allowed folders are ${folders.slice(0, 20).map(quote).join(", ")}, and the first is the default.`;
   return `Nothing was run. Give a folder that exists as cwd, or make this one by writing a file in it with write_file. ${allowed}`;
 }

@@ -9,15 +9,15 @@ import { isoTime } from "../common/time.js";
 import { chunksOf, MIB } from "../common/bytes.js";
 import { joinPath, namesFolder, splitPath } from "../paths/names.js";
 import { withSuggestion } from "./near-miss.js";
-import type { Turns } from "./path-locks.js";
+import type { PathLocks } from "./path-locks.js";
 
 /** A larger file is recognised after a move by its size, so that renaming a video does not read it. */
 export const MOVE_HASH_BYTES: number = 32 * MIB;
 const WRITE_ATTEMPTS = 10;
 
-export interface Workshop {
+export interface FileContext {
   readonly ports: Pick<ToolPorts, "fs" | "history" | "clock" | "machine">;
-  readonly turns: Turns;
+  readonly locks: PathLocks;
   readonly signal: AbortSignal;
 }
 
@@ -27,7 +27,7 @@ export interface Rewrite {
   readonly content?: Chunks;
 }
 
-export async function openIfThere({ ports }: Workshop, permit: PathPermit<"write">): Promise<OpenFile | undefined> {
+export async function openIfThere({ ports }: FileContext, permit: PathPermit<"write">): Promise<OpenFile | undefined> {
   try {
     return await ports.fs.open(permit);
   } catch (error) {
@@ -40,7 +40,7 @@ type Facts = Omit<Change, "id" | "at" | "link">;
 
 /** A change is recorded before it happens, so that a crash can leave a record too many but never a change without one. */
 async function journalled(
-  { ports }: Workshop,
+  { ports }: FileContext,
   link: string,
   act: (id: string, record: (facts: Facts) => Promise<Change>) => Promise<unknown>,
 ): Promise<string> {
@@ -61,7 +61,7 @@ async function journalled(
 }
 
 async function makingFolders(
-  { ports: { fs } }: Workshop,
+  { ports: { fs } }: FileContext,
   permit: PathPermit<"write" | "place">,
   act: (madeFolders: number | undefined) => Promise<string>,
 ): Promise<string> {
@@ -75,15 +75,15 @@ async function makingFolders(
 }
 
 function commit(
-  shop: Workshop,
+  context: FileContext,
   permit: PathPermit<"write">,
   old: OpenFile | undefined,
   kind: Rewrite["kind"],
   content: Chunks,
 ): Promise<string> {
-  const { ports, signal } = shop;
-  return makingFolders(shop, permit, (madeFolders) =>
-    journalled(shop, permit.link, (id, record) =>
+  const { ports, signal } = context;
+  return makingFolders(context, permit, (madeFolders) =>
+    journalled(context, permit.link, (id, record) =>
       ports.fs.write(permit, content, {
         replacing: old?.stamp,
         signal,
@@ -110,18 +110,18 @@ function commit(
 
 /** Replaces a file with what `plan` makes of it. If someone else changes the file meanwhile, the plan is made again from their version. */
 export function rewriteFile<Plan extends Rewrite>(
-  shop: Workshop,
+  context: FileContext,
   permit: PathPermit<"write">,
   plan: (old: OpenFile | undefined) => Promise<Plan>,
 ): Promise<Plan & { id?: string }> {
-  return shop.turns.take([permit.path], shop.signal, async () => {
+  return context.locks.hold([permit.path], context.signal, async () => {
     for (let attempt = 1; ; attempt++) {
-      const old = await openIfThere(shop, permit);
+      const old = await openIfThere(context, permit);
       let planned: Plan | undefined;
       try {
         planned = await plan(old);
         return planned.content
-          ? { ...planned, id: await commit(shop, permit, old, planned.kind, planned.content) }
+          ? { ...planned, id: await commit(context, permit, old, planned.kind, planned.content) }
           : planned;
       } catch (error) {
         // An edit or an append builds on the other change. Writing the whole file again would wipe it out.
@@ -138,16 +138,19 @@ export function rewriteFile<Plan extends Rewrite>(
   });
 }
 
-export function missing({ ports }: Workshop, permit: PathPermit): Promise<unknown> {
+export function missing({ ports }: FileContext, permit: PathPermit): Promise<unknown> {
   return withSuggestion(ports, permit, new FileFailure("missing", `${quote(permit.path)} does not exist.`));
 }
 
-export function trashEntry(shop: Workshop, permit: PathPermit<"remove">): Promise<{ id: string; location: string }> {
-  const { ports, signal } = shop;
-  return shop.turns.take([permit.path], signal, async () => {
-    if ((await ports.fs.fingerprint(permit, 0)) === undefined) throw await missing(shop, permit);
+export function trashEntry(
+  context: FileContext,
+  permit: PathPermit<"remove">,
+): Promise<{ id: string; location: string }> {
+  const { ports, signal } = context;
+  return context.locks.hold([permit.path], signal, async () => {
+    if ((await ports.fs.fingerprint(permit, 0)) === undefined) throw await missing(context, permit);
     let location = "";
-    const id = await journalled(shop, permit.link, async (id, record) => {
+    const id = await journalled(context, permit.link, async (id, record) => {
       location = ports.history.locate(await record({ kind: "trash", path: permit.path }));
       await ports.fs.trash(permit, id, signal);
     });
@@ -157,28 +160,28 @@ export function trashEntry(shop: Workshop, permit: PathPermit<"remove">): Promis
 
 /** `typed` is `to` as the caller spelled it. */
 export function moveEntry(
-  shop: Workshop,
+  context: FileContext,
   from: PathPermit<"remove">,
   to: PathPermit<"place">,
   typed: string,
 ): Promise<{ id: string; target: string }> {
-  const { ports, signal } = shop;
+  const { ports, signal } = context;
   const rules = pathRules(ports.machine.platform);
   const onDisk = splitPath(rules, to.path);
   const spelledName = typed.split(/[\\/]/).findLast(Boolean) ?? "";
   const name = rules.fold(spelledName) === rules.fold(onDisk.name) ? spelledName : onDisk.name;
   const target = joinPath(rules, onDisk.folder, name);
   const intoFolder = `To move into that folder, give the whole new path: ${quote(joinPath(rules, target, splitPath(rules, from.path).name))}.`;
-  return shop.turns.take([from.path, to.path], signal, async () => {
+  return context.locks.hold([from.path, to.path], signal, async () => {
     const after = await ports.fs.fingerprint(from, MOVE_HASH_BYTES);
-    if (after === undefined) throw await missing(shop, from);
+    if (after === undefined) throw await missing(context, from);
     if (target === from.path) throw new Failure(`from and to are both ${quote(target)}, so there is nothing to move.`);
     if (contains(rules, from.path, onDisk.folder))
       throw new Failure(`${quote(from.path)} can't be moved into itself. Choose a place outside it.`);
     if (after !== "folder" && namesFolder(rules, typed))
       throw new Failure(`${quote(typed)} names a folder. ${intoFolder}`);
-    const id = await makingFolders(shop, to, (madeFolders) =>
-      journalled(shop, from.link, async (_id, record) => {
+    const id = await makingFolders(context, to, (madeFolders) =>
+      journalled(context, from.link, async (_id, record) => {
         await record({ kind: "move", path: from.path, to: target, after, madeFolders });
         await ports.fs.move(from, to, { name, signal });
       }),

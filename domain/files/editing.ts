@@ -97,7 +97,7 @@ async function locate(
   );
 }
 
-/** Turns ascending positions in the flattened text into positions in the text itself, and tells each one's line end. */
+/** PathLocks ascending positions in the flattened text into positions in the text itself, and tells each one's line end. */
 function walker(text: string, usual: LineEnd): { position(flat: number): number; lineEnd(position: number): LineEnd } {
   let [pair, pairsPassed, feed] = [text.indexOf("\r\n"), 0, text.indexOf("\n")];
   return {

@@ -1,9 +1,9 @@
 import { contains, pathRules } from "../paths/path-rules.js";
 import type { HostContext } from "../calls/resources.js";
 
-export interface Turns {
+export interface PathLocks {
   /** Runs the task after every earlier one on the same paths, or on a folder above or below them. */
-  take<T>(paths: readonly string[], signal: AbortSignal, task: () => Promise<T>): Promise<T>;
+  hold<T>(paths: readonly string[], signal: AbortSignal, task: () => Promise<T>): Promise<T>;
 }
 
 function unlessAborted(signal: AbortSignal, work: Promise<unknown>): Promise<void> {
@@ -18,12 +18,12 @@ function unlessAborted(signal: AbortSignal, work: Promise<unknown>): Promise<voi
   });
 }
 
-export function createTurns({ ports }: HostContext): Turns {
+export function createPathLocks({ ports }: HostContext): PathLocks {
   const rules = pathRules(ports.machine.platform);
   const queue = new Set<{ paths: readonly string[]; done: Promise<unknown> }>();
   const overlap = (a: string, b: string): boolean => contains(rules, a, b) || contains(rules, b, a);
   return {
-    take(paths, signal, task) {
+    hold(paths, signal, task) {
       const ahead = [...queue].filter((other) =>
         other.paths.some((theirs) => paths.some((ours) => overlap(ours, theirs))),
       );

@@ -6,7 +6,7 @@ import { pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
 import { chunksOf } from "../common/bytes.js";
-import { MOVE_HASH_BYTES, openIfThere, type Workshop } from "./changes.js";
+import { MOVE_HASH_BYTES, openIfThere, type FileContext } from "./changes.js";
 import { splitPath } from "../paths/names.js";
 
 /** Gets a permit for a path from the journal, or throws. */
@@ -30,7 +30,7 @@ export async function chooseChange(
 }
 
 /** Why the change can't be undone, and where the earlier content is. */
-function blocked({ ports }: Workshop, change: Change, why: string): Failure {
+function blocked({ ports }: FileContext, change: Change, why: string): Failure {
   const copy =
     change.kind === "trash"
       ? ` The trashed item is at ${quote(ports.history.locate(change))}.`
@@ -44,20 +44,20 @@ function blocked({ ports }: Workshop, change: Change, why: string): Failure {
   );
 }
 
-async function undoWrite(shop: Workshop, change: Change, permit: PathPermit<"write">): Promise<string> {
+async function undoWrite(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<string> {
   const {
     ports: { fs, history },
     signal,
-  } = shop;
+  } = context;
   const { id, path, kind, keptBytes } = change;
-  const file = await openIfThere(shop, permit);
+  const file = await openIfThere(context, permit);
   try {
     const now = await fs.fingerprint(permit, Infinity);
     if (!file || now !== change.after) {
       // Someone has put it back already, or a crash came between the record and the change.
       if (kind === "append" ? file?.size === keptBytes : now === change.before)
         return `${quote(path)} was already as it had been before`;
-      throw blocked(shop, change, `${quote(path)} has ${file ? "changed" : "been moved or removed"} since.`);
+      throw blocked(context, change, `${quote(path)} has ${file ? "changed" : "been moved or removed"} since.`);
     }
     const keepPresent = async (): Promise<void> => {
       await history.save(id, "undone", chunksOf(file, file.size, signal));
@@ -74,7 +74,7 @@ async function undoWrite(shop: Workshop, change: Change, permit: PathPermit<"wri
       signal,
       async beforeCommit(restored) {
         if (kind !== "append" && restored !== change.before)
-          throw blocked(shop, change, "its saved version has been altered.");
+          throw blocked(context, change, "its saved version has been altered.");
         await keepPresent();
       },
     });
@@ -85,7 +85,7 @@ async function undoWrite(shop: Workshop, change: Change, permit: PathPermit<"wri
 }
 
 async function undoMove(
-  shop: Workshop,
+  context: FileContext,
   change: Change,
   moved: PathPermit<"remove">,
   origin: PathPermit<"place">,
@@ -93,13 +93,13 @@ async function undoMove(
   const {
     ports: { fs, machine },
     signal,
-  } = shop;
+  } = context;
   const now = await fs.fingerprint(moved, MOVE_HASH_BYTES);
   if (now === undefined && (await fs.fingerprint(origin, MOVE_HASH_BYTES)) === change.after)
     return `${quote(change.path)} was already back in its place`;
   if (now !== change.after)
     throw blocked(
-      shop,
+      context,
       change,
       `${quote(moved.path)} has ${now === undefined ? "been moved or removed" : "changed"} since.`,
     );
@@ -109,7 +109,7 @@ async function undoMove(
 }
 
 async function undoTrash(
-  { ports: { fs }, signal }: Workshop,
+  { ports: { fs }, signal }: FileContext,
   { id, path }: Change,
   origin: PathPermit<"remove">,
 ): Promise<string> {
@@ -123,30 +123,35 @@ async function undoTrash(
   }
 }
 
-async function reverse(shop: Workshop, change: Change, permitter: Permitter): Promise<string> {
-  const rules = pathRules(shop.ports.machine.platform);
+async function reverse(context: FileContext, change: Change, permitter: Permitter): Promise<string> {
+  const rules = pathRules(context.ports.machine.platform);
   const permit: Permitter = async (path, access) => {
     const given = await permitter(path, access);
     if (rules.fold(given.path) !== rules.fold(path))
-      throw blocked(shop, change, `${quote(path)} now leads somewhere else, through a link.`);
+      throw blocked(context, change, `${quote(path)} now leads somewhere else, through a link.`);
     return given;
   };
-  if (change.kind === "trash") return undoTrash(shop, change, await permit(change.path, "remove"));
+  if (change.kind === "trash") return undoTrash(context, change, await permit(change.path, "remove"));
   if (change.kind === "move")
-    return undoMove(shop, change, await permit(change.to ?? change.path, "remove"), await permit(change.path, "place"));
-  return undoWrite(shop, change, await permit(change.path, "write"));
+    return undoMove(
+      context,
+      change,
+      await permit(change.to ?? change.path, "remove"),
+      await permit(change.path, "place"),
+    );
+  return undoWrite(context, change, await permit(change.path, "write"));
 }
 
 /** Reverses one change and says what that did. */
-export function undoChange(shop: Workshop, change: Change, permitter: Permitter): Promise<string> {
-  const { history, clock } = shop.ports;
-  return shop.turns.take([change.path, change.to ?? change.path], shop.signal, async () => {
+export function undoChange(context: FileContext, change: Change, permitter: Permitter): Promise<string> {
+  const { history, clock } = context.ports;
+  return context.locks.hold([change.path, change.to ?? change.path], context.signal, async () => {
     // Looked up again, since another call may have undone it while this one waited.
     const { undoneAt } = (await history.find(change.id)) ?? change;
     if (undoneAt !== undefined) throw new Failure(`Change ${change.id} was already undone, at ${undoneAt}.`);
-    const done = await reverse(shop, change, permitter).catch((error: unknown) => {
+    const done = await reverse(context, change, permitter).catch((error: unknown) => {
       throw isFault(error, "exists")
-        ? blocked(shop, change, `something else is now at ${quote(change.path)}. Move that away first.`)
+        ? blocked(context, change, `something else is now at ${quote(change.path)}. Move that away first.`)
         : error;
     });
     await history.record({ ...change, undoneAt: isoTime(clock) });

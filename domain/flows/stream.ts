@@ -1,5 +1,5 @@
 import type { FlowFrame, Session } from "../../ports/session.js";
-import { isRecord } from "../calls/arguments.js";
+import { isRecord } from "../common/records.js";
 import { quote } from "../common/text.js";
 
 const OPS = ["start", "stop", "restart", "prepare", "update", "rebuild", "rollback", "remove", "logs"];

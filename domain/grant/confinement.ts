@@ -2,24 +2,24 @@ import type { Confinement } from "../../ports/permit.js";
 import { layerNotNaming } from "./decide.js";
 import { contains, containsFolded, type PathRules } from "../paths/path-rules.js";
 import { isOn, type Policy } from "./policy.js";
-import type { KeyedPlace, Survey } from "./resolved-policy.js";
+import type { KeyedPlace, ResolvedPolicy } from "./resolved-policy.js";
 
-export function confinementOf(policy: Policy, survey: Survey): Confinement | undefined {
+export function confinementOf(policy: Policy, resolved: ResolvedPolicy): Confinement | undefined {
   if (!policy.limits.confine) return undefined;
   const isSecret = (place: KeyedPlace, key: string): boolean =>
-    place.protection === "state" || (place.protection === "credentials" && layerNotNaming(survey, place, key) >= 0);
-  const folders = survey.folders.filter(
+    place.protection === "state" || (place.protection === "credentials" && layerNotNaming(resolved, place, key) >= 0);
+  const folders = resolved.folders.filter(
     ({ key, real }) =>
-      !survey.isHidden(real) &&
-      !survey.places.some((place) => containsFolded(survey.rules, place.key, key) && isSecret(place, key)),
+      !resolved.isHidden(real) &&
+      !resolved.places.some((place) => containsFolded(resolved.rules, place.key, key) && isSecret(place, key)),
   );
   return {
     folders: folders.map(({ real }) => real),
     writable: isOn(policy, "write"),
-    concealed: survey.places.filter((place) => isSecret(place, place.key)).map(({ path }) => path),
-    readOnly: survey.places.filter(({ protection }) => protection === "code").map(({ path }) => path),
+    concealed: resolved.places.filter((place) => isSecret(place, place.key)).map(({ path }) => path),
+    readOnly: resolved.places.filter(({ protection }) => protection === "code").map(({ path }) => path),
     hide: policy.limits.hide,
-    isHidden: survey.isHidden,
+    isHidden: resolved.isHidden,
   };
 }
 

@@ -5,7 +5,7 @@ import { containsFolded } from "../paths/path-rules.js";
 import { isOn, type Policy } from "./policy.js";
 import { isGitCode } from "./protected-places.js";
 import { labels, LIMIT_REMEDY, Refusal } from "./refusal.js";
-import type { Folder, KeyedPlace, Survey } from "./resolved-policy.js";
+import type { Folder, KeyedPlace, ResolvedPolicy } from "./resolved-policy.js";
 
 export interface PathNeed<A extends Access = Access> {
   /** As the sandbox spelled it. Undefined means the first allowed folder. */
@@ -85,7 +85,7 @@ const listFolders = (folders: readonly Folder[]): string =>
 /** Why `subject` is not in an allowed folder. `byLimit` says that the pushed grant alone would have allowed it. */
 export function refuseOutside(
   { grant, remedies }: Policy,
-  { folders }: Survey,
+  { folders }: ResolvedPolicy,
   subject: string,
   byLimit: boolean,
 ): Refusal {
@@ -102,7 +102,7 @@ export function refuseOutside(
 }
 
 /** The first layer with no folder that both names this credential store and holds the path, or -1. */
-export function layerNotNaming({ rules, layers }: Survey, store: KeyedPlace, key: string): number {
+export function layerNotNaming({ rules, layers }: ResolvedPolicy, store: KeyedPlace, key: string): number {
   return layers.findIndex(
     (layer) =>
       !layer.some((folder) => containsFolded(rules, store.key, folder.key) && containsFolded(rules, folder.key, key)),
@@ -122,7 +122,7 @@ export function refuseCode(policy: Policy, subject: string, why: string): Refusa
 /** Moving a folder moves all that is in it, and what arrives can take the place of something protected. */
 function decideWholeTree(
   policy: Policy,
-  { rules, layers, places }: Survey,
+  { rules, layers, places }: ResolvedPolicy,
   subject: string,
   keys: readonly string[],
 ): Refusal | undefined {
@@ -142,17 +142,21 @@ function decideWholeTree(
   );
 }
 
-export function decidePath(policy: Policy, survey: Survey, { spelled, real, access }: Target): Refusal | undefined {
-  const { rules } = survey;
+export function decidePath(
+  policy: Policy,
+  resolved: ResolvedPolicy,
+  { spelled, real, access }: Target,
+): Refusal | undefined {
+  const { rules } = resolved;
   const key = rules.fold(real);
   const subject = quote(spelled);
-  const outsideLayer = survey.layers.findIndex(
+  const outsideLayer = resolved.layers.findIndex(
     (layer) => !layer.some((folder) => containsFolded(rules, folder.key, key)),
   );
   if (outsideLayer >= 0)
     return refuseOutside(
       policy,
-      survey,
+      resolved,
       spelled === real ? subject : `The place that ${subject} leads to`,
       outsideLayer > 0,
     );
@@ -160,7 +164,7 @@ export function decidePath(policy: Policy, survey: Survey, { spelled, real, acce
   // The spelling counts too: a link kept inside a protected place is part of it, wherever it leads.
   const names = spelled === real || spelled.split(rules.separator).includes("..") ? [real] : [real, spelled];
   const keys = names.map((name) => rules.fold(name));
-  const around = survey.places.filter((place) => keys.some((name) => containsFolded(rules, place.key, name)));
+  const around = resolved.places.filter((place) => keys.some((name) => containsFolded(rules, place.key, name)));
   if (around.some(({ protection }) => protection === "state")) {
     return new Refusal(
       `${subject} is protected: it belongs to Intentic's own files on this computer, which no grant covers.`,
@@ -168,8 +172,8 @@ export function decidePath(policy: Policy, survey: Survey, { spelled, real, acce
   }
   for (const store of around.filter(({ protection }) => protection === "credentials")) {
     const layer = layerNotNaming(
-      survey,
-      survey.places.find((place) => place.protection === "credentials" && containsFolded(rules, place.key, key)) ??
+      resolved,
+      resolved.places.find((place) => place.protection === "credentials" && containsFolded(rules, place.key, key)) ??
         store,
       key,
     );
@@ -178,7 +182,7 @@ export function decidePath(policy: Policy, survey: Survey, { spelled, real, acce
       `${subject} is protected: ${quote(store.path)} holds credentials, and is reachable only if it is itself an allowed folder. ${layer > 0 ? LIMIT_REMEDY : policy.remedies.addFolder}`,
     );
   }
-  if (names.some(survey.isHidden))
+  if (names.some(resolved.isHidden))
     return new Refusal(`${subject} is hidden by a limit on this computer. ${LIMIT_REMEDY}`);
   if (access === "read" || access === "run") return undefined;
 
@@ -190,6 +194,6 @@ export function decidePath(policy: Policy, survey: Survey, { spelled, real, acce
       : undefined;
   return (
     (why === undefined ? undefined : refuseCode(policy, subject, why)) ??
-    (access === "write" ? undefined : decideWholeTree(policy, survey, subject, keys))
+    (access === "write" ? undefined : decideWholeTree(policy, resolved, subject, keys))
   );
 }

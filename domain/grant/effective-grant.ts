@@ -1,10 +1,10 @@
 import { type Switch, SWITCHES } from "../../ports/switches.js";
 import { quote } from "../common/text.js";
 import { isOn, type Policy } from "./policy.js";
-import type { Survey } from "./resolved-policy.js";
+import type { ResolvedPolicy } from "./resolved-policy.js";
 
 /** What holds for a link, as `status` and `describe` report it. */
-export interface Standing {
+export interface EffectiveGrant {
   /** After the owner's limits. */
   readonly switches: Readonly<Record<Switch, "on" | "off">>;
   readonly folders: readonly string[];
@@ -21,14 +21,14 @@ export interface Standing {
   };
 }
 
-export function standingOf(policy: Policy, survey: Survey, now: number): Standing {
+export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: number): EffectiveGrant {
   const { pausedUntil, deny, folderLists, hide, confine, damaged } = policy.limits;
   const paused = now < pausedUntil;
   return {
     switches: Object.fromEntries(
       SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"]),
-    ) as Standing["switches"],
-    folders: survey.folders.map(({ spelled }) => spelled),
+    ) as EffectiveGrant["switches"],
+    folders: resolved.folders.map(({ spelled }) => spelled),
     unclearFolders: policy.grant.unclear,
     unenforced: policy.grant.unenforced,
     paused,
@@ -37,11 +37,11 @@ export function standingOf(policy: Policy, survey: Survey, now: number): Standin
   };
 }
 
-export function unclearFolderLines({ unclearFolders }: Standing): string[] {
+export function unclearFolderLines({ unclearFolders }: EffectiveGrant): string[] {
   return unclearFolders.map((line) => `Not understood as a full path, so granting nothing: ${quote(line)}`);
 }
 
-export function limitPhrases({ deny, folders, hide, confine, damaged }: Standing["limits"]): string[] {
+export function limitPhrases({ deny, folders, hide, confine, damaged }: EffectiveGrant["limits"]): string[] {
   return [
     damaged !== undefined && `everything is denied, because ${damaged}`,
     deny.length > 0 && `denies ${deny.join(", ")}`,
@@ -52,7 +52,7 @@ export function limitPhrases({ deny, folders, hide, confine, damaged }: Standing
 }
 
 /** The pause and the limits in words, one a line. */
-export function limitLines({ paused, pausedUntil, limits }: Standing): string[] {
+export function limitLines({ paused, pausedUntil, limits }: EffectiveGrant): string[] {
   const pause = paused
     ? [`Paused by the owner until ${pausedUntil === undefined ? "" : `${pausedUntil} or `}\`intentic-host resume\`.`]
     : [];

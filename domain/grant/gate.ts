@@ -6,10 +6,11 @@ import { TIMED_OUT, within } from "../common/time.js";
 import { confinementOf, stillConfinedEnough } from "./confinement.js";
 import { decidePath, decideSwitches, type Needs, type PathNeeds, type Target } from "./decide.js";
 import { type Grant, NOTHING } from "./grant.js";
-import { limitsFor, type Policy } from "./policy.js";
+import { limitsFor } from "../limits/link-limits.js";
+import type { Policy } from "./policy.js";
 import { Refusal, type Remedies } from "./refusal.js";
-import type { Survey } from "./resolved-policy.js";
-import type { Surveyor } from "./policy-resolver.js";
+import type { ResolvedPolicy } from "./resolved-policy.js";
+import type { PolicyResolver } from "./policy-resolver.js";
 import { refuseHiddenContents, refuseLinkedHook, resolveTarget } from "./targets.js";
 import { type Admission, Work } from "./work.js";
 
@@ -25,17 +26,17 @@ const WIND_DOWN_MS = 8000;
 export class Gate {
   readonly #link: string;
   readonly #ports: Ports;
-  readonly #surveyor: Surveyor;
+  readonly #resolver: PolicyResolver;
   readonly #running = new Set<Work>();
   #ownerLimits: OwnerLimits;
   #policy: Policy;
   #review: Promise<void> = Promise.resolve();
   #closedBecause: string | undefined;
 
-  constructor(link: string, ports: Ports, surveyor: Surveyor, remedies: Remedies) {
+  constructor(link: string, ports: Ports, resolver: PolicyResolver, remedies: Remedies) {
     this.#link = link;
     this.#ports = ports;
-    this.#surveyor = surveyor;
+    this.#resolver = resolver;
     this.#ownerLimits = ports.limits.read();
     this.#policy = { grant: NOTHING, limits: limitsFor(this.#ownerLimits, link), remedies };
   }
@@ -98,21 +99,21 @@ export class Gate {
     if (wanted.length === 0) return { admission: { needs, targets: [], confinement: undefined }, paths: {} };
     const runs = wanted.some(([, { access }]) => access === "run");
     const changes = wanted.some(([, { access }]) => access !== "read" && access !== "run");
-    const survey = await this.#surveyor.survey(
+    const resolved = await this.#resolver.resolve(
       policy,
       changes || (runs && policy.limits.confine) ? "change" : runs ? "freeCommand" : "read",
     );
-    const confinement = runs ? confinementOf(policy, survey) : undefined;
+    const confinement = runs ? confinementOf(policy, resolved) : undefined;
     const reveals = (path: string): boolean =>
-      decidePath(policy, survey, { spelled: path, real: path, access: "read" }) === undefined;
+      decidePath(policy, resolved, { spelled: path, real: path, access: "read" }) === undefined;
     const targets: Target[] = [];
     const paths: Record<string, PathPermit> = {};
     for (const [name, need] of wanted) {
-      const target = await resolveTarget(this.#ports, policy, survey, need);
+      const target = await resolveTarget(this.#ports, policy, resolved, need);
       if (target instanceof Refusal) return target;
       const refusal =
-        decidePath(policy, survey, target) ??
-        (changes ? await this.#decideSurroundings(policy, survey, target) : undefined);
+        decidePath(policy, resolved, target) ??
+        (changes ? await this.#decideNeighbours(policy, resolved, target) : undefined);
       if (refusal) return refusal;
       targets.push(target);
       paths[name] = new PathPermit(MINT, this.#link, { path: target.real, access: need.access, reveals, confinement });
@@ -120,10 +121,10 @@ export class Gate {
     return { admission: { needs, targets, confinement }, paths };
   }
 
-  async #decideSurroundings(policy: Policy, survey: Survey, target: Target): Promise<Refusal | undefined> {
+  async #decideNeighbours(policy: Policy, resolved: ResolvedPolicy, target: Target): Promise<Refusal | undefined> {
     return (
-      (await refuseHiddenContents(this.#ports, policy, survey, target)) ??
-      refuseLinkedHook(this.#ports, policy, survey, target)
+      (await refuseHiddenContents(this.#ports, policy, resolved, target)) ??
+      refuseLinkedHook(this.#ports, policy, resolved, target)
     );
   }
 
@@ -151,8 +152,8 @@ export class Gate {
     };
     endIf(({ needs }) => decideSwitches(policy, needs, this.#ports.clock.now()));
     if (works.some((work) => !work.ended && work.admissions.some(({ targets }) => targets.length > 0))) {
-      const survey = await this.#surveyor.survey(policy, "read");
-      endIf((admission) => decideAgain(policy, survey, admission));
+      const resolved = await this.#resolver.resolve(policy, "read");
+      endIf((admission) => decideAgain(policy, resolved, admission));
     }
     await previous;
   }
@@ -163,10 +164,14 @@ export class Gate {
   }
 }
 
-function decideAgain(policy: Policy, survey: Survey, { targets, confinement }: Admission): Refusal | undefined {
-  const refusal = targets.map((target) => decidePath(policy, survey, target)).find(Boolean);
+function decideAgain(
+  policy: Policy,
+  resolved: ResolvedPolicy,
+  { targets, confinement }: Admission,
+): Refusal | undefined {
+  const refusal = targets.map((target) => decidePath(policy, resolved, target)).find(Boolean);
   if (refusal || !targets.some(({ access }) => access === "run")) return refusal;
-  if (stillConfinedEnough(survey.rules, confinement, confinementOf(policy, survey))) return undefined;
+  if (stillConfinedEnough(resolved.rules, confinement, confinementOf(policy, resolved))) return undefined;
   return new Refusal(
     "Commands are now confined more tightly than when this one started (see `intentic-host limit`). Start it again.",
   );

@@ -1,6 +1,6 @@
 import type { Machine } from "../../ports/machine.js";
 import { type Scopes, type Switch, SWITCHES } from "../../ports/switches.js";
-import { isRecord } from "../calls/arguments.js";
+import { isRecord } from "../common/records.js";
 import { shorten } from "../common/text.js";
 import { parseRoots, type Roots } from "../paths/roots.js";
 

@@ -2,9 +2,9 @@ import type { Clock } from "../../ports/clock.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Policy } from "./policy.js";
 import { PlaceFinder } from "./place-finder.js";
-import { type KeyedPlace, linkTargets, type Lookups, type Survey, survey } from "./resolved-policy.js";
+import { type KeyedPlace, linkTargets, type Lookups, type ResolvedPolicy, resolvePolicy } from "./resolved-policy.js";
 
-/** How old a survey's look at the hundred or so protected places may be. A free command can reach them anyway. */
+/** How old the look at the hundred or so protected places may be. A free command can reach them anyway. */
 const MAX_AGE_MS = { change: 0, read: 1000, freeCommand: 60_000 };
 const LOOKUP_DEADLINE_MS = 3000;
 
@@ -14,10 +14,10 @@ interface Dated<T> {
 }
 
 /** Finds where folders and protected places really are, for all links. */
-export class Surveyor {
+export class PolicyResolver {
   readonly #ports: Ports;
   readonly #finder: PlaceFinder;
-  readonly #surveys = new WeakMap<Policy, Dated<Survey>>();
+  readonly #resolved = new WeakMap<Policy, Dated<ResolvedPolicy>>();
   readonly #stuck = new Set<string>();
   #places: Dated<readonly KeyedPlace[]> | undefined;
 
@@ -26,22 +26,22 @@ export class Surveyor {
     this.#finder = new PlaceFinder(ports.machine);
   }
 
-  survey(policy: Policy, purpose: keyof typeof MAX_AGE_MS): Promise<Survey> {
+  resolve(policy: Policy, purpose: keyof typeof MAX_AGE_MS): Promise<ResolvedPolicy> {
     const { clock, machine } = this.#ports;
-    const known = this.#surveys.get(policy);
+    const known = this.#resolved.get(policy);
     if (purpose !== "change" && isYoung(clock, known, MAX_AGE_MS.read)) return known.value;
     if (!isYoung(clock, this.#places, MAX_AGE_MS[purpose]))
       this.#places = { at: clock.elapsed(), value: this.#lookingUp((lookups) => this.#finder.locate(lookups)) };
     const value = this.#places.value.then((places) =>
-      this.#lookingUp((lookups) => survey(policy, machine, lookups, places)),
+      this.#lookingUp((lookups) => resolvePolicy(policy, machine, lookups, places)),
     );
-    this.#surveys.set(policy, { at: this.#places.at, value });
+    this.#resolved.set(policy, { at: this.#places.at, value });
     return value;
   }
 
   /** Enough to show the folders, without looking up the protected places. */
-  foldersOnly(policy: Policy): Promise<Survey> {
-    return this.#lookingUp((lookups) => survey(policy, this.#ports.machine, lookups, []));
+  foldersOnly(policy: Policy): Promise<ResolvedPolicy> {
+    return this.#lookingUp((lookups) => resolvePolicy(policy, this.#ports.machine, lookups, []));
   }
 
   /** Lookups share one deadline. One on a dead mount or a link loop gives undefined, so that it can't block calls elsewhere. */

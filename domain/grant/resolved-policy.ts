@@ -17,7 +17,7 @@ export interface KeyedPlace extends Place {
 }
 
 /** Where a policy's folders and the protected places really are. With it, deciding needs no I/O. */
-export interface Survey {
+export interface ResolvedPolicy {
   readonly rules: PathRules;
   /** The pushed folders first, then each of the owner's lists. A path must pass every layer. */
   readonly layers: readonly (readonly Folder[])[];
@@ -54,12 +54,12 @@ function intersect(rules: PathRules, left: readonly Folder[], right: readonly Fo
   return [...new Map(inner.map((folder) => [folder.key, folder])).values()];
 }
 
-export async function survey(
+export async function resolvePolicy(
   { grant, limits }: Policy,
   machine: Machine,
   { realPath }: Lookups,
   places: readonly KeyedPlace[],
-): Promise<Survey> {
+): Promise<ResolvedPolicy> {
   const rules = pathRules(machine.platform);
   const realOrSpelled = async (path: string): Promise<string> => (await realPath(path)) ?? path;
   const locate = async (spelled: string): Promise<Folder> => {

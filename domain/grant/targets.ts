@@ -6,20 +6,20 @@ import { contains } from "../paths/path-rules.js";
 import type { Policy } from "./policy.js";
 import { LIMIT_REMEDY, Refusal } from "./refusal.js";
 import { expandPath, MAX_PATH_CHARS } from "../paths/roots.js";
-import { linkTargets, type Survey } from "./resolved-policy.js";
+import { linkTargets, type ResolvedPolicy } from "./resolved-policy.js";
 
 const MAX_SCANNED_FOR_HIDDEN = 500_000;
 
-/** Turns the sandbox's spelling into the place it really leads to. */
+/** PathLocks the sandbox's spelling into the place it really leads to. */
 export async function resolveTarget(
   { machine, paths }: Ports,
   policy: Policy,
-  survey: Survey,
+  resolved: ResolvedPolicy,
   { path, access }: PathNeed,
 ): Promise<Target | Refusal> {
-  const { rules, folders, layers } = survey;
+  const { rules, folders, layers } = resolved;
   const first = folders[0];
-  if (!first) return refuseOutside(policy, survey, "", (layers[0]?.length ?? 0) > 0);
+  if (!first) return refuseOutside(policy, resolved, "", (layers[0]?.length ?? 0) > 0);
   const typed = path === undefined ? first.spelled : expandPath(path, machine);
   if (typed === undefined)
     return new Refusal(`${quote(path ?? "")} is not the URL of a file on this computer. Give a path.`);
@@ -46,7 +46,7 @@ export async function resolveTarget(
 export async function refuseHiddenContents(
   { paths }: Ports,
   { limits }: Policy,
-  { isHidden }: Survey,
+  { isHidden }: ResolvedPolicy,
   target: Target,
 ): Promise<Refusal | undefined> {
   if (target.access !== "remove" || limits.hide.length === 0) return undefined;
@@ -66,7 +66,7 @@ export async function refuseHiddenContents(
 export async function refuseLinkedHook(
   { paths }: Ports,
   policy: Policy,
-  { rules }: Survey,
+  { rules }: ResolvedPolicy,
   { access, real, spelled }: Target,
 ): Promise<Refusal | undefined> {
   const refusal =

@@ -4,16 +4,16 @@ import type { Ports } from "../../ports/ports.js";
 import type { Scopes } from "../../ports/switches.js";
 import type { TransportPort } from "../../ports/transport.js";
 import { recordOutcome } from "../audit/entry.js";
-import type { Standing } from "../grant/effective-grant.js";
-import type { Host } from "../host.js";
+import type { EffectiveGrant } from "../grant/effective-grant.js";
 import { isoTime } from "../common/time.js";
 import { Connection, type LinkState } from "./connection.js";
+import type { Links } from "./link.js";
 import { linkName } from "../common/sandbox-url.js";
 
 const WAKE_CHECK_MS = 2000;
 const CLOCK_JUMP_MS = 5000;
 
-export interface LinkStatus extends Standing {
+export interface LinkStatus extends EffectiveGrant {
   readonly sandboxUrl: string;
   readonly id: string;
   readonly state: LinkState;
@@ -28,36 +28,36 @@ interface Kept {
 }
 
 export async function linkStatus(
-  host: Host,
+  host: Links,
   { sandboxUrl, id, scopes, revokedAt }: LinkConfig,
   connection?: Connection,
 ): Promise<LinkStatus> {
   const link = host.link(linkName(sandboxUrl));
-  const standing = {
+  const effective = {
     grantInForce: connection?.state === "online" && link.isGranted,
-    ...(await link.standing(connection?.state === "revoked" ? {} : scopes)),
+    ...(await link.effectiveGrant(connection?.state === "revoked" ? {} : scopes)),
   };
-  if (connection) return { sandboxUrl, id, state: connection.state, lastError: connection.lastError, ...standing };
-  if (revokedAt === undefined) return { sandboxUrl, id, state: "offline", ...standing };
+  if (connection) return { sandboxUrl, id, state: connection.state, lastError: connection.lastError, ...effective };
+  if (revokedAt === undefined) return { sandboxUrl, id, state: "offline", ...effective };
   return {
     sandboxUrl,
     id,
     state: "revoked",
     lastError: `The sandbox refused this computer's token at ${revokedAt}. To connect again, get a fresh setup command from it.`,
-    ...standing,
+    ...effective,
   };
 }
 
 /** Holds one connection for each link in the config. */
 export class LinkKeeper {
-  readonly #host: Host;
+  readonly #host: Links;
   readonly #ports: Ports;
   readonly #transport: TransportPort;
   readonly #config: ConfigPort;
   readonly #kept = new Map<string, Kept>();
   #stopWatchingClock: Cancel | undefined;
 
-  constructor(host: Host, ports: Ports, transport: TransportPort, config: ConfigPort) {
+  constructor(host: Links, ports: Ports, transport: TransportPort, config: ConfigPort) {
     this.#host = host;
     this.#ports = ports;
     this.#transport = transport;

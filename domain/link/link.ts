@@ -10,8 +10,8 @@ import { streamFlow } from "../flows/stream.js";
 import { Gate } from "../grant/gate.js";
 import { asScopes, type Grant, parseGrant } from "../grant/grant.js";
 import type { Remedies } from "../grant/refusal.js";
-import { type Standing, standingOf } from "../grant/effective-grant.js";
-import type { Surveyor } from "../grant/policy-resolver.js";
+import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.js";
+import type { PolicyResolver } from "../grant/policy-resolver.js";
 import { TIMED_OUT, within } from "../common/time.js";
 
 const GRANT_WAIT_MS = 3000;
@@ -19,28 +19,34 @@ const GRANT_WAIT_MS = 3000;
 // The tools and their schemas are most of the program, and many agents never get a call.
 const toolbox = lazy(() => import("../tools/toolbox.js"));
 
-export interface LinkSurroundings {
+export interface LinkDeps {
   readonly ports: Ports;
-  readonly surveyor: Surveyor;
+  readonly resolver: PolicyResolver;
   readonly hostResources: Resources<HostContext>;
   readonly nextCallId: () => string;
+}
+
+/** The links of one host, by name. */
+export interface Links {
+  link(name: string): Link;
+  closeLink(name: string, why: string): Promise<void>;
 }
 
 /** One sandbox's grant and running work. It outlives any one connection. */
 export class Link {
   readonly #name: string;
-  readonly #around: LinkSurroundings;
+  readonly #deps: LinkDeps;
   readonly #gate: Gate;
   readonly #slots = new Slots();
   readonly #resources: Resources<LinkContext>;
   #lastGrant: string | undefined;
   #isGranted = (): boolean => false;
 
-  constructor(name: string, around: LinkSurroundings, remedies: Remedies) {
+  constructor(name: string, deps: LinkDeps, remedies: Remedies) {
     this.#name = name;
-    this.#around = around;
-    this.#gate = new Gate(name, around.ports, around.surveyor, remedies);
-    this.#resources = new Resources({ link: name, ports: around.ports });
+    this.#deps = deps;
+    this.#gate = new Gate(name, deps.ports, deps.resolver, remedies);
+    this.#resources = new Resources({ link: name, ports: deps.ports });
   }
 
   /** Whether the latest connection has been sent a grant. */
@@ -49,16 +55,16 @@ export class Link {
   }
 
   /** What holds now. `saved` stands in for the grant until one has been pushed. */
-  async standing(saved?: Scopes): Promise<Standing> {
-    const { ports, surveyor } = this.#around;
+  async effectiveGrant(saved?: Scopes): Promise<EffectiveGrant> {
+    const { ports, resolver } = this.#deps;
     const { policy: live } = this.#gate;
     const policy = saved && this.#lastGrant === undefined ? { ...live, grant: parseGrant(saved, ports.machine) } : live;
-    return standingOf(policy, await surveyor.foldersOnly(policy), ports.clock.now());
+    return effectiveGrantOf(policy, await resolver.foldersOnly(policy), ports.clock.now());
   }
 
   /** Starts a connection, which holds nothing until its own first `setScopes`. */
   connect(onScopes?: (scopes: Scopes) => void): Session {
-    const { ports, hostResources, nextCallId } = this.#around;
+    const { ports, hostResources, nextCallId } = this.#deps;
     let granted = false;
     this.#isGranted = () => granted;
     let announceGrant: () => void;
@@ -71,14 +77,20 @@ export class Link {
       gate: this.#gate,
       slots: this.#slots,
       linkResources: this.#resources,
-      standing: () => this.standing(),
+      effectiveGrant: () => this.effectiveGrant(),
       awaitGrant: () =>
         granted ? undefined : within(ports.clock, GRANT_WAIT_MS, firstGrant).then((came) => came !== TIMED_OUT),
     };
     const session: Session = {
       describe: async () => {
         const { os, arch, home } = ports.machine;
-        return { os, arch, home, shell: ports.shell.name, roots: granted ? [...(await this.standing()).folders] : [] };
+        return {
+          os,
+          arch,
+          home,
+          shell: ports.shell.name,
+          roots: granted ? [...(await this.effectiveGrant()).folders] : [],
+        };
       },
       setScopes: (pushed) => {
         const scopes = asScopes(pushed);
@@ -119,7 +131,7 @@ export class Link {
       folders: grant.folders,
     };
     const detail = `On: ${grant.on.join(", ") || "nothing"}. Folders: ${grant.folders.join(", ") || "none"}.`;
-    recordOutcome(this.#around.ports, { tool: "setScopes", sandbox: this.#name, door: "link", args }, "ok", detail);
+    recordOutcome(this.#deps.ports, { tool: "setScopes", sandbox: this.#name, door: "link", args }, "ok", detail);
     this.#gate.setGrant(grant);
   }
 }

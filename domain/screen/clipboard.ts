@@ -2,7 +2,7 @@ import { Failure } from "../../ports/failure.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
 import { count } from "../common/bytes.js";
 import { headOf, MAX_ANSWER_CHARS } from "../common/text.js";
-import { inTurn } from "./input-queue.js";
+import { inInputQueue } from "./input-queue.js";
 
 const PAGE_CHARS = MAX_ANSWER_CHARS - 200;
 
@@ -25,7 +25,7 @@ export function writeClipboard(call: ToolCall, written: string | undefined): Pro
     throw new Failure("The clipboard was not changed: write needs text. An empty text clears it.");
   if (/[\0\p{Cs}]/u.test(written))
     throw new Failure("The clipboard was not changed: it can't hold a NUL character, or half of a character.");
-  return inTurn(call, async () => {
+  return inInputQueue(call, async () => {
     await (await call.ports.desktop()).writeClipboard(call.permit, written);
     return written === "" ? "Cleared the clipboard." : `Put ${count(written.length, "character")} on the clipboard.`;
   });

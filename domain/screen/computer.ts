@@ -8,7 +8,7 @@ import { Refusal } from "../grant/refusal.js";
 import { sleep } from "../common/time.js";
 import { formatChord, parseChord } from "./keys.js";
 import { wholeScreen } from "./screenshot.js";
-import { inTurn } from "./input-queue.js";
+import { inInputQueue } from "./input-queue.js";
 import { desktopFrame } from "./windows.js";
 
 const MAX_TYPED_CHARS = 20_000;
@@ -192,5 +192,7 @@ async function actAndLook(call: ToolCall, args: Args, action: Action): Promise<A
 export function computer(call: ToolCall, args: Args): Promise<Answer> {
   const action = ACTIONS[args.action];
   checkAims(args, action);
-  return args.action === "wait" ? actAndLook(call, args, action) : inTurn(call, () => actAndLook(call, args, action));
+  return args.action === "wait"
+    ? actAndLook(call, args, action)
+    : inInputQueue(call, () => actAndLook(call, args, action));
 }

@@ -3,7 +3,7 @@ import type { ToolCall } from "../calls/tool.js";
 const createQueue = (): { last: Promise<unknown> } => ({ last: Promise.resolve() });
 
 /** Runs a task once all earlier input, from any link, is over: there is one keyboard, one pointer and one focus. */
-export function inTurn<T>(call: ToolCall, task: () => Promise<T>): Promise<T> {
+export function inInputQueue<T>(call: ToolCall, task: () => Promise<T>): Promise<T> {
   const queue = call.perHost(createQueue);
   const { signal } = call;
   return new Promise((resolve, reject) => {

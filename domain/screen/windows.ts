@@ -5,7 +5,7 @@ import type { ToolCall } from "../calls/tool.js";
 import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
 import { sleep } from "../common/time.js";
 import { Frame, rectText, sizeText } from "./frame.js";
-import { inTurn } from "./input-queue.js";
+import { inInputQueue } from "./input-queue.js";
 
 const FOCUS_CHECKS = 30;
 const FOCUS_CHECK_MS = 100;
@@ -56,7 +56,7 @@ export async function listWindows(call: ToolCall): Promise<string> {
 /** The answer leaves out the title, which only the `screen` switch reveals. */
 export function focusWindow(call: ToolCall, typed: string): Promise<string> {
   const { ports, permit, signal } = call;
-  return inTurn(call, async () => {
+  return inInputQueue(call, async () => {
     const { id } = await findWindow(call, typed);
     signal.throwIfAborted();
     await (await ports.desktop()).focus(permit, id);

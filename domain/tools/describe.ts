@@ -15,19 +15,19 @@ export const describeTool = defineTool({
   evenWhenPaused: true,
   async run(_args, call) {
     const { machine, shell, graphicalSession } = call.ports;
-    const [standing, session] = await Promise.all([call.standing(), graphicalSession()]);
+    const [effective, session] = await Promise.all([call.effectiveGrant(), graphicalSession()]);
     return [
       `Host name: ${machine.hostname}`,
       `OS: ${machine.os} (${machine.arch})`,
       `Shell: ${shell.name}`,
       `Home: ${machine.home}`,
       `Graphical session: ${session ?? "none"}`,
-      standing.folders.length > 0 ? "Allowed folders (relative paths start at the first):" : "Allowed folders: none",
-      ...standing.folders.map((folder) => `  ${folder}`),
-      ...unclearFolderLines(standing),
+      effective.folders.length > 0 ? "Allowed folders (relative paths start at the first):" : "Allowed folders: none",
+      ...effective.folders.map((folder) => `  ${folder}`),
+      ...unclearFolderLines(effective),
       "Switches:",
-      ...SWITCHES.map((name) => `  ${SWITCH_LABELS[name]} (${name}): ${standing.switches[name]}`),
-      ...limitLines(standing),
+      ...SWITCHES.map((name) => `  ${SWITCH_LABELS[name]} (${name}): ${effective.switches[name]}`),
+      ...limitLines(effective),
     ].join("\n");
   },
 });

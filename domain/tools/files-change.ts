@@ -2,12 +2,12 @@ import * as z from "zod";
 import { Failure } from "../../ports/failure.js";
 import { type Answer, defineTool, text, type ToolCall } from "../calls/tool.js";
 import { count, fromBase64 } from "../common/bytes.js";
-import { missing, moveEntry, rewriteFile, trashEntry, type Workshop } from "../files/changes.js";
+import { missing, moveEntry, rewriteFile, trashEntry, type FileContext } from "../files/changes.js";
 import { planEdit } from "../files/editing.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { namesFolder } from "../paths/names.js";
 import { createPace } from "../files/pace.js";
-import { createTurns } from "../files/path-locks.js";
+import { createPathLocks } from "../files/path-locks.js";
 import { planWrite } from "../files/writing.js";
 import { pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
@@ -20,8 +20,8 @@ const SHORT_DIFF_CHARS = 4000;
 /** Time to copy a large folder to another disk, or to save a large file before it is replaced. */
 export const changeDeadlineMs = (): number => 10 * 60_000;
 
-export function workshopOf(call: Pick<ToolCall, "ports" | "signal" | "perHost">): Workshop {
-  return { ports: call.ports, signal: call.signal, turns: call.perHost(createTurns) };
+export function fileContextOf(call: Pick<ToolCall, "ports" | "signal" | "perHost">): FileContext {
+  return { ports: call.ports, signal: call.signal, locks: call.perHost(createPathLocks) };
 }
 
 /** Only the summary is audited, since the rest may quote the file. */
@@ -50,7 +50,7 @@ export const writeFile = defineTool({
     if (namesFolder(pathRules(call.ports.machine.platform), path))
       throw new Failure(`${quote(path)} names a folder. Add the file's name; its folders are made for it.`);
     const given = encoding ? fromBase64(content) : content;
-    const { kind, id, bytes, notes } = await rewriteFile(workshopOf(call), call.paths.file, (old) =>
+    const { kind, id, bytes, notes } = await rewriteFile(fileContextOf(call), call.paths.file, (old) =>
       planWrite(old, given, append),
     );
     const verb = kind === "append" ? "Appended to" : kind === "create" ? "Created" : "Overwrote";
@@ -76,10 +76,10 @@ export const editFile = defineTool({
   switches: ["write"],
   paths: ({ path }) => ({ file: { path, access: "write" } }),
   async run({ edits, dryRun }, call) {
-    const shop = workshopOf(call);
+    const context = fileContextOf(call);
     const permit = call.paths.file;
-    const { id, before, after, replacements } = await rewriteFile(shop, permit, async (old) => {
-      if (!old) throw await missing(shop, permit);
+    const { id, before, after, replacements } = await rewriteFile(context, permit, async (old) => {
+      if (!old) throw await missing(context, permit);
       const plan = await planEdit(old, permit.path, edits, createPace(call.ports.clock, call.signal));
       return dryRun ? { ...plan, content: undefined } : plan;
     });
@@ -107,7 +107,7 @@ export const moveFile = defineTool({
   paths: ({ from, to }) => ({ from: { path: from, access: "remove" }, to: { path: to, access: "place" } }),
   deadlineMs: changeDeadlineMs,
   async run({ to }, call) {
-    const { id, target } = await moveEntry(workshopOf(call), call.paths.from, call.paths.to, to);
+    const { id, target } = await moveEntry(fileContextOf(call), call.paths.from, call.paths.to, to);
     return changed(`Moved ${quote(call.paths.from.path)} to ${quote(target)}.`, id);
   },
 });
@@ -124,7 +124,7 @@ export const trashFile = defineTool({
   paths: ({ path }) => ({ entry: { path, access: "remove" } }),
   deadlineMs: changeDeadlineMs,
   async run(_args, call) {
-    const { id, location } = await trashEntry(workshopOf(call), call.paths.entry);
+    const { id, location } = await trashEntry(fileContextOf(call), call.paths.entry);
     return changed(`Moved ${quote(call.paths.entry.path)} to the trash, at ${quote(location)}.`, id);
   },
 });

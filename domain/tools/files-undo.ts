@@ -3,11 +3,11 @@ import { Failure } from "../../ports/failure.js";
 import { defineTool, text } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { dataWithNotes } from "../files/reading.js";
-import { createTurns } from "../files/path-locks.js";
+import { createPathLocks } from "../files/path-locks.js";
 import { chooseChange, describeChange, type Permitter, undoChange } from "../files/undo.js";
 import { Refusal } from "../grant/refusal.js";
 import { quote } from "../common/text.js";
-import { changeDeadlineMs, workshopOf } from "./files-change.js";
+import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;
 
@@ -50,7 +50,7 @@ export const undoChangeTool = defineTool({
   switches: ["write"],
   deadlineMs: changeDeadlineMs,
   async run({ id }, call) {
-    const shop = workshopOf(call);
+    const context = fileContextOf(call);
     let refusal: Refusal | undefined;
     const permitter: Permitter = async (path, access) => {
       const verdict = await call.authorize({ switches: ["write"], paths: { entry: { path, access } } });
@@ -66,11 +66,11 @@ export const undoChangeTool = defineTool({
             ? `You have no change ${quote(id)}, or it is too old to undo. list_changes shows the ids.`
             : "There is nothing to undo.",
         );
-      return undoChange(shop, change, permitter);
+      return undoChange(context, change, permitter);
     };
     try {
       // Several calls at once without an id then undo as many changes, instead of all picking the latest.
-      const detail = await call.perLink(createTurns).take([call.ports.machine.stateDir], call.signal, undo);
+      const detail = await call.perLink(createPathLocks).hold([call.ports.machine.stateDir], call.signal, undo);
       return { content: [text(detail)], detail };
     } catch (error) {
       if (refusal) return refusal;

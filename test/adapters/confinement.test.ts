@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSy
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { confine, confinementProblem } from "../../adapters/confinement/bubblewrap.js";
+import { assemble } from "../../cli/container.js";
 import { lacks, put, scratch } from "../support/machine.js";
 import { processesOf, shellHost, succeeded } from "../support/shells.js";
 
@@ -278,13 +278,13 @@ describe.skipIf(lacks("bwrap", "python3", "git"))("a confined command", () => {
     const request = {
       confinement,
       cwd: host.folder,
-      shell: { file: "/bin/sh", family: "sh" },
+      shell: { file: "/bin/sh", profilePath: () => [] },
       terminal: false,
       signal: new AbortController().signal,
     };
     const {
       argv: [file, ...args],
-    } = await confine(host, request);
+    } = await (await assemble(host.machine).confinement()).enclose(request);
     const run = async () =>
       (await host.runner.run({ file, args: [...args, "/bin/echo", "ran"], timeoutMs: 30_000 })).stdout.toString();
     expect(await run()).toBe("ran\n");
@@ -293,6 +293,8 @@ describe.skipIf(lacks("bwrap", "python3", "git"))("a confined command", () => {
     expect(await run()).toBe("");
   });
 });
+
+const confinementProblem = async ({ machine }) => (await assemble(machine).confinement()).problem();
 
 describe("where confinement is unavailable", () => {
   test.each([

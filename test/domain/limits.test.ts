@@ -8,7 +8,7 @@ import { typedDuration, typedMoment, typedSwitches } from "../../cli/typed-value
 import { Gate } from "../../domain/grant/gate.js";
 import { parseGrant } from "../../domain/grant/grant.js";
 import { CARD_REMEDIES, Refusal } from "../../domain/grant/refusal.js";
-import { Surveyor } from "../../domain/grant/policy-resolver.js";
+import { PolicyResolver } from "../../domain/grant/policy-resolver.js";
 import { SWITCHES } from "../../ports/switches.js";
 import { put, scratch } from "../support/machine.js";
 import { realHost } from "../support/real-host.js";
@@ -28,7 +28,7 @@ async function admitted(scopes, all, needs) {
       },
     },
   });
-  const gate = new Gate("link", ports, new Surveyor(ports), CARD_REMEDIES);
+  const gate = new Gate("link", ports, new PolicyResolver(ports), CARD_REMEDIES);
   gate.setGrant(parseGrant(scopes, ports.machine));
   const verdict = await gate.admit(gate.begin(), needs);
   return verdict instanceof Refusal ? undefined : verdict;

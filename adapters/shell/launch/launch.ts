@@ -13,15 +13,6 @@ export interface LaunchSpec {
   readonly onOutput: (stream: OutputStream, bytes: Buffer) => void;
 }
 
-/** What a shell runs inside: a confinement, or nothing. */
-export interface Enclosure {
-  /** Goes before the shell's own program and arguments. */
-  readonly argv: readonly string[];
-  readonly env: Environment;
-  /** Equal for two enclosures that show the same things. */
-  readonly key: string;
-}
-
 export interface ShellProcess extends Omit<RunningCommand, "exited"> {
   readonly exited: Promise<number>;
 }

@@ -1,6 +1,6 @@
+import { shQuote } from "../../process/sh-quote.js";
 import { type Dialect, SCRIPT_FD } from "../launch/dialect.js";
 
-export const shQuote = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 const fishQuote = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
 
 /** The script leaves the command here. Evaluated from the script itself, its line numbers would be off. */

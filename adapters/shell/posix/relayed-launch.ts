@@ -4,7 +4,7 @@ import type { ProcessRunner } from "../../process/runner.js";
 import { SCRIPT_FD } from "../launch/dialect.js";
 import { exitCodeOf, type Launched, type LaunchSpec, lendChunks, pipeInput, STREAMS } from "../launch/launch.js";
 import { CODE_DIGITS, EndFilter } from "../launch/markers.js";
-import { shQuote } from "./dialects.js";
+import { shQuote } from "../../process/sh-quote.js";
 
 /** After the supervisor itself was killed, how long its last output may take. */
 const LINGER_MS = 200;

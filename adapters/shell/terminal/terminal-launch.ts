@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Machine } from "../../../ports/machine.js";
 import type { TerminalSize } from "../../../ports/shell.js";
-import { StartFailure } from "../../process/runner.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import { type ProcessRunner, StartFailure } from "../../process/runner.js";
 import { SCRIPT_FD, type ScriptSource } from "../launch/dialect.js";
 import type { LaunchSpec, ShellProcess, TerminalChild } from "../launch/launch.js";
 import { loadTerminal } from "./terminal.js";
@@ -12,7 +12,7 @@ const OPEN_SCRIPT = `exec ${SCRIPT_FD}<"$1"; command -p rm -f -- "$1"; shift; ex
 
 /** A terminal library passes on no extra descriptor, so the script waits in a private file, which is removed once it is open. */
 export async function launchOnTerminal(
-  { machine, runner }: Surroundings,
+  { machine, runner }: { readonly machine: Machine; readonly runner: ProcessRunner },
   specFor: (source: ScriptSource) => LaunchSpec,
   size: TerminalSize,
   script: string,

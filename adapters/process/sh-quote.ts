@@ -1,0 +1,2 @@
+/** A literal word for a POSIX shell. */
+export const shQuote = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
