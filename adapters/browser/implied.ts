@@ -12,18 +12,18 @@ function labelledToggles(layout: readonly LaidOutNode[]): Map<LaidOutNode, LaidO
   const toggles = new Map<LaidOutNode, LaidOutNode>();
   for (const node of layout) {
     if (!node.toggle) continue;
-    let around = node.parent;
-    while (around && around.tag !== "label") around = around.parent;
-    for (const label of [around, labels.get(node.toggle.id)]) if (label) toggles.set(label, node);
+    let ancestor = node.parent;
+    while (ancestor && ancestor.tag !== "label") ancestor = ancestor.parent;
+    for (const label of [ancestor, labels.get(node.toggle.id)]) if (label) toggles.set(label, node);
   }
   return toggles;
 }
 
 function startsPointer({ style, parent }: LaidOutNode): boolean {
   if (style?.cursor !== "pointer") return false;
-  let around = parent;
-  while (around && !around.style) around = around.parent;
-  return around?.style?.cursor !== "pointer";
+  let ancestor = parent;
+  while (ancestor && !ancestor.style) ancestor = ancestor.parent;
+  return ancestor?.style?.cursor !== "pointer";
 }
 
 /**

@@ -5,12 +5,20 @@ import { Failure, messageOf } from "../../ports/failure.js";
 import type { Environment } from "../../ports/machine.js";
 import { desktopEnvironment, hasLiveDisplay } from "../desktop/linux/display.js";
 import type { Child } from "../process/runner.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { Machine } from "../../ports/machine.js";
+import type { Log } from "../../ports/audit.js";
+import type { ProcessRunner } from "../process/runner.js";
 import { Chromium } from "./chromium.js";
 import { attempt, bounded, Overdue } from "./deadline.js";
 import { BROWSER_SETTING, findBrowser } from "./find-browser.js";
 import { pipeTransport } from "./pipe.js";
 import { profileFor } from "./profile.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly log: Log;
+  readonly runner: ProcessRunner;
+}
 
 const START_MS = 40_000;
 /** A last resort for commands whose caller has long had its answer. */
@@ -39,9 +47,9 @@ export function browserArguments(profile: string, { headless, root }: { headless
   ];
 }
 
-async function surroundingsOfBrowser(around: Surroundings): Promise<{ env: Environment; headless: boolean }> {
-  if (around.machine.platform !== "linux") return { env: around.machine.env, headless: false };
-  const env = await desktopEnvironment(around);
+async function displayForBrowser(deps: Deps): Promise<{ env: Environment; headless: boolean }> {
+  if (deps.machine.platform !== "linux") return { env: deps.machine.env, headless: false };
+  const env = await desktopEnvironment(deps);
   return { env, headless: !hasLiveDisplay(env) };
 }
 
@@ -55,13 +63,13 @@ async function explainFailedStart(file: string, child: Child, error: unknown, st
   return new Failure(`${file} did not start: ${cause}. ${advice}\n${stderr()}`.trim());
 }
 
-async function launch(around: Surroundings, link: string, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
-  const file = findBrowser(around.machine);
+async function launch(deps: Deps, link: string, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
+  const file = findBrowser(deps.machine);
   if (file instanceof Failure) throw file;
-  const [profile, { env, headless }] = await Promise.all([profileFor(around, link), surroundingsOfBrowser(around)]);
+  const [profile, { env, headless }] = await Promise.all([profileFor(deps, link), displayForBrowser(deps)]);
   signal.throwIfAborted();
   const args = browserArguments(profile, { headless, root: process.getuid?.() === 0 });
-  const child = await around.runner.start({
+  const child = await deps.runner.start({
     file,
     args,
     env,
@@ -85,6 +93,6 @@ async function launch(around: Surroundings, link: string, rules: BrowserRules, s
   }
 }
 
-export function createChromium(around: Surroundings): BrowserPort {
-  return { launch: (permit, rules, signal) => launch(around, permit.link, rules, signal) };
+export function createChromium(deps: Deps): BrowserPort {
+  return { launch: (permit, rules, signal) => launch(deps, permit.link, rules, signal) };
 }

@@ -70,10 +70,10 @@ export async function captureLayout(session: CDPSession): Promise<Map<string, La
 
 /** The nearest element around a node whose `display` is not one of those passed over. */
 function enclosing(node: LaidOutNode, passedOver: RegExp): LaidOutNode | undefined {
-  let around = node.tag === "#text" ? node.parent : node;
-  while (around && (!around.style || passedOver.test(around.style.display) || around.tag.startsWith("::")))
-    around = around.parent;
-  return around;
+  let ancestor = node.tag === "#text" ? node.parent : node;
+  while (ancestor && (!ancestor.style || passedOver.test(ancestor.style.display) || ancestor.tag.startsWith("::")))
+    ancestor = ancestor.parent;
+  return ancestor;
 }
 
 const blockOf = (node: LaidOutNode): LaidOutNode | undefined => enclosing(node, /^(inline|ruby)/);

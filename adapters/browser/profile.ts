@@ -5,10 +5,16 @@ import { join } from "node:path";
 import { Failure, messageOf } from "../../ports/failure.js";
 import { ConfigFile } from "../state/config-file.js";
 import { readJson, writeJson } from "../state/state-file.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { Machine } from "../../ports/machine.js";
+import type { Log } from "../../ports/audit.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly log: Log;
+}
 
 /** The stock agent's logins were made for the sandbox it was paired with, so only the first link may have them, and for good. */
-async function adopts({ machine, log }: Surroundings, stock: string, link: string): Promise<boolean> {
+async function adopts({ machine, log }: Deps, stock: string, link: string): Promise<boolean> {
   const claim = join(stock, "intentic-link.json");
   const owner = readJson(claim);
   if (owner !== undefined) return owner === link;
@@ -18,15 +24,15 @@ async function adopts({ machine, log }: Surroundings, stock: string, link: strin
 }
 
 /** The link's own profile folder, made on first use. */
-export async function profileFor(around: Surroundings, link: string): Promise<string> {
-  const { stateDir } = around.machine;
+export async function profileFor(deps: Deps, link: string): Promise<string> {
+  const { stateDir } = deps.machine;
   const readable = link
     .replace(/^\w+:\/\//, "")
     .replace(/[^a-z\d]+/gi, "-")
     .slice(0, 32);
   const own = join(stateDir, "browsers", `${readable}-${createHash("sha256").update(link).digest("hex").slice(0, 16)}`);
   const stock = join(stateDir, "browser");
-  if (!existsSync(own) && (await adopts(around, stock, link))) return stock;
+  if (!existsSync(own) && (await adopts(deps, stock, link))) return stock;
   await mkdir(own, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw new Failure(`The browser's profile folder can't be made: ${messageOf(error)}.`);
   });

@@ -1,9 +1,15 @@
 import type { DockerPort } from "../../ports/docker.js";
 import { Failure } from "../../ports/failure.js";
 import { findProgram } from "../process/find-program.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { Machine } from "../../ports/machine.js";
+import type { ProcessRunner } from "../process/runner.js";
 import { explainDockerFailure, mergeLogs, parseContainers } from "./docker-output.js";
 import { fleetEnvironment } from "./places.js";
+
+export interface DockerDeps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 const READ_DEADLINE_MS = 25_000;
 /** A container may set a long grace period for its stop. */
@@ -11,7 +17,7 @@ const CHANGE_DEADLINE_MS = 5 * 60_000;
 const MAX_OUTPUT_MIB = 32;
 
 export async function runDocker(
-  { machine, runner }: Pick<Surroundings, "machine" | "runner">,
+  { machine, runner }: DockerDeps,
   args: readonly string[],
   timeoutMs: number,
   signal?: AbortSignal,
@@ -46,19 +52,19 @@ export async function runDocker(
   return { stdout: result.stdout.toString(), stderr };
 }
 
-export function createDocker(around: Surroundings): DockerPort {
+export function createDocker(deps: DockerDeps): DockerPort {
   return {
     async list(_permit, prefix, signal) {
       // This format alone would make the daemon measure each container's files, which can take minutes.
       const args = ["ps", "--all", "--size=false", "--filter", `name=${prefix}`, "--format", "{{json .}}"];
-      return parseContainers((await runDocker(around, args, READ_DEADLINE_MS, signal)).stdout, prefix);
+      return parseContainers((await runDocker(deps, args, READ_DEADLINE_MS, signal)).stdout, prefix);
     },
     async act(_permit, verb, container, signal) {
-      await runDocker(around, [verb, container], CHANGE_DEADLINE_MS, signal);
+      await runDocker(deps, [verb, container], CHANGE_DEADLINE_MS, signal);
     },
     async logs(_permit, container, lines, signal) {
       const { stdout, stderr } = await runDocker(
-        around,
+        deps,
         ["logs", "--timestamps", "--tail", String(lines), container],
         READ_DEADLINE_MS,
         signal,

@@ -6,16 +6,22 @@ import { codeOf, Failure, messageOf } from "../../ports/failure.js";
 import type { FlowBook, FlowTicket, OpenedFlow, StoredFlow } from "../../ports/flow-book.js";
 import { withLock } from "../state/file-lock.js";
 import { readJson, validate, writeJson } from "../state/state-file.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { Machine } from "../../ports/machine.js";
+import type { Log } from "../../ports/audit.js";
 import { FLOW_FILES, FLOW_FORMAT, flowsFolder, ticketSchema } from "./flow-files.js";
 import { FlowFolder, OpenedFlowFolder } from "./flow-folder.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly log: Log;
+}
 
 const KEPT_FLOWS = 50;
 const KEPT_MS = 30 * 24 * 60 * 60_000;
 /** The start in milliseconds, then a random part. */
 const FLOW_ID = /^\d{13}-[\da-f]{8}$/;
 
-export function createFlowBook({ machine, log }: Pick<Surroundings, "machine" | "log">): FlowBook {
+export function createFlowBook({ machine, log }: Deps): FlowBook {
   const root = flowsFolder(machine.stateDir);
 
   async function newestFirst(): Promise<string[]> {

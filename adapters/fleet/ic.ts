@@ -1,13 +1,19 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { IcPort } from "../../ports/ic.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { Machine } from "../../ports/machine.js";
+import type { ProcessRunner } from "../process/runner.js";
 import { systemProgram } from "../process/windows-programs.js";
 import { FLOW_FILES, flowsFolder, MAX_OUTPUT_BYTES, PULSE_MS } from "./flow-files.js";
 import { KEEPER_SCRIPT, type KeeperOrders } from "./keeper.js";
 import { findIc, fleetEnvironment } from "./places.js";
 
-export function createIc({ machine, runner }: Pick<Surroundings, "machine" | "runner">): IcPort {
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
+
+export function createIc({ machine, runner }: Deps): IcPort {
   const taskkill = machine.platform === "win32" ? systemProgram(machine, "taskkill.exe") : undefined;
   return {
     async start(_permit, flow, args, deadlineMs) {

@@ -42,7 +42,7 @@ public static class Native {
   public static int DwmGetWindowAttribute(IntPtr window, int attribute, out int value, int size) { return value = 0; }
 }`;
 
-function surroundings(PATH, clock = systemClock) {
+function depsFor(PATH, clock = systemClock) {
   const machine = { platform: "linux", stateDir: scratch(), env: { ...process.env, PATH } };
   const runner = new ProcessRunner(machine);
   onTestFinished(() => runner.endAll());
@@ -51,11 +51,11 @@ function surroundings(PATH, clock = systemClock) {
 
 function setUp(PATH = process.env.PATH) {
   const folder = scratch();
-  const around = surroundings(PATH);
+  const deps = depsFor(PATH);
   const desktop = createWindowsDesktop(
-    around,
+    deps,
     new DesktopProcess(
-      around,
+      deps,
       DESKTOP_SOURCE.replace(NATIVE_CLASS, () => standInNative(folder)),
     ),
   );
@@ -132,7 +132,7 @@ describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
 describe("the PowerShell that works the desktop", () => {
   const withPowerShell = (script) => {
     const clock = new ManualClock();
-    return { clock, shell: new DesktopProcess(surroundings(standIns({ pwsh: script }), clock), "") };
+    return { clock, shell: new DesktopProcess(depsFor(standIns({ pwsh: script }), clock), "") };
   };
 
   it("stays for the next request, leaves when idle, and comes back", async () => {

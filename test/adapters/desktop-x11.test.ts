@@ -80,7 +80,7 @@ describe.skipIf(NO_X11)("X11", () => {
     const typed = await terminal("keys");
     // xdotool would switch the layout back around each key.
     const strike = (...codes) =>
-      withX11({ env: x11.env, around: host }, async (server) => {
+      withX11({ env: x11.env, deps: host }, async (server) => {
         const fake = await fakeInput(server);
         await server.tell(...codes.flatMap((code) => [fake("keyDown", code), fake("keyUp", code)]));
       });

@@ -22,7 +22,7 @@ export async function captureThroughFile(
   args: readonly string[],
   signal: AbortSignal,
 ): Promise<Capture> {
-  const { stateDir } = programs.around.machine;
+  const { stateDir } = programs.deps.machine;
   await mkdir(stateDir, { recursive: true, mode: 0o700 });
   const folder = await mkdtemp(join(stateDir, "capture-"));
   try {

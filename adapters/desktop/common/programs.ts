@@ -4,7 +4,13 @@ import { Failure, messageOf } from "../../../ports/failure.js";
 import type { Environment } from "../../../ports/machine.js";
 import { findProgram } from "../../process/find-program.js";
 import type { Child, Exit, RunResult, RunSpec } from "../../process/runner.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import type { Machine } from "../../../ports/machine.js";
+import type { ProcessRunner } from "../../process/runner.js";
+
+export interface DesktopDeps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 const PROGRAM_DEADLINE_MS = 15_000;
 /** An app that can't start says so within this time. */
@@ -35,16 +41,16 @@ async function exitWithin(child: Child, ms: number): Promise<Exit | undefined> {
 
 /** Runs the desktop's own programs in the desktop's environment, and words their failures. */
 export class Programs {
-  readonly around: Surroundings;
+  readonly deps: DesktopDeps;
   readonly env: Environment;
 
-  constructor(around: Surroundings, env: Environment) {
-    this.around = around;
+  constructor(deps: DesktopDeps, env: Environment) {
+    this.deps = deps;
     this.env = env;
   }
 
   find(name: string): string | undefined {
-    return findProgram({ platform: this.around.machine.platform, env: this.env }, name);
+    return findProgram({ platform: this.deps.machine.platform, env: this.env }, name);
   }
 
   need(name: string): string {
@@ -63,7 +69,7 @@ export class Programs {
     args: readonly string[],
     { timeoutMs = PROGRAM_DEADLINE_MS, env, ...options }: RunOptions = {},
   ): Promise<RunResult> {
-    const result = await this.around.runner.run({
+    const result = await this.deps.runner.run({
       file: this.need(name),
       args,
       env: { ...this.env, ...env },
@@ -88,7 +94,7 @@ export class Programs {
 
   /** Runs a program that takes its input and then forks to serve it. That fork is the user's, and holds none of our pipes. */
   async handOver(name: string, args: readonly string[], input: string): Promise<void> {
-    const child = await this.around.runner.start({
+    const child = await this.deps.runner.start({
       file: this.need(name),
       args,
       cwd: "/",
@@ -107,7 +113,7 @@ export class Programs {
 
   /** Starts a program that is the user's from then on, and notices if it fails at once. */
   async launch(name: string, args: readonly string[], advice: string): Promise<void> {
-    const { runner, machine } = this.around;
+    const { runner, machine } = this.deps;
     const exit = await exitWithin(
       await runner.start({
         file: this.need(name),

@@ -5,10 +5,10 @@ import type { Programs } from "../common/programs.js";
 const SEE_WHY = "Run it with run_command to see why.";
 
 /** The menu entry with this id or name, such as `org.gnome.Calculator` or `Calculator`. */
-async function findMenuEntry({ env, around }: Programs, name: string): Promise<string | undefined> {
+async function findMenuEntry({ env, deps }: Programs, name: string): Promise<string | undefined> {
   const wanted = name.toLowerCase().replace(/\.desktop$/, "");
   const folders = [
-    env["XDG_DATA_HOME"] || join(around.machine.home, ".local/share"),
+    env["XDG_DATA_HOME"] || join(deps.machine.home, ".local/share"),
     ...(env["XDG_DATA_DIRS"] || "/usr/local/share:/usr/share").split(":"),
   ];
   for (const folder of folders.filter(isAbsolute).map((data) => join(data, "applications"))) {

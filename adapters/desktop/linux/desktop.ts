@@ -1,7 +1,6 @@
 import type { DesktopPort } from "../../../ports/desktop.js";
 import { playGesture } from "../common/input.js";
-import { problemsOf, type Programs } from "../common/programs.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import { problemsOf, type Programs, type DesktopDeps } from "../common/programs.js";
 import { openApp, openWithDefaultApp } from "./apps.js";
 import { readClipboard, requireClipboard, writeClipboard } from "./clipboard.js";
 import { currentSession } from "./session.js";
@@ -14,10 +13,10 @@ import { x11Press, x11Type } from "../x11/keyboard.js";
 import { fakeInput, x11Pointer } from "../x11/pointer.js";
 import { x11Focus, x11Layout, x11Windows } from "../x11/windows.js";
 
-export function createLinuxDesktop(around: Surroundings): DesktopPort {
-  const programs = async (): Promise<Programs> => (await currentSession(around)).programs;
+export function createLinuxDesktop(deps: DesktopDeps): DesktopPort {
+  const programs = async (): Promise<Programs> => (await currentSession(deps)).programs;
   async function either<T>(onX11: (x11: X11) => Promise<T>, onWayland: (programs: Programs) => Promise<T>): Promise<T> {
-    const session = await currentSession(around);
+    const session = await currentSession(deps);
     return session.kind === "X11" ? withX11(session.programs, onX11) : onWayland(session.programs);
   }
   return {
@@ -43,8 +42,8 @@ export function createLinuxDesktop(around: Surroundings): DesktopPort {
         (x11) => x11Type(x11, text, signal),
         (found) => waylandType(found, text, signal),
       ),
-    readClipboard: async () => readClipboard(await currentSession(around)),
-    writeClipboard: async (_permit, text) => writeClipboard(await currentSession(around), text),
+    readClipboard: async () => readClipboard(await currentSession(deps)),
+    writeClipboard: async (_permit, text) => writeClipboard(await currentSession(deps), text),
     openApp: async (_permit, name) => openApp(await programs(), name),
     openUrl: async (_permit, url) => openWithDefaultApp(await programs(), url),
     openFile: async ({ path }) => openWithDefaultApp(await programs(), path),
@@ -53,7 +52,7 @@ export function createLinuxDesktop(around: Surroundings): DesktopPort {
         () => either<unknown>(fakeInput, (found) => withWayland(found, (wayland) => requireDevice(wayland, "pointer"))),
         () => either<unknown>(fakeInput, requireKeyboard),
         () => either(x11Windows, waylandWindows),
-        async () => requireClipboard(await currentSession(around)),
+        async () => requireClipboard(await currentSession(deps)),
         async () => (await programs()).need("xdg-open"),
       ),
   };

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Environment } from "../../../ports/machine.js";
 import { findProgram } from "../../process/find-program.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import type { DesktopDeps } from "../common/programs.js";
 
 /** These describe one login, so they are taken together and never mixed with an earlier login's. */
 const SESSION_VARIABLES = [
@@ -35,7 +35,7 @@ function parseManagerEnvironment(output: string): Environment {
   );
 }
 
-async function managerEnvironment({ machine, runner }: Pick<Surroundings, "machine" | "runner">): Promise<Environment> {
+async function managerEnvironment({ machine, runner }: DesktopDeps): Promise<Environment> {
   const file = findProgram(machine, "systemctl");
   if (!file || !(machine.env["XDG_RUNTIME_DIR"] ?? machine.env["DBUS_SESSION_BUS_ADDRESS"])) return {};
   const result = await runner
@@ -48,10 +48,10 @@ async function managerEnvironment({ machine, runner }: Pick<Surroundings, "machi
  * The agent's environment, with the user's current desktop in it. An agent that systemd started before the desktop,
  * or that outlived a logout, learns of it from the user manager, which desktops tell when they start. Never rejects.
  */
-export async function desktopEnvironment(around: Pick<Surroundings, "machine" | "runner">): Promise<Environment> {
-  const { env, platform } = around.machine;
+export async function desktopEnvironment(deps: DesktopDeps): Promise<Environment> {
+  const { env, platform } = deps.machine;
   if (platform !== "linux" || hasLiveDisplay(env)) return env;
-  const manager = await managerEnvironment(around);
+  const manager = await managerEnvironment(deps);
   const current = {
     ...env,
     ...Object.fromEntries(SESSION_VARIABLES.map((name) => [name, manager[name]])),
@@ -68,6 +68,6 @@ export function sessionKind(env: Environment): "Wayland" | "X11" | undefined {
   return x11 ? "X11" : undefined;
 }
 
-export async function graphicalSession(around: Pick<Surroundings, "machine" | "runner">): Promise<string | undefined> {
-  return sessionKind(await desktopEnvironment(around));
+export async function graphicalSession(deps: DesktopDeps): Promise<string | undefined> {
+  return sessionKind(await desktopEnvironment(deps));
 }

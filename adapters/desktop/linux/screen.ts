@@ -2,8 +2,7 @@ import { Unavailable } from "../../../ports/desktop.js";
 import { messageOf } from "../../../ports/failure.js";
 import type { Capture, ScreenPort } from "../../../ports/screen.js";
 import { captureOf, captureThroughFile, MAX_CAPTURE_BYTES } from "../common/capture.js";
-import { problemsOf, type Programs } from "../common/programs.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import { problemsOf, type Programs, type DesktopDeps } from "../common/programs.js";
 import { currentSession, type DesktopSession } from "./session.js";
 import { withWayland } from "../wayland/connection.js";
 import { withX11 } from "../x11/connection.js";
@@ -77,15 +76,15 @@ async function firstThatWorks<T>(
   throw new Unavailable(`The screen can't be captured. ${causes.join(" ")}`, FIXES[kind]);
 }
 
-export function createLinuxScreen(around: Surroundings): ScreenPort {
+export function createLinuxScreen(deps: DesktopDeps): ScreenPort {
   return {
     async capture(_permit, signal) {
-      const session = await currentSession(around);
+      const session = await currentSession(deps);
       return firstThatWorks(session, (method) => method.capture(session.programs, signal), signal);
     },
     problems: () =>
       problemsOf(async () => {
-        const session = await currentSession(around);
+        const session = await currentSession(deps);
         await firstThatWorks(session, (method) => method.probe?.(session.programs));
       }),
   };

@@ -1,6 +1,5 @@
 import { Unavailable } from "../../../ports/desktop.js";
-import { Programs } from "../common/programs.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import { Programs, type DesktopDeps } from "../common/programs.js";
 import { LOG_IN } from "../common/display-socket.js";
 import { desktopEnvironment, sessionKind } from "./display.js";
 
@@ -10,9 +9,9 @@ export interface DesktopSession {
 }
 
 /** Looked up for each call, since the user logs in and out while the agent runs. */
-export async function currentSession(around: Surroundings): Promise<DesktopSession> {
-  const env = await desktopEnvironment(around);
+export async function currentSession(deps: DesktopDeps): Promise<DesktopSession> {
+  const env = await desktopEnvironment(deps);
   const kind = sessionKind(env);
   if (!kind) throw new Unavailable("This computer has no graphical session that the agent can see.", LOG_IN);
-  return { kind, programs: new Programs(around, env) };
+  return { kind, programs: new Programs(deps, env) };
 }

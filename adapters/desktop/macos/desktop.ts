@@ -2,14 +2,13 @@ import { type DesktopPort, Unavailable } from "../../../ports/desktop.js";
 import { Failure, messageOf } from "../../../ports/failure.js";
 import type { ScreenPort } from "../../../ports/screen.js";
 import { captureThroughFile } from "../common/capture.js";
-import { failureOf, problemsOf, Programs } from "../common/programs.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import { failureOf, problemsOf, Programs, type DesktopDeps } from "../common/programs.js";
 
 /** launchd gives an agent no locale, and pbcopy would then take text for Mac Roman. */
-const programsOf = (around: Surroundings): Programs =>
-  new Programs(around, {
-    ...around.machine.env,
-    PATH: `${around.machine.env["PATH"] ?? ""}:/usr/bin:/usr/sbin`,
+const programsOf = (deps: DesktopDeps): Programs =>
+  new Programs(deps, {
+    ...deps.machine.env,
+    PATH: `${deps.machine.env["PATH"] ?? ""}:/usr/bin:/usr/sbin`,
     LC_ALL: "en_US.UTF-8",
   });
 
@@ -21,8 +20,8 @@ const unsupported = (): Promise<never> =>
     ),
   );
 
-export function createMacScreen(around: Surroundings): ScreenPort {
-  const programs = programsOf(around);
+export function createMacScreen(deps: DesktopDeps): ScreenPort {
+  const programs = programsOf(deps);
   return {
     capture: (_permit, signal) =>
       captureThroughFile(programs, "screencapture", ["-x", "-m", "-t", "png"], signal).catch((error: unknown) => {
@@ -35,8 +34,8 @@ export function createMacScreen(around: Surroundings): ScreenPort {
 }
 
 /** `open` hands its target to launchd and exits, so the app is never our child. */
-export function createMacDesktop(around: Surroundings): DesktopPort {
-  const programs = programsOf(around);
+export function createMacDesktop(deps: DesktopDeps): DesktopPort {
+  const programs = programsOf(deps);
   const run = async (name: string, args: string[], input?: string): Promise<void> => {
     await programs.output(name, args, { input });
   };

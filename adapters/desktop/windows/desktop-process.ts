@@ -3,9 +3,17 @@ import { Unavailable } from "../../../ports/desktop.js";
 import { Failure } from "../../../ports/failure.js";
 import { MAX_CAPTURE_BYTES } from "../common/capture.js";
 import type { Child } from "../../process/runner.js";
-import type { Surroundings } from "../../process/surroundings.js";
+import type { Machine } from "../../../ports/machine.js";
+import type { Clock } from "../../../ports/clock.js";
+import type { ProcessRunner } from "../../process/runner.js";
 import { DESKTOP_SCRIPT } from "./desktop-source.js";
 import { findPowerShell, powerShellEnvironment } from "../../process/windows-programs.js";
+
+export interface DesktopProcessDeps {
+  readonly machine: Machine;
+  readonly clock: Clock;
+  readonly runner: ProcessRunner;
+}
 
 /** The first answer includes compiling the C#, under a virus scanner's eye. */
 const ANSWER_DEADLINE_MS = 40_000;
@@ -17,14 +25,14 @@ export const decode = (encoded: string): string => Buffer.from(encoded, "base64"
 
 /** A PowerShell that takes a second to start, so it stays for the next request, and leaves when none comes. */
 export class DesktopProcess {
-  readonly #around: Surroundings;
+  readonly #deps: DesktopProcessDeps;
   readonly #source: string;
   #child: Child | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #cancelIdle: (() => void) | undefined;
 
-  constructor(around: Surroundings, source: string) {
-    this.#around = around;
+  constructor(deps: DesktopProcessDeps, source: string) {
+    this.#deps = deps;
     this.#source = source;
   }
 
@@ -36,7 +44,7 @@ export class DesktopProcess {
       try {
         return await this.#exchange(child, [verb, encode(text), ...numbers].join(" "));
       } finally {
-        if (this.#child) this.#cancelIdle = this.#around.clock.after(IDLE_MS, () => this.#close());
+        if (this.#child) this.#cancelIdle = this.#deps.clock.after(IDLE_MS, () => this.#close());
       }
     });
     this.#last = answer.catch(() => undefined);
@@ -56,7 +64,7 @@ export class DesktopProcess {
   }
 
   async #start(): Promise<Child> {
-    const { machine, runner } = this.#around;
+    const { machine, runner } = this.#deps;
     const file = findPowerShell(machine);
     // Without -InputFormat None, 5.1 reads stdin for itself. A bare app name is looked for in the current folder first, so that is PowerShell's own.
     const args = [
@@ -105,7 +113,7 @@ export class DesktopProcess {
         if (outcome === "ok") resolve(answer);
         else reject(new Failure(decode(answer)));
       };
-      const cancelDeadline = this.#around.clock.after(ANSWER_DEADLINE_MS, () =>
+      const cancelDeadline = this.#deps.clock.after(ANSWER_DEADLINE_MS, () =>
         giveUp(`did not answer within ${ANSWER_DEADLINE_MS / 1000} s`),
       );
       stdout?.on("data", onData).on("close", onClose);

@@ -5,8 +5,7 @@ import type { ScreenPort } from "../../../ports/screen.js";
 import { captureOf } from "../common/capture.js";
 import { playGesture, type PointerDevice, typeInPieces } from "../common/input.js";
 import { problemsOf } from "../common/programs.js";
-import type { Surroundings } from "../../process/surroundings.js";
-import { decode, DesktopProcess } from "./desktop-process.js";
+import { decode, DesktopProcess, type DesktopProcessDeps } from "./desktop-process.js";
 import { DESKTOP_SOURCE } from "./desktop-source.js";
 
 const VIRTUAL_KEYS: Readonly<Record<Modifier | NamedKey, number>> = {
@@ -59,22 +58,22 @@ function windowOf(row: string): DesktopWindow {
 }
 
 /** The screen and the desktop of one agent share one PowerShell. */
-const processes = new WeakMap<Surroundings, DesktopProcess>();
+const processes = new WeakMap<DesktopProcessDeps["runner"], DesktopProcess>();
 
-function processFor(around: Surroundings): DesktopProcess {
-  const shared = processes.get(around) ?? new DesktopProcess(around, DESKTOP_SOURCE);
-  processes.set(around, shared);
+function processFor(deps: DesktopProcessDeps): DesktopProcess {
+  const shared = processes.get(deps.runner) ?? new DesktopProcess(deps, DESKTOP_SOURCE);
+  processes.set(deps.runner, shared);
   return shared;
 }
 
-export function createWindowsScreen(around: Surroundings, shell: DesktopProcess = processFor(around)): ScreenPort {
+export function createWindowsScreen(deps: DesktopProcessDeps, shell: DesktopProcess = processFor(deps)): ScreenPort {
   return {
     capture: async () => captureOf(Buffer.from(await shell.ask("capture"), "base64"), "Windows"),
     problems: () => problemsOf(() => shell.ask("bounds")).finally(() => shell.closeWhenDone()),
   };
 }
 
-export function createWindowsDesktop(around: Surroundings, shell: DesktopProcess = processFor(around)): DesktopPort {
+export function createWindowsDesktop(deps: DesktopProcessDeps, shell: DesktopProcess = processFor(deps)): DesktopPort {
   const tell = async (verb: string, text: string, ...numbers: number[]): Promise<void> => {
     await shell.ask(verb, text, ...numbers);
   };
@@ -85,7 +84,7 @@ export function createWindowsDesktop(around: Surroundings, shell: DesktopProcess
   };
   // In a PowerShell of its own that exits at once, so that ending one of our process trees never takes the app along.
   const open = (verb: string, target: string): Promise<string> => {
-    const opener = new DesktopProcess(around, "");
+    const opener = new DesktopProcess(deps, "");
     return opener.ask(verb, target).finally(() => opener.closeWhenDone());
   };
   return {
@@ -115,6 +114,6 @@ export function createWindowsDesktop(around: Surroundings, shell: DesktopProcess
     openApp: async (_permit, name) => (await open("openApp", name)) !== "missing",
     openUrl: (_permit, url) => open("open", url).then(() => undefined),
     openFile: ({ path }) => open("open", path).then(() => undefined),
-    problems: () => createWindowsScreen(around, shell).problems(),
+    problems: () => createWindowsScreen(deps, shell).problems(),
   };
 }

@@ -103,7 +103,7 @@ export function request(opcode: number, detail: number, body: Buffer): Buffer {
 }
 
 /** Connects for the length of one task, so that an idle agent holds nothing. */
-export async function withX11<T>({ env, around: { machine } }: Programs, task: (x11: X11) => Promise<T>): Promise<T> {
+export async function withX11<T>({ env, deps: { machine } }: Programs, task: (x11: X11) => Promise<T>): Promise<T> {
   const name = `The X display ${env["DISPLAY"]}`;
   const [, host, display, screen = "0"] =
     /^(|unix|localhost|127\.0\.0\.1):(\d{1,4})(?:\.(\d+))?$/.exec(env["DISPLAY"] ?? "") ?? [];
