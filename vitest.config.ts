@@ -1,6 +1,8 @@
 import { defineConfig } from "vitest/config";
+import { embedForVitest } from "./scripts/embed.mjs";
 
 export default defineConfig({
+  plugins: [embedForVitest],
   test: {
     include: ["test/**/*.test.ts"],
     setupFiles: ["test/support/setup.ts"],

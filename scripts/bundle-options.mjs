@@ -1,3 +1,5 @@
+import { embedForEsbuild } from "./embed.mjs";
+
 /** Gives `importer` a stand-in for a module that it loads at its start, and that this program never has it use. */
 function without(name, filter, importer, contents) {
   return {
@@ -13,6 +15,7 @@ function without(name, filter, importer, contents) {
 
 export const bundleOptions = {
   plugins: [
+    embedForEsbuild,
     // The MCP SDK needs Ajv only for elicitation and output schemas.
     without(
       "ajv",

@@ -5,7 +5,8 @@ import type { Machine } from "../../ports/machine.js";
 import type { ProcessRunner } from "../process/runner.js";
 import { systemProgram } from "../process/windows-programs.js";
 import { FLOW_FILES, flowsFolder, MAX_OUTPUT_BYTES, PULSE_MS } from "./flow-files.js";
-import { KEEPER_SCRIPT, type KeeperOrders } from "./keeper.js";
+import type { KeeperOrders } from "./keeper.js";
+import keeperScript from "./keeper.ts?script";
 import { findIc, fleetEnvironment } from "./places.js";
 
 interface Deps {
@@ -29,7 +30,7 @@ export function createIc({ machine, runner }: Deps): IcPort {
       };
       const folder = join(flowsFolder(machine.stateDir), flow.id);
       const script = join(folder, FLOW_FILES.keeper);
-      await writeFile(script, KEEPER_SCRIPT, { mode: 0o600 });
+      await writeFile(script, keeperScript, { mode: 0o600 });
       // BUN_BE_BUN makes the single binary run a script, as Node does.
       const env = { ...fleetEnvironment(machine), INTENTIC_NO_PROMPT: "1", BUN_BE_BUN: "1" };
       const keeper = await runner.start({

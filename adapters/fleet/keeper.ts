@@ -1,3 +1,9 @@
+// The parent of one `ic`, run as a script in a process of its own in the flow's folder.
+// It keeps the deadline and writes the exit status, whether or not the agent is still running.
+// oxlint-disable-next-line no-restricted-imports -- The agent's runner would end `ic` together with this process.
+import { spawn, spawnSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
 import type { FlowEnding } from "../../ports/flow-book.js";
 import type { FLOW_FILES } from "./flow-files.js";
 
@@ -13,21 +19,9 @@ export interface KeeperOrders {
   readonly taskkill: string | undefined;
 }
 
-interface Modules {
-  readonly fs: typeof import("node:fs");
-  readonly os: typeof import("node:os");
-  readonly children: typeof import("node:child_process");
-}
+const POLITE_MS = 5000;
 
-/**
- * The parent of one `ic`, in a process of its own in the flow's folder: it keeps the deadline and writes the exit status, agent or no agent.
- * It is run from its source text, so it may use nothing from outside its own body.
- */
-function keep(
-  { fs, os, children }: Modules,
-  { file, args, cwd, files, deadlineMs, pulseMs, maxOutputBytes, taskkill }: KeeperOrders,
-): void {
-  const POLITE_MS = 5000;
+function keep({ file, args, cwd, files, deadlineMs, pulseMs, maxOutputBytes, taskkill }: KeeperOrders): void {
   const attempt = (action: () => unknown): void => {
     try {
       action();
@@ -55,7 +49,7 @@ function keep(
   if (fs.existsSync(files.ending)) return;
   try {
     const output = fs.openSync(files.output, "a", 0o600);
-    const ic = children.spawn(file, args, {
+    const ic = spawn(file, args, {
       cwd,
       stdio: ["ignore", output, output],
       detached: !taskkill,
@@ -70,7 +64,7 @@ function keep(
     const signalTree = (signal: string): void =>
       attempt(() =>
         taskkill
-          ? children.spawnSync(taskkill, ["/PID", String(pid), "/T", "/F"], { windowsHide: true, timeout: POLITE_MS })
+          ? spawnSync(taskkill, ["/PID", String(pid), "/T", "/F"], { windowsHide: true, timeout: POLITE_MS })
           : process.kill(-pid, signal),
       );
     const endOverdue = (): void => {
@@ -94,5 +88,4 @@ function keep(
   }
 }
 
-/** The orders are not part of the script: they arrive as JSON in its one argument. */
-export const KEEPER_SCRIPT = `(${keep.toString()})({ fs: require("node:fs"), os: require("node:os"), children: require("node:child_process") }, JSON.parse(process.argv[2]));\n`;
+keep(JSON.parse(process.argv[2] as string) as KeeperOrders);

@@ -1,7 +1,5 @@
 import { Worker } from "node:worker_threads";
-// As text, because a worker can't load a part of the bundle. `?raw` says so to vitest, the attribute to esbuild.
-import decoder from "jpeg-js/lib/decoder.js?raw" with { type: "text" };
-import encoder from "jpeg-js/lib/encoder.js?raw" with { type: "text" };
+import workerScript from "./jpeg-worker.ts?script";
 import type { Pixels } from "./pixels.js";
 
 const DEADLINE_MS = 50_000;
@@ -9,14 +7,8 @@ const DEADLINE_MS = 50_000;
 const MAX_DECODER_MB = 1500;
 
 /** The codec takes seconds on a photo and never yields, so it gets a thread, whose memory also goes with it. */
-async function inWorker(codec: string, ...args: unknown[]): Promise<Pixels> {
-  const code = `
-    const { parentPort, workerData } = require("node:worker_threads");
-    const codec = {};
-    (function (module) {\n${codec}\n})(codec);
-    const { width, height, data } = codec.exports(...workerData);
-    parentPort.postMessage({ width, height, data }, Buffer.isBuffer(data) ? [] : [data.buffer]);`;
-  const worker = new Worker(code, { eval: true, workerData: args, execArgv: [] });
+async function inWorker(job: "decode" | "encode", ...args: unknown[]): Promise<Pixels> {
+  const worker = new Worker(workerScript, { eval: true, workerData: [job, ...args], execArgv: [] });
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise((resolve, reject) => {
@@ -30,9 +22,9 @@ async function inWorker(codec: string, ...args: unknown[]): Promise<Pixels> {
 }
 
 export function decodeJpeg(bytes: Buffer): Promise<Pixels> {
-  return inWorker(decoder, bytes, { useTArray: true, maxMemoryUsageInMB: MAX_DECODER_MB });
+  return inWorker("decode", bytes, { useTArray: true, maxMemoryUsageInMB: MAX_DECODER_MB });
 }
 
 export async function encodeJpeg(pixels: Pixels, quality: number): Promise<Uint8Array> {
-  return (await inWorker(encoder, pixels, quality)).data;
+  return (await inWorker("encode", pixels, quality)).data;
 }

@@ -1,5 +1,5 @@
 import { Command, Option, type CommandClass } from "clipanion";
-import type { OwnerAnswers, OwnerRequest } from "../../adapters/hub/server/owner.js";
+import type { OwnerAnswers, OwnerRequest } from "../../adapters/hub/api/owner-api.js";
 import { SWITCHES } from "../../ports/switches.js";
 import { DEFAULT_PORT, parseHost, parsePort, parseSwitches, stateFolder } from "../hub/flags.js";
 import { asLines, computerLines } from "../hub/text.js";

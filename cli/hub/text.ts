@@ -1,4 +1,4 @@
-import type { ComputerView } from "../../adapters/hub/server/owner.js";
+import type { ComputerView } from "../../adapters/hub/api/owner-api.js";
 import { printable } from "../../adapters/text/printable.js";
 import { FOLDERS_LABEL, SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
 

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { embedForEsbuild } from "../../scripts/embed.mjs";
 
 const [name] = process.argv.splice(2, 1);
 const outfile = resolve(`node_modules/.cache/intentic-host/${name}.mjs`);
@@ -9,6 +10,7 @@ await build({
   entryPoints: [`test/bench/${name}.ts`],
   outfile,
   bundle: true,
+  plugins: [embedForEsbuild],
   packages: "external",
   platform: "node",
   format: "esm",

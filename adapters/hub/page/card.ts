@@ -1,6 +1,8 @@
-import type { GrantChange } from "../server/computers.js";
-import type { ComputerView, OwnerAnswers } from "../server/owner.js";
-import type { Page } from "./main.js";
+import type { GrantChange, ComputerView, OwnerAnswers } from "../api/owner-api.js";
+import * as api from "./api.js";
+import { createConfigPanel } from "./config-panel.js";
+import * as dom from "./dom.js";
+import { createFleetPanel } from "./fleet-panel.js";
 
 type Switch = keyof ComputerView["switches"];
 
@@ -11,15 +13,14 @@ export interface Card {
 }
 
 /** One computer's card. It is changed in place, so that focus and half-typed folders survive each refresh. */
-export function createCard(page: Page, id: string): Card {
-  const { api, dom } = page;
+export function createCard(id: string, queueChange: api.QueueChange): Card {
   const element = dom.clone("computer");
   const part = (name: string): HTMLElement => dom.part(element, name);
   const note = part("note");
   const folders = dom.part<HTMLTextAreaElement>(element, "folders");
   const switches = [...element.querySelectorAll<HTMLInputElement>("[role=switch]")];
-  const fleet = page.createFleetPanel(page, element, id);
-  const config = page.createConfigPanel(page, element);
+  const fleet = createFleetPanel(element, id);
+  const config = createConfigPanel(element, queueChange);
   let shown: ComputerView | undefined;
   let savedFolders = "";
 
@@ -80,7 +81,7 @@ export function createCard(page: Page, id: string): Card {
   }
 
   async function grant(change: GrantChange): Promise<ComputerView> {
-    const { computer, pushed } = await page.change(() => api.ask({ action: "grant", id, ...change }));
+    const { computer, pushed } = await queueChange(() => api.ask({ action: "grant", id, ...change }));
     dom.say(
       note,
       pushed ? "Saved. The computer has it." : "Saved. The computer gets it when it next connects.",
@@ -113,13 +114,13 @@ export function createCard(page: Page, id: string): Card {
   };
 
   part("connect").onclick = () =>
-    dom.attempt(note, async () => showPairing(await page.change(() => api.ask({ action: "pair", id }))));
+    dom.attempt(note, async () => showPairing(await queueChange(() => api.ask({ action: "pair", id }))));
   part("revoke").onclick = () =>
     dom.attempt(note, async () => {
       const consequence =
         "It is disconnected at once, and its token and grant are forgotten. It must be paired again to come back.";
       if (await dom.confirm({ question: `Revoke ${id}?`, consequence, yes: "Revoke" }))
-        await page.change(() => api.ask({ action: "revoke", id }));
+        await queueChange(() => api.ask({ action: "revoke", id }));
     });
   dom.copyOnClick(part("copy-command"), part("command"));
   dom.setText(part("name"), id);

@@ -1,5 +1,6 @@
-import type { ComputerView } from "../server/owner.js";
-import type { Page } from "./main.js";
+import type { ComputerView } from "../api/owner-api.js";
+import * as api from "./api.js";
+import * as dom from "./dom.js";
 
 export interface ConfigPanel {
   update(computer: ComputerView, bridgeToken: string | null): void;
@@ -11,8 +12,7 @@ interface Client {
 }
 
 /** The part of a card that gives each AI client's config for this computer. */
-export function createConfigPanel(page: Page, card: HTMLElement): ConfigPanel {
-  const { api, dom } = page;
+export function createConfigPanel(card: HTMLElement, queueChange: api.QueueChange): ConfigPanel {
   const part = (name: string): HTMLElement => dom.part(card, name);
   const choice = dom.part<HTMLSelectElement>(card, "client");
   const json = (value: unknown): string => JSON.stringify(value, null, 2);
@@ -25,7 +25,8 @@ export function createConfigPanel(page: Page, card: HTMLElement): ConfigPanel {
     Codex: {
       destination: "Add this to ~/.codex/config.toml.",
       config: (name, url, authorization) =>
-        `[mcp_servers.${name}]\nurl = "${url}"\nhttp_headers = { Authorization = "${authorization}" }\ntool_timeout_sec = 900`,
+        `[mcp_servers.${name}]\nurl = "${url}"\n` +
+        `http_headers = { Authorization = "${authorization}" }\ntool_timeout_sec = 900`,
     },
     Cursor: {
       destination: "Add this to ~/.cursor/mcp.json.",
@@ -59,7 +60,7 @@ export function createConfigPanel(page: Page, card: HTMLElement): ConfigPanel {
     dom.attempt(part("config-note"), async () => {
       const consequence = "The old token stops working at once, for every client and every computer.";
       if (await dom.confirm({ question: "Replace the bridge token?", consequence, yes: "Replace" }))
-        await page.change(() => api.ask({ action: "newBridgeToken" }));
+        await queueChange(() => api.ask({ action: "newBridgeToken" }));
     });
   choice.append(...Object.keys(clients).map((name) => new Option(name)));
   dom.copyOnClick(part("copy-config"), part("config"));

@@ -1,15 +1,15 @@
-import type { FlowFrame, Sandbox } from "../server/fleet.js";
-import type { ComputerView } from "../server/owner.js";
-import type { Question } from "./dom.js";
-import type { Page } from "./main.js";
+import type { FlowFrame, Sandbox, ComputerView } from "../api/owner-api.js";
+import * as api from "./api.js";
+import * as dom from "./dom.js";
+
+const KEPT_LINES = 2000;
 
 export interface FleetPanel {
   update(computer: ComputerView): void;
 }
 
 /** The part of a card that lists the computer's sandboxes and shows a flow as it runs. */
-export function createFleetPanel({ api, dom }: Page, card: HTMLElement, id: string): FleetPanel {
-  const KEPT_LINES = 2000;
+export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
   const part = (name: string): HTMLElement => dom.part(card, name);
   const lines = part("flow-lines");
   const outcome = part("flow-outcome");
@@ -77,7 +77,7 @@ export function createFleetPanel({ api, dom }: Page, card: HTMLElement, id: stri
   }
 
   async function run(op: string, slug: string, title: string): Promise<void> {
-    const questions: Record<string, Question> = {
+    const questions: Record<string, dom.Question> = {
       remove: {
         question: `Remove ${slug}?`,
         consequence: `This deletes the sandbox from ${id}. It cannot be undone from here.`,

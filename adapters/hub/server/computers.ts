@@ -1,13 +1,9 @@
 import { FOLDERS_LABEL, SWITCHES, type Scopes, type Switch } from "../../protocol/contract.js";
+import type { GrantChange } from "../api/owner-api.js";
 import { HubError } from "./errors.js";
 import { LIMITS } from "./limits.js";
 import type { Computer, Store } from "./state.js";
 import { hashToken, newToken, tokenMatches } from "./tokens.js";
-
-export interface GrantChange {
-  switches?: Partial<Computer["switches"]>;
-  roots?: string;
-}
 
 export function switchesOf(scopes: Scopes): Computer["switches"] {
   return Object.fromEntries(SWITCHES.map((key) => [key, scopes[key] === "on" ? "on" : "off"])) as Record<

@@ -5,7 +5,7 @@ import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { codeOf, messageOf } from "./errors.js";
 import { LIMITS } from "./limits.js";
-import type { OwnerAnswers, OwnerRequest } from "./owner.js";
+import type { OwnerAnswers, OwnerRequest } from "../api/owner-api.js";
 
 // The CLI reaches a running hub through a socket that only this user can open, so no token has to lie on disk.
 // Holding that socket is also what keeps a second hub out of the state folder.

@@ -1,6 +1,7 @@
 import type { ServerResponse } from "node:http";
 import * as z from "zod/mini";
 import { flowFrame } from "../../protocol/contract.js";
+import { type Flow, type FlowFrame, type Sandbox, sandboxRows } from "../api/owner-api.js";
 import type { Connection } from "./connection.js";
 import { HubError, messageOf } from "./errors.js";
 import { keepAlive } from "./http.js";
@@ -9,18 +10,6 @@ import { LIMITS, type Deadlines } from "./limits.js";
 const toolAnswer = z.object({
   result: z.object({ content: z.array(z.object({ text: z.optional(z.string()) })), isError: z.optional(z.boolean()) }),
 });
-const sandboxRows = z.array(
-  z.object({ slug: z.string(), running: z.boolean(), image: z.string(), tunnelRunning: z.optional(z.boolean()) }),
-);
-
-export type Sandbox = z.infer<typeof sandboxRows>[number];
-export type FlowFrame = z.infer<typeof flowFrame>;
-
-export interface Flow {
-  op: string;
-  slug: string;
-  hash?: string;
-}
 
 export async function listSandboxes(connection: Connection, deadlines: Deadlines): Promise<Sandbox[]> {
   const call = {

@@ -2,11 +2,12 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import type { Scopes } from "../../protocol/contract.js";
-import { switchesOf, type Computers, type GrantChange } from "./computers.js";
+import { type GrantChange, factsSchema, type Facts } from "../api/owner-api.js";
+import { switchesOf, type Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import { messageOf } from "./errors.js";
 import { LIMITS, type Deadlines } from "./limits.js";
-import { factsSchema, toolListSchema, type Computer, type Facts } from "./state.js";
+import { toolListSchema, type Computer } from "./state.js";
 
 const LAST_SEEN_SAVE_MS = 10 * 60_000;
 const NO_ANSWER = "no answer";

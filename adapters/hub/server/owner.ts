@@ -1,14 +1,14 @@
-import * as z from "zod/mini";
 import { SWITCHES } from "../../protocol/contract.js";
+import { type ComputerView, type OwnerAnswers, ownerRequest } from "../api/owner-api.js";
 import { mcpUrl, setupCommand, signInUrl } from "./addresses.js";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import type { Credentials } from "./credentials.js";
 import { HubError } from "./errors.js";
-import { listSandboxes, type Sandbox } from "./fleet.js";
+import { listSandboxes } from "./fleet.js";
 import type { Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
-import { switchValue, type Computer, type Facts } from "./state.js";
+import type { Computer } from "./state.js";
 
 export interface HubParts {
   url: string;
@@ -17,46 +17,6 @@ export interface HubParts {
   links: Links;
   deadlines: Deadlines;
   log: (line: string) => void;
-}
-
-export interface ComputerView {
-  id: string;
-  state: "online" | "offline" | "unpaired";
-  lastSeen: string | null;
-  agentVersion: string | null;
-  facts: Facts | null;
-  switches: Computer["switches"];
-  folders: string[];
-  mcpUrl: string;
-}
-
-const id = z.string();
-
-const ownerRequest = z.discriminatedUnion("action", [
-  z.object({ action: z.literal("list") }),
-  z.object({ action: z.literal("pair"), id }),
-  z.object({
-    action: z.literal("grant"),
-    id,
-    switches: z.optional(z.partialRecord(z.enum(SWITCHES), switchValue)),
-    roots: z.optional(z.string()),
-  }),
-  z.object({ action: z.literal("revoke"), id }),
-  z.object({ action: z.literal("sandboxes"), id }),
-  z.object({ action: z.literal("newBridgeToken") }),
-  z.object({ action: z.literal("newOwnerToken") }),
-]);
-
-export type OwnerRequest = z.infer<typeof ownerRequest>;
-
-export interface OwnerAnswers {
-  list: { computers: ComputerView[]; bridgeToken: string | null };
-  pair: { computer: ComputerView; command: string; minutes: number };
-  grant: { computer: ComputerView; pushed: boolean };
-  revoke: { id: string };
-  sandboxes: { sandboxes: Sandbox[] };
-  newBridgeToken: { token: string };
-  newOwnerToken: { pageUrl: string };
 }
 
 /** What the owner can do, from the page or from the CLI. The caller has checked who is asking. */
@@ -81,9 +41,8 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
     case "grant": {
       const pushed = await links.grant(request.id, request);
       const computer = viewOf(hub, computers.get(request.id));
-      log(
-        `${computer.id} is granted: ${SWITCHES.filter((key) => computer.switches[key] === "on").join(", ") || "no switch"}; folders ${JSON.stringify(computer.folders)}`,
-      );
+      const granted = SWITCHES.filter((key) => computer.switches[key] === "on").join(", ") || "no switch";
+      log(`${computer.id} is granted: ${granted}; folders ${JSON.stringify(computer.folders)}`);
       return { computer, pushed };
     }
     case "revoke": {

@@ -1,27 +1,37 @@
 import { createHash } from "node:crypto";
 import type { ServerResponse } from "node:http";
-import { markup } from "../page/markup.js";
-import { createApi } from "../page/api.js";
-import { createCard } from "../page/card.js";
-import { createConfigPanel } from "../page/config-panel.js";
-import { createDom } from "../page/dom.js";
-import { createFleetPanel } from "../page/fleet-panel.js";
-import { runPage, type Modules } from "../page/main.js";
-import { STYLES } from "../page/styles.js";
+import { FOLDERS_LABEL, SWITCH_LABELS, SWITCHES, type Switch } from "../../protocol/contract.js";
+import pageMarkup from "../page/index.html?raw";
+import script from "../page/main.ts?script";
+import styles from "../page/styles.css?raw";
+import switchMarkup from "../page/switch.html?raw";
 
-// The browser gets the source text of these functions, which keeps the script typed and inside any bundle.
-// So each file in page-script/ is one function that imports only types, and is handed whatever else it needs.
-const modules: Modules = { createApi, createCard, createConfigPanel, createDom, createFleetPanel };
-const script = `"use strict";(${runPage.toString()})({${Object.entries(modules)
-  .map(([name, source]) => `${name}:${String(source)}`)
-  .join(",")}})`;
+const SWITCH_HINTS: Record<Switch, string> = {
+  shell: "Reaches anything its user can, outside the folders too.",
+  write: "Inside the folders only.",
+  screen: "Screenshots, window titles and the clipboard.",
+  control: "Can do anything its user can do by hand.",
+  sandboxes: "Start, stop, update and roll back.",
+  sandboxRemove: "Delete a sandbox.",
+};
 
-const html = markup(STYLES, script);
+/** Nothing is escaped, so this is for constants only. The page's script shows what computers send, as text. */
+const fillSlots = (markup: string, values: Record<string, string>): string =>
+  markup.replace(/\{\{\s*(\w+)\s*\}\}/g, (slot, name: string) => values[name] ?? slot);
+
+const html = fillSlots(pageMarkup, {
+  style: `<style>${styles}</style>`,
+  script: `<script>${script}</script>`,
+  foldersLabel: FOLDERS_LABEL,
+  switches: SWITCHES.map((name) =>
+    fillSlots(switchMarkup, { name, label: SWITCH_LABELS[name], hint: SWITCH_HINTS[name] }),
+  ).join(""),
+});
 
 const policy = [
   "default-src 'none'",
   `script-src ${hashSource(script)}`,
-  `style-src ${hashSource(STYLES)}`,
+  `style-src ${hashSource(styles)}`,
   "connect-src 'self'",
   "img-src data:",
   "base-uri 'none'",

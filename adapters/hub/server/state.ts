@@ -2,20 +2,13 @@ import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, write
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { SWITCHES } from "../../protocol/contract.js";
+import { factsSchema, switchValue } from "../api/owner-api.js";
 import { codeOf, HubError, messageOf } from "./errors.js";
 
 const FORMAT_VERSION = 1;
 
 const hash = z.string().check(z.regex(/^[0-9a-f]{64}$/));
 
-export const switchValue = z.enum(["on", "off"]);
-export const factsSchema = z.object({
-  os: z.string(),
-  arch: z.string(),
-  shell: z.string(),
-  home: z.string(),
-  roots: z.array(z.string()),
-});
 export const toolListSchema = z.object({ tools: z.array(z.unknown()) });
 
 const computerSchema = z.object({
@@ -35,7 +28,6 @@ const stateSchema = z.object({
   computers: z.array(computerSchema),
 });
 
-export type Facts = z.infer<typeof factsSchema>;
 export type Computer = z.infer<typeof computerSchema>;
 export type State = z.infer<typeof stateSchema>;
 

@@ -1,0 +1,11 @@
+/** The text of a file, put in by the build. */
+declare module "*?raw" {
+  const text: string;
+  export default text;
+}
+
+/** A TypeScript file and its imports, bundled by the build into one script that leaves its exports in `exported`. */
+declare module "*?script" {
+  const code: string;
+  export default code;
+}

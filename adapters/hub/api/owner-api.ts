@@ -1,0 +1,73 @@
+// What the owner can ask of a hub, and its answers. The server, its page and the command line all use these.
+import * as z from "zod/mini";
+import { type flowFrame, SWITCHES, type Switch } from "../../protocol/contract.js";
+
+export const switchValue = z.enum(["on", "off"]);
+export const factsSchema = z.object({
+  os: z.string(),
+  arch: z.string(),
+  shell: z.string(),
+  home: z.string(),
+  roots: z.array(z.string()),
+});
+
+export type Facts = z.infer<typeof factsSchema>;
+type Switches = Record<Switch, z.infer<typeof switchValue>>;
+
+export interface GrantChange {
+  switches?: Partial<Switches>;
+  roots?: string;
+}
+
+export const sandboxRows = z.array(
+  z.object({ slug: z.string(), running: z.boolean(), image: z.string(), tunnelRunning: z.optional(z.boolean()) }),
+);
+
+export type Sandbox = z.infer<typeof sandboxRows>[number];
+export type FlowFrame = z.infer<typeof flowFrame>;
+
+export interface Flow {
+  op: string;
+  slug: string;
+  hash?: string;
+}
+
+export interface ComputerView {
+  id: string;
+  state: "online" | "offline" | "unpaired";
+  lastSeen: string | null;
+  agentVersion: string | null;
+  facts: Facts | null;
+  switches: Switches;
+  folders: string[];
+  mcpUrl: string;
+}
+
+const id = z.string();
+
+export const ownerRequest = z.discriminatedUnion("action", [
+  z.object({ action: z.literal("list") }),
+  z.object({ action: z.literal("pair"), id }),
+  z.object({
+    action: z.literal("grant"),
+    id,
+    switches: z.optional(z.partialRecord(z.enum(SWITCHES), switchValue)),
+    roots: z.optional(z.string()),
+  }),
+  z.object({ action: z.literal("revoke"), id }),
+  z.object({ action: z.literal("sandboxes"), id }),
+  z.object({ action: z.literal("newBridgeToken") }),
+  z.object({ action: z.literal("newOwnerToken") }),
+]);
+
+export type OwnerRequest = z.infer<typeof ownerRequest>;
+
+export interface OwnerAnswers {
+  list: { computers: ComputerView[]; bridgeToken: string | null };
+  pair: { computer: ComputerView; command: string; minutes: number };
+  grant: { computer: ComputerView; pushed: boolean };
+  revoke: { id: string };
+  sandboxes: { sandboxes: Sandbox[] };
+  newBridgeToken: { token: string };
+  newOwnerToken: { pageUrl: string };
+}
