@@ -1,12 +1,14 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startHub } from "../../adapters/hub/server/hub.js";
-import { computer } from "../support/agent.js";
+import { computer, startSandbox } from "../support/agent.js";
 import { put, scratch } from "../support/machine.js";
+import { installReleaseState } from "../support/release.js";
 
-// What users stored with a release must open in every later one. Add a new format's files beside these; never change them.
+// What users stored with a release must open in every later one.
+// Add a new format's files beside these; never change them.
 
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 
@@ -113,4 +115,80 @@ test("a hub's state in format 1 opens whole", async () => {
   expect((await computer().cli("hub", "list", "--state", stateDir)).stdout).toMatch(
     /Debian 12[^]*on +shell[^]*~\/code/,
   );
+});
+
+test("the link, limits and audit log that the release wrote open whole", async () => {
+  const { cli, status, home, folder, audit } = computer();
+  const { sandboxUrl } = installReleaseState(home);
+  expect((await status()).links).toMatchObject([
+    {
+      sandboxUrl,
+      id: "laptop",
+      switches: { shell: "on", write: "on", control: "off" },
+      folders: [folder],
+      paused: true,
+      limits: { deny: ["control"], folders: [folder], hide: [".env*"], confine: true },
+    },
+  ]);
+  const shown = (await cli("audit", "--json")).stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(shown).toMatchObject(audit().filter(({ phase }) => phase !== "start"));
+});
+
+test("each kind of change that the release recorded can be undone", async () => {
+  const { cli, home, folder } = computer();
+  installReleaseState(home);
+  const changes = JSON.parse((await cli("changes", "--json")).stdout);
+  expect(changes.map(({ kind, undoneAt }) => (undoneAt ? `undone ${kind}` : kind)).toReversed()).toEqual([
+    "create",
+    "overwrite",
+    "edit",
+    "append",
+    "move",
+    "trash",
+    "undone trash",
+    "undone overwrite",
+  ]);
+  for (const { id } of changes.filter(({ undoneAt }) => !undoneAt)) expect((await cli("undo", id)).stderr).toBe("");
+  const files = readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]);
+  expect(Object.fromEntries(files)).toEqual({
+    "back.txt": "back",
+    "config.txt": "port=1",
+    "junk.txt": "junk",
+    "log.txt": "one",
+    "notes.txt": "first",
+    "old.txt": "moved",
+  });
+});
+
+test("an agent starts on the release's state, with its token, and finds nothing damaged or unfinished", async () => {
+  const { start, status, home, read, audit } = computer();
+  const sandbox = await startSandbox();
+  installReleaseState(home, { sandboxUrl: sandbox.url });
+  sandbox.token = JSON.parse(read("config.json")).links[0].token;
+  const flowLines = () => audit().filter(({ tool }) => tool === "swap_sandbox");
+  const before = flowLines();
+  start(["run", "--foreground"]);
+  await sandbox.online();
+  expect(await status()).toMatchObject({ warnings: [], links: [{ state: "online", paused: true }] });
+  expect(read("host.log")).not.toMatch(/damaged|skipped|passed over/);
+  expect(flowLines()).toEqual(before);
+});
+
+test("the hub's state that the release wrote opens whole", async () => {
+  const { cli, home, folder } = computer();
+  const { hubTokens } = installReleaseState(home);
+  const hub = await startHub({ stateDir: join(home, ".intentic", "hub") });
+  onTestFinished(() => hub.close());
+  const answer = await fetch(hub.mcpUrl("laptop"), {
+    method: "POST",
+    headers: { authorization: `Bearer ${hubTokens.bridge}`, "content-type": "application/json" },
+    body: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}',
+  });
+  expect((await answer.json()).result.tools.map(({ name }) => name)).toContain("run_command");
+  expect(JSON.parse((await cli("hub", "list", "--json")).stdout).computers).toMatchObject([
+    { id: "laptop", state: "offline", switches: { shell: "on", screen: "off" }, folders: [folder], facts: { home } },
+  ]);
 });
