@@ -1,7 +1,7 @@
 import type { Ports } from "../ports/ports.js";
 import { type HostContext, Resources } from "./calls/resources.js";
 import { recoverFlows } from "./flows/recover.js";
-import { CARD_REMEDIES, FLAG_REMEDIES } from "./grant/refusal.js";
+import type { GrantSource } from "./grant/verdict.js";
 import { PolicyResolver } from "./grant/policy-resolver.js";
 import { Link, type LinkDeps, type Links } from "./link/link.js";
 
@@ -27,10 +27,9 @@ export class Host implements Links {
     };
   }
 
-  /** The link of this name, made on first use. `grantedBy` decides what its refusals tell the owner to change. */
-  link(name: string, grantedBy: "card" | "flags" = "card"): Link {
-    const link =
-      this.#links.get(name) ?? new Link(name, this.#deps, grantedBy === "card" ? CARD_REMEDIES : FLAG_REMEDIES);
+  /** The link of this name, made on first use. `source` decides what its refusals tell the owner to change. */
+  link(name: string, source: GrantSource = "card"): Link {
+    const link = this.#links.get(name) ?? new Link(name, this.#deps, source);
     this.#links.set(name, link);
     return link;
   }

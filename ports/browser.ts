@@ -71,26 +71,30 @@ export interface Browser {
   readonly headless: boolean;
   /** Resolves once its process is gone, whoever ended it. */
   readonly closed: Promise<void>;
-  open(permit: Permit, url: string, action: BrowserAction): Promise<void>;
-  elements(permit: Permit, signal: AbortSignal): Promise<PageView<readonly PageElement[]>>;
-  text(permit: Permit, signal: AbortSignal): Promise<PageView<string>>;
-  click(permit: Permit, element: ListedElement, action: BrowserAction): Promise<void>;
+  open(permit: Permit<"unconfinedShell">, url: string, action: BrowserAction): Promise<void>;
+  /** Opening a page and acting on it answer with the listing, so their switches cover it too. */
+  elements(
+    permit: Permit<"screen" | "control" | "unconfinedShell">,
+    signal: AbortSignal,
+  ): Promise<PageView<readonly PageElement[]>>;
+  text(permit: Permit<"screen">, signal: AbortSignal): Promise<PageView<string>>;
+  click(permit: Permit<"control">, element: ListedElement, action: BrowserAction): Promise<void>;
   fill(
-    permit: Permit,
+    permit: Permit<"control">,
     element: ListedElement,
     input: { readonly text: string; readonly submit: boolean },
     action: BrowserAction,
   ): Promise<void>;
-  press(permit: Permit, chord: Chord, action: BrowserAction): Promise<void>;
-  tabs(permit: Permit, signal: AbortSignal): Promise<readonly BrowserTab[]>;
-  select(permit: Permit, tab: number, signal: AbortSignal): Promise<void>;
+  press(permit: Permit<"control">, chord: Chord, action: BrowserAction): Promise<void>;
+  tabs(permit: Permit<"screen">, signal: AbortSignal): Promise<readonly BrowserTab[]>;
+  select(permit: Permit<"control">, tab: number, signal: AbortSignal): Promise<void>;
   /** Lets the browser save its profile, and ends it by force if it takes too long. Never rejects. */
   close(): Promise<void>;
 }
 
 export interface BrowserPort {
   /** Starts a browser on the profile of the permit's link. */
-  launch(permit: Permit, rules: BrowserRules, signal: AbortSignal): Promise<Browser>;
+  launch(permit: Permit<"unconfinedShell">, rules: BrowserRules, signal: AbortSignal): Promise<Browser>;
 }
 
 export interface BrowserPorts {

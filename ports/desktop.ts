@@ -48,21 +48,21 @@ export type Gesture =
 
 /** Every method has a deadline and rejects with a `Failure`. However input ends, it leaves no key or button held. */
 export interface DesktopPort {
-  layout(permit: Permit): Promise<Layout>;
-  windows(permit: Permit): Promise<readonly DesktopWindow[]>;
+  layout(permit: Permit<"screen" | "control">): Promise<Layout>;
+  windows(permit: Permit<"screen" | "control">): Promise<readonly DesktopWindow[]>;
   /** Asks for the focus to go to a listed window. The desktop may take a moment, or decline. */
-  focus(permit: Permit, id: string): Promise<void>;
-  point(permit: Permit, gesture: Gesture, signal: AbortSignal): Promise<void>;
-  press(permit: Permit, chord: Chord, signal: AbortSignal): Promise<void>;
+  focus(permit: Permit<"control">, id: string): Promise<void>;
+  point(permit: Permit<"control">, gesture: Gesture, signal: AbortSignal): Promise<void>;
+  press(permit: Permit<"control">, chord: Chord, signal: AbortSignal): Promise<void>;
   /** The only control characters are line feed and tab. Resolves with how many characters were typed: fewer than all if the signal fired. */
-  type(permit: Permit, text: string, signal: AbortSignal): Promise<number>;
+  type(permit: Permit<"control">, text: string, signal: AbortSignal): Promise<number>;
   /** Empty when the clipboard holds no text. */
-  readClipboard(permit: Permit): Promise<string>;
-  writeClipboard(permit: Permit, text: string): Promise<void>;
+  readClipboard(permit: Permit<"screen">): Promise<string>;
+  writeClipboard(permit: Permit<"control">, text: string): Promise<void>;
   /** What these three start is the user's, and outlives the agent. False when no app has that name. */
-  openApp(permit: Permit, name: string): Promise<boolean>;
-  openUrl(permit: Permit, url: string): Promise<void>;
-  openFile(permit: PathPermit<"read">): Promise<void>;
+  openApp(permit: Permit<"unconfinedShell">, name: string): Promise<boolean>;
+  openUrl(permit: Permit<"unconfinedShell">, url: string): Promise<void>;
+  openFile(permit: PathPermit<"read", "unconfinedShell">): Promise<void>;
   /** What would keep the rest from working, found without moving anything. */
   problems(): Promise<readonly Problem[]>;
 }

@@ -4,6 +4,19 @@
  */
 export class Failure extends Error {}
 
+/** The call was not allowed to go on. It is answered and audited as a refusal. */
+export class Refused extends Failure {
+  override readonly name = "Refused";
+}
+
+/** For a step that the call can do without. */
+export function orRefused<T>(attempt: Promise<T>): Promise<T | Refused> {
+  return attempt.catch((error: unknown) => {
+    if (error instanceof Refused) return error;
+    throw error;
+  });
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -63,7 +63,7 @@ export interface OpenedFlow extends StoredFlow {
 export interface FlowBook {
   /** Opens a flow, unless one is running on the ticket's slug. */
   open(
-    permit: Permit,
+    permit: Permit<"sandboxes" | "sandboxRemove">,
     ticket: FlowTicket,
   ): Promise<{ readonly opened: OpenedFlow } | { readonly busyWith: StoredFlow }>;
   /** The flows whose outcome nobody has claimed. */

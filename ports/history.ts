@@ -1,4 +1,5 @@
 import type { Chunks } from "./fs.js";
+import type { OwnerPermit, Permit } from "./permit.js";
 
 /** When the oldest changes are forgotten, with their saved versions. What is in the trash never is. */
 export const RETENTION = { days: 30, bytes: 1024 ** 3, changes: 10_000 } as const;
@@ -33,23 +34,26 @@ export interface StrayTrash {
   readonly location: string;
 }
 
-/** The journal of file changes, shared by every process that uses the state folder. */
+/**
+ * The journal of file changes, shared by every process that uses the state folder.
+ * The permit comes last, so that an adapter written before this port took one still fits.
+ */
 export interface HistoryPort {
   /** Sorts after every id handed out before. */
-  newId(): Promise<string>;
+  newId(permit: Permit<"write">): Promise<string>;
   /** Adds or updates a change. It survives a crash once this resolves. */
-  record(change: Change): Promise<void>;
+  record(change: Change, permit: Permit<"write">): Promise<void>;
   /** Drops a change that did not happen. A record stays for as long as its item is in the trash. */
-  forget(id: string): Promise<void>;
-  find(id: string): Promise<Change | undefined>;
-  newestFirst(): AsyncIterable<Change>;
+  forget(id: string, permit: Permit<"write">): Promise<void>;
+  find(id: string, permit: Permit<"write">): Promise<Change | undefined>;
+  newestFirst(permit: Permit<"write">): AsyncIterable<Change>;
   /** Resolves to the content's fingerprint. */
-  save(id: string, version: Version, content: Chunks): Promise<string>;
+  save(id: string, version: Version, content: Chunks, permit: Permit<"write">): Promise<string>;
   /** What a change replaced. Reading it throws a `Failure` if it is gone. */
-  saved(id: string): Chunks;
+  saved(id: string, permit: Permit<"write">): Chunks;
   /** Where a person finds the saved version or the trashed item. */
   locate(change: Change): string;
-  strayTrash(): Promise<StrayTrash[]>;
+  strayTrash(permit: OwnerPermit): Promise<StrayTrash[]>;
   /** Applies `RETENTION` and clears what a killed process left, when either is due. Never rejects. */
   tidy(): Promise<void>;
 }

@@ -5,7 +5,12 @@ import type { Permit } from "./permit.js";
 
 export interface IcPort {
   /** Starts `ic` beyond this process's life. It prints into the flow and ends it. Rejects with a `Failure` if nothing was started. */
-  start(permit: Permit, flow: OpenedFlow, args: readonly string[], deadlineMs: number): Promise<void>;
+  start(
+    permit: Permit<"sandboxes" | "sandboxRemove">,
+    flow: OpenedFlow,
+    args: readonly string[],
+    deadlineMs: number,
+  ): Promise<void>;
 }
 
 export interface FleetPorts {

@@ -1,18 +1,49 @@
 import { MINT } from "./mint.js";
+import type { Switch } from "./switches.js";
 
-/** Proof that the gate allowed a call. Private fields keep it from being forged or copied by spreading. */
-export class Permit {
+/** What a permit names: a switch, `shell` for a program that confinement can't hold, or no switch at all. */
+export type Granted = Switch | "unconfinedShell" | "nothing";
+
+/**
+ * Proof that the gate allowed a call. `Permit<"screen" | "control">` says that at least one of the two is on, so it
+ * fits only a method that is content with either. Private fields keep it from being forged or copied by spreading.
+ */
+export class Permit<G extends Granted = Granted> {
   readonly #link: string;
+  readonly #granted: readonly G[];
 
-  constructor(key: typeof MINT, link: string) {
+  constructor(key: typeof MINT, link: string, granted: readonly G[]) {
     if (key !== MINT) throw new TypeError("Only the gate makes a permit.");
     this.#link = link;
+    this.#granted = granted;
   }
 
   /** The link that the call came over: its sandbox URL, or `stdio`. */
   get link(): string {
     return this.#link;
   }
+
+  get granted(): readonly G[] {
+    return this.#granted;
+  }
+}
+
+/** The owner's own, which covers the changes of every link. */
+export class OwnerPermit extends Permit<"write"> {
+  readonly #isOwner = true;
+
+  constructor(key: typeof MINT) {
+    super(key, "owner", ["write"]);
+  }
+
+  get isOwner(): boolean {
+    return this.#isOwner;
+  }
+}
+
+/** Whether a permit's holder may know of what this link did. */
+export function covers(permit: Permit, link: string): boolean {
+  return permit instanceof OwnerPermit || permit.link === link;
 }
 
 /**
@@ -41,11 +72,11 @@ export interface PathTerms<A extends Access> {
   readonly confinement: Confinement | undefined;
 }
 
-export class PathPermit<A extends Access = Access> extends Permit {
+export class PathPermit<A extends Access = Access, G extends Granted = Granted> extends Permit<G> {
   readonly #terms: PathTerms<A>;
 
-  constructor(key: typeof MINT, link: string, terms: PathTerms<A>) {
-    super(key, link);
+  constructor(key: typeof MINT, link: string, terms: PathTerms<A>, granted: readonly G[]) {
+    super(key, link, granted);
     this.#terms = terms;
   }
 

@@ -16,7 +16,7 @@ export interface Capture extends Size {
 
 export interface ScreenPort {
   /** Leaves no file behind. Rejects with a `Failure` that names the fix. */
-  capture(permit: Permit, signal: AbortSignal): Promise<Capture>;
+  capture(permit: Permit<"screen">, signal: AbortSignal): Promise<Capture>;
   /** What would keep `capture` from working, found without capturing. */
   problems(): Promise<readonly Problem[]>;
 }

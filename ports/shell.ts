@@ -1,8 +1,8 @@
-import { Failure } from "./failure.js";
+import { Failure, Refused } from "./failure.js";
 import type { PathPermit } from "./permit.js";
 
 /** The command must be confined, and can't be. Its message says what the owner can do. */
-export class Unconfinable extends Failure {}
+export class Unconfinable extends Refused {}
 
 /** The folder that the command should start in does not exist, or is a file. */
 export class NoSuchFolder extends Failure {}

@@ -14,7 +14,7 @@ import {
 import { Failure } from "../../ports/failure.js";
 import type { Chord } from "../../ports/keys.js";
 import type { Permit } from "../../ports/permit.js";
-import type { MemorySurroundings } from "./surroundings.js";
+import type { MemoryDeps } from "./deps.js";
 
 export interface MemoryElement {
   role: string;
@@ -176,7 +176,7 @@ export class MemoryWeb implements BrowserPort {
   }
 }
 
-export function memoryBrowserPorts(_around: MemorySurroundings): BrowserPorts & { readonly web: MemoryWeb } {
+export function memoryBrowserPorts(_around: MemoryDeps): BrowserPorts & { readonly web: MemoryWeb } {
   const web = new MemoryWeb();
   return { web, browser: async () => web };
 }

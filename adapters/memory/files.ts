@@ -1,25 +1,27 @@
 import type { FilePorts } from "../../ports/fs.js";
 import type { PathPort } from "../../ports/paths.js";
+import type { History } from "../../ports/released.js";
 import { realPathOn } from "../files/paths/real-path.js";
 import { MemoryDisk } from "./disk.js";
 import { createMemoryFs } from "./fs.js";
 import { createMemoryHistory } from "./history.js";
 import { createMemorySearch } from "./search.js";
-import type { MemorySurroundings } from "./surroundings.js";
+import type { MemoryDeps } from "./deps.js";
 
 export interface MemoryFilePorts extends FilePorts {
+  readonly history: History;
   readonly paths: PathPort;
   readonly disk: MemoryDisk;
 }
 
-export function memoryFilePorts(around: MemorySurroundings): MemoryFilePorts {
-  const { machine, clock } = around;
+export function memoryFilePorts(deps: MemoryDeps): MemoryFilePorts {
+  const { machine, clock } = deps;
   const disk = new MemoryDisk(machine.platform, () => clock.now());
   disk.makeFolder(machine.home);
   return {
     disk,
     fs: createMemoryFs(disk, machine.stateDir),
-    history: createMemoryHistory(disk, around),
+    history: createMemoryHistory(disk, deps),
     search: async () => createMemorySearch(disk),
     fitImage: async () => (await import("../images/fit-image.js")).fitImage,
     paths: {

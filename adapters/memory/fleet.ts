@@ -5,7 +5,7 @@ import type { OpenedFlow } from "../../ports/flow-book.js";
 import type { FleetPorts, IcPort } from "../../ports/ic.js";
 import type { Permit } from "../../ports/permit.js";
 import { MemoryFlowBook } from "./flow-book.js";
-import type { MemorySurroundings } from "./surroundings.js";
+import type { MemoryDeps } from "./deps.js";
 
 interface MemoryContainer {
   running: boolean;
@@ -97,7 +97,7 @@ export interface MemoryFleetPorts extends FleetPorts {
   readonly fleet: { readonly docker: MemoryDocker; readonly ic: MemoryIc };
 }
 
-export function memoryFleetPorts({ clock }: MemorySurroundings): MemoryFleetPorts {
+export function memoryFleetPorts({ clock }: MemoryDeps): MemoryFleetPorts {
   const book = new MemoryFlowBook(clock);
   const fleet = { docker: new MemoryDocker(), ic: new MemoryIc(book, clock) };
   return { fleet, docker: async () => fleet.docker, ic: async () => fleet.ic, flowBook: async () => book };

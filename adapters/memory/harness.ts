@@ -2,7 +2,7 @@ import { Host } from "../../domain/host.js";
 import type { AuditEntry } from "../../ports/audit.js";
 import type { OwnerLimits } from "../../ports/limits.js";
 import type { Machine, Platform } from "../../ports/machine.js";
-import type { Ports } from "../../ports/ports.js";
+import type { Ports } from "../../ports/released.js";
 import type { Session, ToolResult } from "../../ports/session.js";
 import type { Scopes } from "../../ports/switches.js";
 import { memoryBrowserPorts } from "./browser.js";
@@ -11,7 +11,7 @@ import { memoryFilePorts } from "./files.js";
 import { memoryFleetPorts } from "./fleet.js";
 import { memoryScreenPorts } from "./screen.js";
 import { memoryShellPorts } from "./shell.js";
-import type { MemorySurroundings } from "./surroundings.js";
+import type { MemoryDeps } from "./deps.js";
 
 export interface HarnessOptions {
   readonly platform?: Platform;
@@ -32,12 +32,12 @@ export interface HarnessLink {
   call(tool: string, args?: unknown, signal?: AbortSignal): Promise<HarnessResult>;
 }
 
-const memoryPorts = (around: MemorySurroundings) => ({
-  ...memoryFilePorts(around),
-  ...memoryShellPorts(around),
-  ...memoryFleetPorts(around),
-  ...memoryScreenPorts(around),
-  ...memoryBrowserPorts(around),
+const memoryPorts = (deps: MemoryDeps) => ({
+  ...memoryFilePorts(deps),
+  ...memoryShellPorts(deps),
+  ...memoryFleetPorts(deps),
+  ...memoryScreenPorts(deps),
+  ...memoryBrowserPorts(deps),
 });
 
 export type MemoryPorts = ReturnType<typeof memoryPorts>;
@@ -74,13 +74,13 @@ function memoryMachine(platform: Platform): Machine {
 }
 
 export function createHarness({ platform = "linux", scopes = {}, ports: own }: HarnessOptions = {}): Harness {
-  const around = { machine: own?.machine ?? memoryMachine(platform), clock: new ManualClock() };
-  const memory = memoryPorts(around);
+  const deps = { machine: own?.machine ?? memoryMachine(platform), clock: new ManualClock() };
+  const memory = memoryPorts(deps);
   const audit: AuditEntry[] = [];
   const log: string[] = [];
   let limits: OwnerLimits = { all: {}, links: {} };
   const ports: Ports = {
-    ...around,
+    ...deps,
     ...memory,
     audit: { record: (entry) => audit.push(entry), fault: () => undefined },
     log: (line) => log.push(line),
@@ -106,7 +106,7 @@ export function createHarness({ platform = "linux", scopes = {}, ports: own }: H
   };
 
   return {
-    ...around,
+    ...deps,
     ...connect("https://sandbox.test", scopes),
     memory,
     ports,

@@ -1,11 +1,12 @@
 import { Failure } from "../../ports/failure.js";
-import { type Change, type HistoryPort, RETENTION } from "../../ports/history.js";
+import { type Change, RETENTION } from "../../ports/history.js";
+import type { History } from "../../ports/released.js";
 import type { MemoryDisk } from "./disk.js";
 import { fingerprintOfBytes, gather } from "./fs.js";
-import type { MemorySurroundings } from "./surroundings.js";
+import type { MemoryDeps } from "./deps.js";
 
 /** Saved versions lie on the memory disk. Changes are pruned by age only. */
-export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: MemorySurroundings): HistoryPort {
+export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: MemoryDeps): History {
   const changes = new Map<string, Change>();
   const inState = (...names: string[]): string => disk.paths.join(machine.stateDir, ...names);
   const locate = ({ id, kind, path }: Change): string =>

@@ -2,7 +2,7 @@ import type { DesktopPort, DesktopWindow, Gesture, Layout } from "../../ports/de
 import { fittedSize, type Rect } from "../../ports/geometry.js";
 import type { Chord } from "../../ports/keys.js";
 import type { Picture, ScreenPort, ScreenPorts } from "../../ports/screen.js";
-import type { MemorySurroundings } from "./surroundings.js";
+import type { MemoryDeps } from "./deps.js";
 
 export interface MemoryWindow extends Omit<DesktopWindow, "focused"> {
   /** Red, green and blue. The window is a plain rectangle on black. */
@@ -54,7 +54,7 @@ async function draw({ bounds, pixels }: Layout, windows: readonly MemoryWindow[]
   return { width, height, mimeType: "image/png", bytes: await encodePng({ width, height, data }) };
 }
 
-function memoryDesktop(display: MemoryDisplay, { clock }: MemorySurroundings): DesktopPort {
+function memoryDesktop(display: MemoryDisplay, { clock }: MemoryDeps): DesktopPort {
   const raise = (id: string | undefined): void => {
     display.windows = [
       ...display.windows.filter((window) => window.id !== id),
@@ -107,7 +107,7 @@ function memoryDesktop(display: MemoryDisplay, { clock }: MemorySurroundings): D
   };
 }
 
-export function memoryScreenPorts(around: MemorySurroundings): MemoryScreenPorts {
+export function memoryScreenPorts(deps: MemoryDeps): MemoryScreenPorts {
   const size = { width: 640, height: 400 };
   const display: MemoryDisplay = {
     layout: { bounds: { x: 0, y: 0, ...size }, pixels: size },
@@ -119,7 +119,7 @@ export function memoryScreenPorts(around: MemorySurroundings): MemoryScreenPorts
     chords: [],
     opened: [],
   };
-  const desktop = memoryDesktop(display, around);
+  const desktop = memoryDesktop(display, deps);
   const screen: ScreenPort = {
     async capture() {
       const { layout } = display;

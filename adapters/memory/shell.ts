@@ -8,7 +8,7 @@ import type {
   ShellPort,
   ShellPorts,
 } from "../../ports/shell.js";
-import type { MemorySurroundings } from "./surroundings.js";
+import type { MemoryDeps } from "./deps.js";
 
 /** What a program of the in-memory shell can do. Once it is ended, `read` and `sleep` never return. */
 export interface MemoryProcess {
@@ -108,6 +108,6 @@ export interface MemoryShellPorts extends ShellPorts {
   readonly shell: MemoryShell;
 }
 
-export function memoryShellPorts({ clock }: MemorySurroundings): MemoryShellPorts {
+export function memoryShellPorts({ clock }: MemoryDeps): MemoryShellPorts {
   return { shell: new MemoryShell(clock) };
 }

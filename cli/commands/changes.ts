@@ -17,7 +17,7 @@ class ChangesCommand extends Command {
   json = Option.Boolean("--json", false, { description: "Print one JSON array" });
 
   async execute(): Promise<void> {
-    await (await import("../actions/changes.js")).listChanges(this.json);
+    await (await import("../actions/changes.js")).printChanges(this.json);
   }
 }
 

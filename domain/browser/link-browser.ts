@@ -1,9 +1,8 @@
 import type { Browser, BrowserRules } from "../../ports/browser.js";
-import { Failure, messageOf } from "../../ports/failure.js";
+import { Failure, messageOf, orRefused, Refused } from "../../ports/failure.js";
 import type { LinkContext } from "../calls/resources.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
 import { createPathLocks, type PathLocks } from "../files/path-locks.js";
-import { Refusal } from "../grant/refusal.js";
 import { isOrdinaryPage } from "./address.js";
 import { LocalFiles } from "./local-files.js";
 import { Notes } from "./notes.js";
@@ -37,18 +36,18 @@ export class LinkBrowser {
   }
 
   /** Runs the task on the open browser. */
-  use(call: ToolCall, task: BrowserTask): Promise<Answer | Refusal> {
+  use(call: ToolCall, task: BrowserTask): Promise<Answer> {
     return this.#inTurn(call, task, () => {
       throw new Failure(`No browser is open. Call browser_open first.${this.#closedBecause}`);
     });
   }
 
   /** The same, but starts a browser if there is none. It stays open for as long as the grant would allow this call. */
-  startAndUse(call: ToolCall, task: BrowserTask): Promise<Answer | Refusal> {
+  startAndUse(call: ToolCall<"unconfinedShell">, task: BrowserTask): Promise<Answer> {
     return this.#inTurn(call, task, () => this.#start(call));
   }
 
-  #inTurn(call: ToolCall, task: BrowserTask, otherwise: () => Promise<Running>): Promise<Answer | Refusal> {
+  #inTurn(call: ToolCall, task: BrowserTask, otherwise: () => Promise<Running>): Promise<Answer> {
     return this.#locks.hold([call.ports.machine.stateDir], call.signal, async () => {
       this.#running?.files.askThrough(call);
       if (this.#running) await this.#closeIfOverreaching(this.#running);
@@ -61,21 +60,21 @@ export class LinkBrowser {
       });
       const refusal = await this.#closeIfOverreaching(running);
       call.signal.throwIfAborted();
-      if (refusal) return refusal;
+      if (refusal) throw refusal;
       if (outcome instanceof Failure) throw new Failure(this.#notes.appendTo(outcome.message));
       return { content: [text(this.#notes.appendTo(outcome.text))], detail: outcome.detail };
     });
   }
 
-  async #closeIfOverreaching(running: Running): Promise<Refusal | undefined> {
+  async #closeIfOverreaching(running: Running): Promise<Refused | undefined> {
     const refusal = await running.files.recheck();
     if (!refusal) return undefined;
-    const why = `It had loaded a file that is no longer allowed. ${refusal.reason}`;
+    const why = `It had loaded a file that is no longer allowed. ${refusal.message}`;
     await this.#close(running, why);
-    return new Refusal(`The browser was closed. ${why}`);
+    return new Refused(`The browser was closed. ${why}`);
   }
 
-  async #start(call: ToolCall): Promise<Running> {
+  async #start(call: ToolCall<"unconfinedShell">): Promise<Running> {
     const files = new LocalFiles(call);
     const browser = await (await call.ports.browser()).launch(call.permit, this.#rulesFor(files), call.signal);
     const running = (this.#running = { browser, files });
@@ -95,9 +94,9 @@ export class LinkBrowser {
       mayShow: isOrdinaryPage,
       onEvent: (event) => this.#notes.add(describeEvent(event)),
       mayLoad: async (url) => {
-        const verdict = await files.admit(url);
-        if (!(verdict instanceof Refusal)) return verdict;
-        this.#notes.add(`A local file was not loaded. ${verdict.reason}`);
+        const verdict = await orRefused(files.admit(url));
+        if (!(verdict instanceof Refused)) return verdict;
+        this.#notes.add(`A local file was not loaded. ${verdict.message}`);
         return undefined;
       },
     };

@@ -1,6 +1,6 @@
+import { orRefused, Refused } from "../../ports/failure.js";
 import type { PathPermit } from "../../ports/permit.js";
 import type { ToolCall } from "../calls/tool.js";
-import { Refusal } from "../grant/refusal.js";
 import { quote } from "../common/text.js";
 import { pathOfFileUrl } from "./address.js";
 
@@ -8,16 +8,14 @@ import { pathOfFileUrl } from "./address.js";
 const MAX_LOADS_BETWEEN_CALLS = 20_000;
 const MAX_FILES = 100_000;
 
-async function permitToRead(call: ToolCall, path: string): Promise<PathPermit | Refusal> {
-  const verdict = await call.authorize({ switches: [], paths: { file: { path, access: "read" } } });
-  return verdict instanceof Refusal ? verdict : verdict.paths.file;
+async function permitToRead(call: ToolCall, path: string): Promise<PathPermit> {
+  return (await call.authorize({ switches: [], paths: { file: { path, access: "read" } } })).paths.file;
 }
 
-export async function authorizeFileUrl(call: ToolCall, url: string): Promise<PathPermit | Refusal> {
+export async function authorizeFileUrl(call: ToolCall, url: string): Promise<PathPermit> {
   const path = pathOfFileUrl(url, call.ports.machine);
-  return path === undefined
-    ? new Refusal(`${quote(url)} does not name a plain file on this computer. Write it as file:///full/path.`)
-    : permitToRead(call, path);
+  if (path !== undefined) return permitToRead(call, path);
+  throw new Refused(`${quote(url)} does not name a plain file on this computer. Write it as file:///full/path.`);
 }
 
 /** The local files that one browser has loaded, each through the gate. */
@@ -36,21 +34,21 @@ export class LocalFiles {
     this.#loads = 0;
   }
 
-  async admit(url: string): Promise<PathPermit | Refusal> {
+  async admit(url: string): Promise<PathPermit> {
     if (++this.#loads > MAX_LOADS_BETWEEN_CALLS || this.#loaded.size >= MAX_FILES)
-      return new Refusal("The browser has asked for too many local files.");
+      throw new Refused("The browser has asked for too many local files.");
     const permit = await authorizeFileUrl(this.#asker, url);
-    if (!(permit instanceof Refusal)) this.#loaded.add(permit.path);
+    this.#loaded.add(permit.path);
     return permit;
   }
 
   /** Why a file that was loaded would be refused now. Its content may be in any tab, or in the history. */
-  async recheck(): Promise<Refusal | undefined> {
+  async recheck(): Promise<Refused | undefined> {
     let latest: PathPermit | undefined;
     for (const path of this.#loaded) {
       if (latest?.reveals(path)) continue;
-      const verdict = await permitToRead(this.#asker, path);
-      if (verdict instanceof Refusal) return verdict;
+      const verdict = await orRefused(permitToRead(this.#asker, path));
+      if (verdict instanceof Refused) return verdict;
       latest = verdict;
     }
     return undefined;

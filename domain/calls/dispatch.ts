@@ -1,9 +1,11 @@
 import type { Outcome } from "../../ports/audit.js";
-import { Failure, messageOf } from "../../ports/failure.js";
+import { Failure, messageOf, Refused } from "../../ports/failure.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { CallOptions, ToolResult } from "../../ports/session.js";
 import type { Gate } from "../grant/gate.js";
-import { Refusal } from "../grant/refusal.js";
+import type { Needs, Permits } from "../grant/needs.js";
+import { refuse } from "../grant/verdict.js";
+import { explainRefusal } from "../grant/wording.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Work } from "../grant/work.js";
 import { quote, shorten } from "../common/text.js";
@@ -19,6 +21,7 @@ const DEFAULT_DEADLINE_MS = 60_000;
 const QUEUE_DEADLINE_MS = 10 * 60_000;
 /** How long an ended call may take to answer for itself. */
 const GRACE_MS = 5000;
+const NO_GRANT_YET = "The sandbox has not sent this computer its grant on this connection. Try again in a few seconds.";
 
 /** What one connection gives to each of its calls. */
 export interface CallScope {
@@ -34,11 +37,11 @@ export interface CallScope {
   effectiveGrant(): Promise<EffectiveGrant>;
 }
 
-interface Verdict extends Answer {
+interface Ending extends Answer {
   readonly outcome: Outcome;
 }
 
-const errorVerdict = (outcome: Outcome, message: string): Verdict => ({
+const problem = (outcome: Outcome, message: string): Ending => ({
   outcome,
   content: [text(message)],
   isError: true,
@@ -67,7 +70,7 @@ class Dispatch {
     this.#startedAt = scope.ports.clock.elapsed();
   }
 
-  finish({ outcome, content, isError = false, exitCode, detail }: Verdict): ToolResult {
+  finish({ outcome, content, isError = false, exitCode, detail }: Ending): ToolResult {
     const { ports } = this.#scope;
     const args = this.#allowed ? this.#subject.args : abridged(this.#subject.args);
     recordOutcome(
@@ -100,14 +103,14 @@ class Dispatch {
     }
   }
 
-  async #queue(work: Work, size: number): Promise<Verdict | undefined> {
+  async #queue(work: Work, size: number): Promise<Ending | undefined> {
     const { slots, ports } = this.#scope;
-    if (!slots.hasRoomFor(size))
+    if (!slots.hasRoomFor(size)) {
       return this.#refused(
-        new Refusal(
-          `${MAX_RUNNING} calls are running and ${slots.waiting} are waiting, which is all there is room for. Try again when some have finished.`,
-        ),
+        `${MAX_RUNNING} calls are running and ${slots.waiting} are waiting, which is all there is room for. ` +
+          "Try again when some have finished.",
       );
+    }
     const stopTimer = ports.clock.after(QUEUE_DEADLINE_MS, () =>
       work.end(`It waited ${QUEUE_DEADLINE_MS / 60_000} minutes behind ${MAX_RUNNING} running calls.`),
     );
@@ -117,7 +120,7 @@ class Dispatch {
   }
 
   /** Always answers, even if the handler is stuck. A handler that finishes after that gets a second audit line. */
-  #withDeadline(tool: Tool, args: Record<string, unknown>, work: Work): Promise<Verdict> {
+  #withDeadline(tool: Tool, args: Record<string, unknown>, work: Work): Promise<Ending> {
     const { clock } = this.#scope.ports;
     const deadlineMs = tool.deadlineMs?.(args) ?? DEFAULT_DEADLINE_MS;
     return new Promise((resolve) => {
@@ -130,35 +133,28 @@ class Dispatch {
         stopTimer = clock.after(GRACE_MS, () => {
           abandoned = true;
           resolve(
-            errorVerdict(
+            problem(
               "ended",
               `${tool.name} was ended: ${messageOf(work.ended)} It has not stopped yet and may still take effect, so check before repeating it.`,
             ),
           );
         });
       });
-      void this.#decideAndRun(tool, args, work).then((verdict) => {
+      void this.#decideAndRun(tool, args, work).then((ending) => {
         work.whenEnded(undefined);
         stopTimer();
-        if (abandoned)
-          this.finish({ ...verdict, detail: `Finished after its answer was sent. ${verdict.detail ?? ""}` });
-        else resolve(verdict);
+        if (abandoned) this.finish({ ...ending, detail: `Finished after its answer was sent. ${ending.detail ?? ""}` });
+        else resolve(ending);
       });
     });
   }
 
-  async #decideAndRun(tool: Tool, args: Record<string, unknown>, work: Work): Promise<Verdict> {
-    const { gate, ports } = this.#scope;
+  async #decideAndRun(tool: Tool, args: Record<string, unknown>, work: Work): Promise<Ending> {
+    const { ports } = this.#scope;
     try {
       const waiting = this.#scope.awaitGrant();
-      if (waiting && !(await waiting))
-        return this.#refused(
-          new Refusal(
-            "The sandbox has not sent this computer its grant on this connection. Try again in a few seconds.",
-          ),
-        );
-      const permits = await gate.admit(work, needsOf(tool, args));
-      if (permits instanceof Refusal) return this.#refused(permits);
+      if (waiting && !(await waiting)) return this.#refused(NO_GRANT_YET);
+      const permits = await this.#admit(work, needsOf(tool, args));
       if (work.ended) return this.#notStarted(work);
       this.#allowed = true;
       const realPaths = Object.values(permits.paths).map(({ path }) => path);
@@ -166,20 +162,28 @@ class Dispatch {
       if (tool.effect !== "read") ports.audit.record({ at: isoTime(ports.clock), ...this.#subject, phase: "start" });
 
       const answer = await tool.run(args, this.#toolCall(work, permits));
-      if (answer instanceof Refusal) return this.#refused(answer);
       if (typeof answer === "string") return { outcome: "ok", content: [text(answer)] };
       if (answer.ended)
         return { ...answer, outcome: "ended", isError: true, detail: answer.detail ?? messageOf(work.ended) };
       return { ...answer, outcome: answer.isError ? "failed" : "ok" };
     } catch (error) {
-      if (work.ended) return errorVerdict("ended", `${tool.name} was ended: ${work.ended.message}`);
-      if (error instanceof Failure) return errorVerdict("failed", error.message);
+      if (error instanceof Refused) return this.#refused(error.message);
+      if (work.ended) return problem("ended", `${tool.name} was ended: ${work.ended.message}`);
+      if (error instanceof Failure) return problem("failed", error.message);
       ports.log(`${tool.name} failed unexpectedly: ${error instanceof Error ? error.stack : messageOf(error)}`);
-      return errorVerdict("failed", `${tool.name} failed: ${messageOf(error)}`);
+      return problem("failed", `${tool.name} failed: ${messageOf(error)}`);
     }
   }
 
-  #toolCall(work: Work, { permit, paths }: Pick<ToolCall, "permit" | "paths">): ToolCall {
+  async #admit(work: Work, needs: Needs): Promise<Permits> {
+    const verdict = await this.#scope.gate.admit(work, needs);
+    if (verdict.kind === "allow") return verdict;
+    // Nothing can put a question to the owner, and silence is never a yes.
+    const refusal = verdict.kind === "ask" ? refuse({ kind: "unanswered", switches: verdict.switches }) : verdict;
+    throw new Refused(explainRefusal(refusal));
+  }
+
+  #toolCall(work: Work, { permit, paths }: Permits): ToolCall {
     const scope = this.#scope;
     return {
       permit,
@@ -191,7 +195,7 @@ class Dispatch {
       get signal() {
         return work.signal;
       },
-      authorize: (needs) => scope.gate.admit(work, needs),
+      authorize: ((needs: Needs) => this.#admit(work, needs)) as ToolCall["authorize"],
       hold: () => scope.gate.begin(work),
       effectiveGrant: () => scope.effectiveGrant(),
       publish: (lines) => this.#options.watch?.(lines),
@@ -200,12 +204,12 @@ class Dispatch {
     };
   }
 
-  #refused({ reason }: Refusal): Verdict {
-    return { ...errorVerdict("refused", `Refused ${this.#subject.tool}: ${reason}`), detail: reason };
+  #refused(reason: string): Ending {
+    return { ...problem("refused", `Refused ${this.#subject.tool}: ${reason}`), detail: reason };
   }
 
-  #notStarted(work: Work): Verdict {
-    return errorVerdict("ended", `${this.#subject.tool} was not started: ${messageOf(work.ended)}`);
+  #notStarted(work: Work): Ending {
+    return problem("ended", `${this.#subject.tool} was not started: ${messageOf(work.ended)}`);
   }
 }
 
@@ -220,12 +224,12 @@ export async function dispatch(
   const tool = tools.get(shownName);
   const call = new Dispatch(scope, options, shownName, auditArguments(given, tool?.audit ?? {}));
   if (!tool) {
-    const problem = `There is no tool ${quote(shownName)}.`;
+    const unknown = `There is no tool ${quote(shownName)}.`;
     return call.finish({
-      ...errorVerdict("malformed", `${problem} The tools are: ${[...tools.keys()].join(", ")}.`),
-      detail: problem,
+      ...problem("malformed", `${unknown} The tools are: ${[...tools.keys()].join(", ")}.`),
+      detail: unknown,
     });
   }
   const args = parseArguments(tool, given);
-  return typeof args === "string" ? call.finish(errorVerdict("malformed", args)) : call.run(tool, args);
+  return typeof args === "string" ? call.finish(problem("malformed", args)) : call.run(tool, args);
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { ToolListing } from "../../ports/session.js";
-import { labels } from "../grant/refusal.js";
+import { labels } from "../grant/wording.js";
 import type { Tool } from "./tool.js";
 
 /** Such as `"Run commands"`. Empty for a tool that needs no switch. */

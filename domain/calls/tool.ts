@@ -2,11 +2,9 @@ import type * as z from "zod";
 import type { Door } from "../../ports/audit.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { Content } from "../../ports/session.js";
-import type { Switch } from "../../ports/switches.js";
+import type { Granted } from "../../ports/permit.js";
 import type { Auditing } from "../audit/entry.js";
-import type { Needs, PathNeeds } from "../grant/decide.js";
-import type { Permits } from "../grant/gate.js";
-import type { Refusal } from "../grant/refusal.js";
+import type { AnyOf, GrantedBy, Needs, PathNeeds, Permits } from "../grant/needs.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { HostContext, LinkContext } from "./resources.js";
 
@@ -29,8 +27,10 @@ export interface Hold {
   release(): void;
 }
 
-/** One allowed call, as its handler sees it. */
-export interface ToolCall<P extends PathNeeds = PathNeeds> extends Permits<P> {
+type NoPaths = Record<never, never>;
+
+/** One allowed call, as its handler sees it. `G` is what its permits name. */
+export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoPaths> extends Permits<G, P> {
   /** The `call` of its audit lines. */
   readonly id: string;
   readonly door: Door;
@@ -39,8 +39,10 @@ export interface ToolCall<P extends PathNeeds = PathNeeds> extends Permits<P> {
   readonly ports: ToolPorts;
   /** Fires on a cancel, a narrower grant, a pause, a stop or the deadline. Its reason is an `Ended` that says which. */
   readonly signal: AbortSignal;
-  /** Asks the gate for more, for needs that only show while running. What it allows is re-decided with the rest. */
-  authorize<More extends PathNeeds>(needs: Needs<More>): Promise<Permits<More> | Refusal>;
+  /** Asks the gate for more, or rejects with `Refused`. What it allows is decided again with the rest. */
+  authorize<const S extends AnyOf, const More extends PathNeeds, const U extends boolean = false>(
+    needs: Needs<S, U, More>,
+  ): Promise<Permits<GrantedBy<S, U>, More>>;
   hold(): Hold;
   effectiveGrant(): Promise<EffectiveGrant>;
   /** Hands the call's lines to the door, if someone is watching. */
@@ -51,12 +53,21 @@ export interface ToolCall<P extends PathNeeds = PathNeeds> extends Permits<P> {
   perHost<T extends object>(create: (context: HostContext) => T): T;
 }
 
-/** Any one of the listed switches is enough. With cases, the key is the wording: `{ "to read": ["screen"] }`. */
-type SwitchRule<Args> =
-  | readonly Switch[]
-  | { readonly cases: Readonly<Record<string, readonly Switch[]>>; pick(args: Args): string };
+/** With cases, the key is the wording: `{ "to read": ["screen"] }`. */
+interface CaseRule<Args> {
+  readonly cases: Readonly<Record<string, AnyOf>>;
+  pick(args: Args): string;
+}
 
-export interface Tool<Input extends z.ZodObject = z.ZodObject, P extends PathNeeds = PathNeeds> {
+type ListsIn<Rule> = Extract<Rule extends { readonly cases: infer Cases } ? Cases[keyof Cases] : Rule, AnyOf>;
+
+export interface Tool<
+  Input extends z.ZodObject = z.ZodObject,
+  Rule = AnyOf | CaseRule<z.output<Input>>,
+  U extends boolean = boolean,
+  P extends PathNeeds = PathNeeds,
+  G extends Granted = Granted,
+> {
   readonly name: string;
   readonly title: string;
   /** The permission wording is added from `switches`. */
@@ -66,20 +77,35 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject, P extends PathNee
   /** A `z.strictObject`, so that an unknown argument is refused. */
   readonly input: Input;
   readonly audit: { readonly [Name in keyof z.output<Input>]-?: Auditing };
-  readonly switches: SwitchRule<z.output<Input>>;
+  readonly switches: Rule;
   paths?(args: z.output<Input>): P;
-  readonly unconfined?: boolean;
+  readonly unconfined?: U;
   readonly evenWhenPaused?: boolean;
   /** When the call's signal fires, if nothing else ended it. 60 s by default. */
   deadlineMs?(args: z.output<Input>): number;
   /** Throw a `Failure` for what the model should read as an error. */
-  run(args: z.output<Input>, call: ToolCall<P>): Promise<Answer | Refusal | string>;
+  run(args: z.output<Input>, call: ToolCall<G, P>): Promise<Answer | string>;
 }
 
-export function defineTool<Input extends z.ZodObject, const P extends PathNeeds = Record<never, never>>(
-  tool: Tool<Input, P>,
-): Tool {
+/** The handler's permits name only what the tool declares, so a tool that declares too little does not compile. */
+export function defineTool<
+  Input extends z.ZodObject,
+  const Rule extends AnyOf | CaseRule<z.output<Input>>,
+  const U extends boolean = false,
+  const P extends PathNeeds = NoPaths,
+>(tool: Tool<Input, Rule, U, P, NoInfer<GrantedBy<ListsIn<Rule>, U>>>): Tool {
   return tool as unknown as Tool;
+}
+
+function isGranted<G extends Granted>(call: ToolCall, name: G): call is ToolCall<G> {
+  return call.permit.granted.every((granted) => granted === name);
+}
+
+/** For a tool with cases: its call, as the case that needs this switch. */
+export function inCase<G extends Granted, N extends G>(call: ToolCall<G>, name: N): ToolCall<N> {
+  const wide: ToolCall = call;
+  if (isGranted(wide, name)) return wide;
+  throw new Error(`The call was not decided as one that needs ${name}.`);
 }
 
 export function needsOf(tool: Tool, args: Record<string, unknown>): Needs {

@@ -1,7 +1,6 @@
 import { messageOf } from "../../ports/failure.js";
 import type { CommandExit, RunningCommand } from "../../ports/shell.js";
 import { type Answer, text } from "../calls/tool.js";
-import { Refusal } from "../grant/refusal.js";
 import { MAX_ANSWER_CHARS, shorten } from "../common/text.js";
 import { TIMED_OUT, within } from "../common/time.js";
 import { Capture, sections } from "./capture.js";
@@ -38,7 +37,7 @@ function prepareNextShell(call: CommandCall): void {
   });
 }
 
-export async function runCommand(call: CommandCall, command: string, timeoutMs: number): Promise<Answer | Refusal> {
+export async function runCommand(call: CommandCall, command: string, timeoutMs: number): Promise<Answer> {
   const { clock } = call.ports;
   const output = { stdout: new Capture(), stderr: new Capture() };
   const answer = (headline: string, rest: Omit<Answer, "content">, note = ""): Answer => ({
@@ -53,7 +52,6 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     input: "closed",
     onOutput: (stream, bytes) => output[stream].add(bytes),
   });
-  if (running instanceof Refusal) return running;
   const exit = await within(clock, timeoutMs, exitOrAbort(running, call.signal));
   if (exit !== undefined && exit !== TIMED_OUT) {
     running.release();

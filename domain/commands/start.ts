@@ -1,11 +1,10 @@
 import { Failure } from "../../ports/failure.js";
-import { type CommandSpec, NoSuchFolder, type RunningCommand, Unconfinable } from "../../ports/shell.js";
+import { type CommandSpec, NoSuchFolder, type RunningCommand } from "../../ports/shell.js";
 import type { ToolCall } from "../calls/tool.js";
-import type { PathNeed } from "../grant/decide.js";
-import { Refusal } from "../grant/refusal.js";
+import type { PathNeed } from "../grant/needs.js";
 import { quote } from "../common/text.js";
 
-export type CommandCall = ToolCall<{ readonly cwd: PathNeed<"run"> }>;
+export type CommandCall = ToolCall<"shell", { readonly cwd: PathNeed<"run"> }>;
 
 export const PROFILE_PROBLEM =
   "The shell did not get as far as the command, which was not run. Unless the output shows another cause, the owner's login profile exits, starts another shell or waits, even when it is not interactive.";
@@ -19,14 +18,10 @@ async function folderAdvice(call: CommandCall): Promise<string> {
   return `Nothing was run. Give a folder that exists as cwd, or make this one by writing a file in it with write_file. ${allowed}`;
 }
 
-export async function startCommand(
-  call: CommandCall,
-  spec: Omit<CommandSpec, "signal">,
-): Promise<RunningCommand | Refusal> {
+export async function startCommand(call: CommandCall, spec: Omit<CommandSpec, "signal">): Promise<RunningCommand> {
   try {
     return await call.ports.shell.start(call.paths.cwd, { ...spec, signal: call.signal });
   } catch (error) {
-    if (error instanceof Unconfinable) return new Refusal(error.message);
     if (error instanceof NoSuchFolder) throw new Failure(`${error.message} ${await folderAdvice(call)}`);
     throw error;
   }

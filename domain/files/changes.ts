@@ -1,7 +1,7 @@
 import { Failure } from "../../ports/failure.js";
 import { type Chunks, FileFailure, isFault, type OpenFile } from "../../ports/fs.js";
 import type { Change } from "../../ports/history.js";
-import type { PathPermit } from "../../ports/permit.js";
+import type { PathPermit, Permit } from "../../ports/permit.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import { contains, pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
@@ -17,6 +17,7 @@ const WRITE_ATTEMPTS = 10;
 
 export interface FileContext {
   readonly ports: Pick<ToolPorts, "fs" | "history" | "clock" | "machine">;
+  readonly permit: Permit<"write">;
   readonly locks: PathLocks;
   readonly signal: AbortSignal;
 }
@@ -40,20 +41,19 @@ type Facts = Omit<Change, "id" | "at" | "link">;
 
 /** A change is recorded before it happens, so that a crash can leave a record too many but never a change without one. */
 async function journalled(
-  { ports }: FileContext,
-  link: string,
+  { ports, permit }: FileContext,
   act: (id: string, record: (facts: Facts) => Promise<Change>) => Promise<unknown>,
 ): Promise<string> {
   const { history, clock } = ports;
-  const id = await history.newId();
+  const id = await history.newId(permit);
   try {
     await act(id, async (facts) => {
-      const change = { id, at: isoTime(clock), link, ...facts };
-      await history.record(change);
+      const change = { id, at: isoTime(clock), link: permit.link, ...facts };
+      await history.record(change, permit);
       return change;
     });
   } catch (error) {
-    await history.forget(id).catch(() => undefined);
+    await history.forget(id, permit).catch(() => undefined);
     throw error;
   }
   await history.tidy();
@@ -83,14 +83,14 @@ function commit(
 ): Promise<string> {
   const { ports, signal } = context;
   return makingFolders(context, permit, (madeFolders) =>
-    journalled(context, permit.link, (id, record) =>
+    journalled(context, (id, record) =>
       ports.fs.write(permit, content, {
         replacing: old?.stamp,
         signal,
         async beforeCommit(after) {
           const before =
             old && kind !== "append"
-              ? await ports.history.save(id, "before", chunksOf(old, old.size, signal))
+              ? await ports.history.save(id, "before", chunksOf(old, old.size, signal), context.permit)
               : undefined;
           // Windows can't replace a file that is open.
           old?.close();
@@ -150,7 +150,7 @@ export function trashEntry(
   return context.locks.hold([permit.path], signal, async () => {
     if ((await ports.fs.fingerprint(permit, 0)) === undefined) throw await missing(context, permit);
     let location = "";
-    const id = await journalled(context, permit.link, async (id, record) => {
+    const id = await journalled(context, async (id, record) => {
       location = ports.history.locate(await record({ kind: "trash", path: permit.path }));
       await ports.fs.trash(permit, id, signal);
     });
@@ -181,7 +181,7 @@ export function moveEntry(
     if (after !== "folder" && namesFolder(rules, typed))
       throw new Failure(`${quote(typed)} names a folder. ${intoFolder}`);
     const id = await makingFolders(context, to, (madeFolders) =>
-      journalled(context, from.link, async (_id, record) => {
+      journalled(context, async (_id, record) => {
         await record({ kind: "move", path: from.path, to: target, after, madeFolders });
         await ports.fs.move(from, to, { name, signal });
       }),

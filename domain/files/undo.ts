@@ -1,7 +1,7 @@
 import { Failure } from "../../ports/failure.js";
 import { isFault } from "../../ports/fs.js";
 import type { Change, HistoryPort } from "../../ports/history.js";
-import type { Access, PathPermit } from "../../ports/permit.js";
+import { type Access, covers, type PathPermit, type Permit } from "../../ports/permit.js";
 import { pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
@@ -16,16 +16,19 @@ export function describeChange({ kind, path, to }: Change): string {
   return `${kind} ${quote(path)}${to === undefined ? "" : ` to ${quote(to)}`}`;
 }
 
-/** The change with this id, or else the latest that is not undone. With `link`, the changes of other links don't exist. */
+/** The change with this id, or else the latest that is not undone. For a link, the changes of other links don't exist. */
 export async function chooseChange(
   history: HistoryPort,
   id: string | undefined,
-  link?: string,
+  permit: Permit<"write">,
 ): Promise<Change | undefined> {
-  const visible = (change: Change): boolean => link === undefined || change.link === link;
+  const visible = (change: Change): boolean => covers(permit, change.link);
   if (id !== undefined)
-    return history.find(id.trim().toLowerCase()).then((change) => (change && visible(change) ? change : undefined));
-  for await (const change of history.newestFirst()) if (visible(change) && change.undoneAt === undefined) return change;
+    return history
+      .find(id.trim().toLowerCase(), permit)
+      .then((change) => (change && visible(change) ? change : undefined));
+  for await (const change of history.newestFirst(permit))
+    if (visible(change) && change.undoneAt === undefined) return change;
   return undefined;
 }
 
@@ -60,7 +63,7 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
       throw blocked(context, change, `${quote(path)} has ${file ? "changed" : "been moved or removed"} since.`);
     }
     const keepPresent = async (): Promise<void> => {
-      await history.save(id, "undone", chunksOf(file, file.size, signal));
+      await history.save(id, "undone", chunksOf(file, file.size, signal), context.permit);
       file.close();
     };
     if (kind === "create") {
@@ -69,7 +72,7 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
       await fs.removeEmptyFolders(permit, change.madeFolders ?? 0);
       return `removed ${quote(path)}, which it had created`;
     }
-    await fs.write(permit, kind === "append" ? chunksOf(file, keptBytes) : history.saved(id), {
+    await fs.write(permit, kind === "append" ? chunksOf(file, keptBytes) : history.saved(id, context.permit), {
       replacing: file.stamp,
       signal,
       async beforeCommit(restored) {
@@ -147,14 +150,14 @@ export function undoChange(context: FileContext, change: Change, permitter: Perm
   const { history, clock } = context.ports;
   return context.locks.hold([change.path, change.to ?? change.path], context.signal, async () => {
     // Looked up again, since another call may have undone it while this one waited.
-    const { undoneAt } = (await history.find(change.id)) ?? change;
+    const { undoneAt } = (await history.find(change.id, context.permit)) ?? change;
     if (undoneAt !== undefined) throw new Failure(`Change ${change.id} was already undone, at ${undoneAt}.`);
     const done = await reverse(context, change, permitter).catch((error: unknown) => {
       throw isFault(error, "exists")
         ? blocked(context, change, `something else is now at ${quote(change.path)}. Move that away first.`)
         : error;
     });
-    await history.record({ ...change, undoneAt: isoTime(clock) });
+    await history.record({ ...change, undoneAt: isoTime(clock) }, context.permit);
     return `Undid change ${change.id}: ${done}.`;
   });
 }

@@ -1,7 +1,6 @@
-import { messageOf } from "../../ports/failure.js";
+import { messageOf, Refused } from "../../ports/failure.js";
 import type { Change, OpenedFlow } from "../../ports/flow-book.js";
-import type { Answer, ToolCall } from "../calls/tool.js";
-import { Refusal } from "../grant/refusal.js";
+import { type Answer, inCase, type ToolCall } from "../calls/tool.js";
 import { quote } from "../common/text.js";
 import { runDockerSteps } from "./docker-steps.js";
 import type { FlowRun } from "./flow-run.js";
@@ -10,24 +9,22 @@ import { listSandboxes, matchSlug, readHash, readSlug, type Sandbox, tunnelOf, u
 import { awaitRun } from "./waiting.js";
 import { IC_DEADLINE_MS, nameOf } from "./wording.js";
 
-function readChange({ op, slug: typedSlug, hash: typedHash }: Change): Change | Refusal {
+function readChange({ op, slug: typedSlug, hash: typedHash }: Change): Change {
   const slug = readSlug(typedSlug);
-  if (slug instanceof Refusal) return slug;
   const hash = op === "rebuild" || typedHash?.trim() ? readHash(typedHash) : undefined;
-  if (hash instanceof Refusal) return hash;
   return op === "rebuild" ? { op, slug, hash } : { op, slug };
 }
 
-function joinOrRefuse(call: ToolCall, run: FlowRun, { op, hash }: Change): Promise<Answer> | Refusal {
+function joinOrRefuse(call: ToolCall, run: FlowRun, { op, hash }: Change): Promise<Answer> {
   const { ticket } = run.flow;
   if (ticket.op === op && ticket.hash === hash) return awaitRun(call, run);
   const running = `the ${nameOf(ticket)}${ticket.op === op ? " with another hash" : ""}`;
-  return new Refusal(
+  throw new Refused(
     `The sandbox is busy: ${running} has been running since ${new Date(ticket.startedAt).toISOString()}. Try again when it has finished; repeating that call waits for it.`,
   );
 }
 
-async function startIc(call: ToolCall, flow: OpenedFlow): Promise<void> {
+async function startIc(call: ToolCall<"sandboxes" | "sandboxRemove">, flow: OpenedFlow): Promise<void> {
   const { op, slug, hash } = flow.ticket;
   try {
     const ic = await call.ports.ic();
@@ -44,7 +41,12 @@ async function startIc(call: ToolCall, flow: OpenedFlow): Promise<void> {
   }
 }
 
-async function begin(call: ToolCall, sandbox: Sandbox, flow: OpenedFlow, run: FlowRun): Promise<Answer> {
+async function begin(
+  call: ToolCall<"sandboxes" | "sandboxRemove">,
+  sandbox: Sandbox,
+  flow: OpenedFlow,
+  run: FlowRun,
+): Promise<Answer> {
   const { op } = flow.ticket;
   if (op !== "start" && op !== "stop" && op !== "restart") {
     await startIc(call, flow);
@@ -53,17 +55,23 @@ async function begin(call: ToolCall, sandbox: Sandbox, flow: OpenedFlow, run: Fl
   }
   // A hold outlives a cancel, which would leave a restart with its tunnel down. It does not outlive the grant.
   const hold = call.hold();
-  void runDockerSteps(call, op, sandbox, flow, hold.signal)
+  void runDockerSteps(inCase(call, "sandboxes"), op, sandbox, flow, hold.signal)
     .then((ending) => flow.finish(ending))
     .then(() => run.settled)
     .finally(() => hold.release());
   return awaitRun(call, run, hold.signal);
 }
 
+/** Removing has a switch of its own, so an `Op` that may or may not be a removal fits no permit. */
+type SwitchFor<Op> = "remove" extends Op ? ([Op] extends ["remove"] ? "sandboxRemove" : never) : "sandboxes";
+
 /** Starts a change, or joins the same one if it is running. */
-export async function changeSandbox(call: ToolCall, tool: string, typed: Change): Promise<Answer | Refusal> {
+export async function changeSandbox<Op extends Change["op"]>(
+  call: ToolCall<SwitchFor<Op>>,
+  tool: string,
+  typed: Change & { readonly op: Op },
+): Promise<Answer> {
   const change = readChange(typed);
-  if (change instanceof Refusal) return change;
   const registry = call.perHost(createFlowRegistry);
   // Running flows are looked at first, since halfway through a swap the container is gone and Docker may be slow.
   const running = (await registry.adopt()).map((run) => ({ run, slug: run.flow.ticket.slug }));
@@ -80,12 +88,11 @@ export async function changeSandbox(call: ToolCall, tool: string, typed: Change)
   // While a swap has the container away, its tunnel looks like a sandbox of its own.
   const owner = running.find(({ slug }) => tunnelOf(slug) === target.container);
   if (owner)
-    return new Refusal(
+    throw new Refused(
       `${quote(target.slug)} is the tunnel of a sandbox that is busy: the ${nameOf(owner.run.flow.ticket)} is running. Try again when it has finished.`,
     );
   // What was typed may have been the container's name, so the slug itself is checked too.
   const slug = readSlug(target.slug);
-  if (slug instanceof Refusal) return slug;
 
   const caller = { tool, sandbox: call.permit.link, door: call.door, call: call.id, args: call.auditedArgs };
   const { run, opened } = await registry.open(call.permit, {

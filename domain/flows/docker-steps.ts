@@ -8,7 +8,7 @@ const DOING: Readonly<Record<DockerVerb, string>> = { start: "Starting", stop: "
 
 /** Starts, stops or restarts a sandbox. Its tunnel stops first and starts last, so that it never leads to a sandbox that is down. */
 export async function runDockerSteps(
-  { ports, permit }: ToolCall,
+  { ports, permit }: ToolCall<"sandboxes">,
   op: DockerVerb,
   sandbox: Sandbox,
   flow: OpenedFlow,

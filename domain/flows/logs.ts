@@ -1,6 +1,5 @@
 import { Failure } from "../../ports/failure.js";
 import type { Answer, ToolCall } from "../calls/tool.js";
-import { Refusal } from "../grant/refusal.js";
 import { PlainLines } from "./plain-lines.js";
 import { createFlowRegistry } from "./registry.js";
 import { listSandboxes, matchSlug, readSlug, unknownSlug } from "./sandboxes.js";
@@ -26,9 +25,8 @@ async function awayForChange(call: ToolCall, slug: string): Promise<Failure | un
 }
 
 /** Reading a log takes no turn on the slug, so it works during a change. */
-export async function readLogs(call: ToolCall, typed: string, wanted: number): Promise<Answer | Refusal> {
+export async function readLogs(call: ToolCall<"sandboxes" | "shell">, typed: string, wanted: number): Promise<Answer> {
   const slug = readSlug(typed);
-  if (slug instanceof Refusal) return slug;
   const sandboxes = await listSandboxes(call);
   const sandbox = matchSlug(sandboxes, slug);
   if (!sandbox) throw (await awayForChange(call, slug)) ?? unknownSlug(sandboxes, slug);

@@ -25,7 +25,10 @@ export class FlowRegistry {
   }
 
   /** The run that holds the ticket's slug. `opened` is set when it is this ticket's own. */
-  open(permit: Permit, ticket: FlowTicket): Promise<{ run: FlowRun; opened?: OpenedFlow }> {
+  open(
+    permit: Permit<"sandboxes" | "sandboxRemove">,
+    ticket: FlowTicket,
+  ): Promise<{ run: FlowRun; opened?: OpenedFlow }> {
     return this.#inTurn(async () => {
       const entry = await (await this.#ports.flowBook()).open(permit, ticket);
       return "opened" in entry

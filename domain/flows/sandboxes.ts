@@ -1,7 +1,6 @@
 import type { Container } from "../../ports/docker.js";
-import { Failure } from "../../ports/failure.js";
+import { Failure, Refused } from "../../ports/failure.js";
 import type { ToolCall } from "../calls/tool.js";
-import { Refusal } from "../grant/refusal.js";
 import { quote } from "../common/text.js";
 
 const PREFIX = "intentic-sandbox-";
@@ -33,27 +32,31 @@ function sandboxesAmong(containers: readonly Container[]): Sandbox[] {
     });
 }
 
-export async function listSandboxes({ ports, permit, signal }: ToolCall): Promise<Sandbox[]> {
+export async function listSandboxes({
+  ports,
+  permit,
+  signal,
+}: ToolCall<"sandboxes" | "sandboxRemove" | "shell">): Promise<Sandbox[]> {
   return sandboxesAmong(await (await ports.docker()).list(permit, PREFIX, signal));
 }
 
 /** `ic sandbox remove -a` removes every sandbox, so nothing that could be read as a flag passes. */
-export function readSlug(typed: string): string | Refusal {
+export function readSlug(typed: string): string {
   const slug = typed.trim();
   if (/^\w[\w.-]{0,254}$/.test(slug)) return slug;
-  return new Refusal(
+  throw new Refused(
     `${quote(typed)} can't be used as a slug: it must be letters, digits, "_", "." and "-", and not begin with "-" or ".". list_sandboxes shows the slugs.`,
   );
 }
 
-export function readHash(typed: string | undefined): string | Refusal {
+export function readHash(typed: string | undefined): string {
   const hash =
     typed
       ?.trim()
       .toLowerCase()
       .replace(/^sha256:\s*/, "") ?? "";
   if (/^[\da-f]{64}$/.test(hash)) return hash;
-  return new Refusal(
+  throw new Refused(
     `${hash === "" ? "rebuild needs a hash" : `${quote(typed ?? "")} is not a valid hash`}: give the approved overlay's sha256, as 64 hex digits.`,
   );
 }

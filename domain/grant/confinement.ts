@@ -1,5 +1,5 @@
 import type { Confinement } from "../../ports/permit.js";
-import { layerNotNaming } from "./decide.js";
+import { layerNotNaming } from "./decide-path.js";
 import { contains, containsFolded, type PathRules } from "../paths/path-rules.js";
 import { isOn, type Policy } from "./policy.js";
 import type { KeyedPlace, ResolvedPolicy } from "./resolved-policy.js";

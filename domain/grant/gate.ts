@@ -3,24 +3,28 @@ import { MINT } from "../../ports/mint.js";
 import { PathPermit, Permit } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
 import { TIMED_OUT, within } from "../common/time.js";
-import { confinementOf, stillConfinedEnough } from "./confinement.js";
-import { decidePath, decideSwitches, type Needs, type PathNeeds, type Target } from "./decide.js";
-import { type Grant, NOTHING } from "./grant.js";
 import { limitsFor } from "../limits/link-limits.js";
-import type { Policy } from "./policy.js";
-import { Refusal, type Remedies } from "./refusal.js";
-import type { ResolvedPolicy } from "./resolved-policy.js";
+import { confinementOf, stillConfinedEnough } from "./confinement.js";
+import { decidePath, type Target } from "./decide-path.js";
+import { decideSwitches } from "./decide-switches.js";
+import { type Grant, NOTHING } from "./grant.js";
+import { grantedBy, type Needs, type Permits } from "./needs.js";
 import type { PolicyResolver } from "./policy-resolver.js";
-import { refuseHiddenContents, refuseLinkedHook, resolveTarget } from "./targets.js";
+import type { Policy } from "./policy.js";
+import type { ResolvedPolicy } from "./resolved-policy.js";
+import { decideHiddenContents, decideLinkedHook, resolveTarget } from "./targets.js";
+import { ALLOW, type Allowed, type GrantSource, refuse, strictest, type Verdict } from "./verdict.js";
+import { explainRefusal } from "./wording.js";
 import { type Admission, Work } from "./work.js";
-
-export interface Permits<P extends PathNeeds> {
-  readonly permit: Permit;
-  readonly paths: { readonly [Name in keyof P]: PathPermit<P[Name]["access"]> };
-}
 
 const MAX_DECISIONS = 10;
 const WIND_DOWN_MS = 8000;
+
+/** An allowed call, before it has permits. */
+interface Checked extends Allowed {
+  readonly admission: Admission;
+  readonly reveals: (path: string) => boolean;
+}
 
 /** The one place where a link's calls are allowed or refused, and where permits are made. */
 export class Gate {
@@ -33,12 +37,12 @@ export class Gate {
   #review: Promise<void> = Promise.resolve();
   #closedBecause: string | undefined;
 
-  constructor(link: string, ports: Ports, resolver: PolicyResolver, remedies: Remedies) {
+  constructor(link: string, ports: Ports, resolver: PolicyResolver, source: GrantSource) {
     this.#link = link;
     this.#ports = ports;
     this.#resolver = resolver;
     this.#ownerLimits = ports.limits.read();
-    this.#policy = { grant: NOTHING, limits: limitsFor(this.#ownerLimits, link), remedies };
+    this.#policy = { grant: NOTHING, limits: limitsFor(this.#ownerLimits, link), source };
   }
 
   /** What holds now. The limits are looked at each time, so even an edit by hand applies to the next call. */
@@ -58,31 +62,31 @@ export class Gate {
     return this.#windDown();
   }
 
-  /** Registers running work. With `parent`, it goes on under what that work was allowed. */
+  /** Registers running work. With `parent`, it goes on under what that work was allowed, if that still holds. */
   begin(parent?: Work): Work {
     const work = new Work((done) => this.#running.delete(done));
     work.admissions.push(...(parent?.admissions ?? []));
-    work.admittedUnder = parent?.admittedUnder;
     this.#running.add(work);
     const ended = this.#closedBecause ?? parent?.ended?.message;
     if (ended !== undefined) work.end(ended);
-    else if (parent && parent.admittedUnder !== this.#policy) this.#review = this.#reviewWork([work]);
+    else if (parent) this.#review = this.#reviewWork([work]);
     return work;
   }
 
-  async admit<P extends PathNeeds>(work: Work, needs: Needs<P>): Promise<Permits<P> | Refusal> {
+  async admit(work: Work, needs: Needs): Promise<Verdict<Allowed & Permits>> {
     for (let attempt = 0; attempt < MAX_DECISIONS; attempt++) {
       const { policy } = this;
-      const verdict =
-        decideSwitches(policy, needs, this.#ports.clock.now()) ?? (await this.#decidePaths(policy, needs));
+      const switches = decideSwitches(policy, needs, this.#ports.clock.now());
+      if (switches.kind === "refuse") return switches;
+      const checked = await this.#decidePaths(policy, needs);
       // A push may have arrived while paths were being resolved.
       if (policy !== this.#policy) continue;
-      if (verdict instanceof Refusal) return verdict;
-      work.admittedUnder ??= policy;
-      work.admissions.push(verdict.admission);
-      return { permit: new Permit(MINT, this.#link), paths: verdict.paths as Permits<P>["paths"] };
+      if (checked.kind !== "allow") return checked;
+      if (switches.kind === "ask") return switches;
+      work.admissions.push(checked.admission);
+      return { kind: "allow", ...this.#permitsFor(checked) };
     }
-    return new Refusal("The grant kept changing while this call was being checked. Try again.");
+    return refuse({ kind: "grantKeptChanging" }, { kind: "retry" });
   }
 
   async close(why: string): Promise<void> {
@@ -91,41 +95,42 @@ export class Gate {
     await this.#windDown();
   }
 
-  async #decidePaths(
-    policy: Policy,
-    needs: Needs,
-  ): Promise<{ admission: Admission; paths: Record<string, PathPermit> } | Refusal> {
-    const wanted = Object.entries(needs.paths);
-    if (wanted.length === 0) return { admission: { needs, targets: [], confinement: undefined }, paths: {} };
-    const runs = wanted.some(([, { access }]) => access === "run");
-    const changes = wanted.some(([, { access }]) => access !== "read" && access !== "run");
-    const resolved = await this.#resolver.resolve(
-      policy,
-      changes || (runs && policy.limits.confine) ? "change" : runs ? "freeCommand" : "read",
-    );
-    const confinement = runs ? confinementOf(policy, resolved) : undefined;
-    const reveals = (path: string): boolean =>
-      decidePath(policy, resolved, { spelled: path, real: path, access: "read" }) === undefined;
-    const targets: Target[] = [];
-    const paths: Record<string, PathPermit> = {};
-    for (const [name, need] of wanted) {
-      const target = await resolveTarget(this.#ports, policy, resolved, need);
-      if (target instanceof Refusal) return target;
-      const refusal =
-        decidePath(policy, resolved, target) ??
-        (changes ? await this.#decideNeighbours(policy, resolved, target) : undefined);
-      if (refusal) return refusal;
-      targets.push(target);
-      paths[name] = new PathPermit(MINT, this.#link, { path: target.real, access: need.access, reveals, confinement });
+  async #decidePaths(policy: Policy, needs: Needs): Promise<Verdict<Checked>> {
+    const wanted = Object.values(needs.paths);
+    if (wanted.length === 0) {
+      return { kind: "allow", admission: { needs, targets: [], confinement: undefined }, reveals: () => false };
     }
-    return { admission: { needs, targets, confinement }, paths };
+    const onlyReads = wanted.every(({ access }) => access === "read");
+    const resolved = await (onlyReads ? this.#resolver.recent(policy) : this.#resolver.fresh(policy));
+    const targets: Target[] = [];
+    for (const need of wanted) {
+      const target = await resolveTarget(this.#ports, policy, resolved, need);
+      if ("kind" in target) return target;
+      let verdict = decidePath(policy, resolved, target);
+      if (verdict.kind === "allow" && !onlyReads) verdict = await this.#decideOnDisk(policy, resolved, target);
+      if (verdict.kind !== "allow") return verdict;
+      targets.push(target);
+    }
+    const confinement = wanted.some(({ access }) => access === "run") ? confinementOf(policy, resolved) : undefined;
+    const reveals = (path: string): boolean =>
+      decidePath(policy, resolved, { spelled: path, real: path, access: "read" }).kind === "allow";
+    return { kind: "allow", admission: { needs, targets, confinement }, reveals };
   }
 
-  async #decideNeighbours(policy: Policy, resolved: ResolvedPolicy, target: Target): Promise<Refusal | undefined> {
-    return (
-      (await refuseHiddenContents(this.#ports, policy, resolved, target)) ??
-      refuseLinkedHook(this.#ports, policy, resolved, target)
-    );
+  /** The checks of a change that must look at what lies in or near its target. */
+  async #decideOnDisk(policy: Policy, resolved: ResolvedPolicy, target: Target): Promise<Verdict> {
+    const contents = await decideHiddenContents(this.#ports, policy, resolved, target);
+    return contents.kind === "allow" ? decideLinkedHook(this.#ports, policy, resolved, target) : contents;
+  }
+
+  #permitsFor({ admission: { needs, targets, confinement }, reveals }: Checked): Permits {
+    const granted = grantedBy(needs);
+    const names = Object.keys(needs.paths);
+    const paths = targets.map(({ real: path, access }, index) => [
+      names[index],
+      new PathPermit(MINT, this.#link, { path, access, reveals, confinement }, granted),
+    ]);
+    return { permit: new Permit(MINT, this.#link, granted), paths: Object.fromEntries(paths) };
   }
 
   #noticeLimits(): void {
@@ -144,16 +149,16 @@ export class Gate {
   async #reviewWork(works: readonly Work[]): Promise<void> {
     const previous = this.#review;
     const policy = this.#policy;
-    const endIf = (refuse: (admission: Admission) => Refusal | undefined): void => {
+    const endRefused = (decide: (admission: Admission) => Verdict): void => {
       for (const work of works) {
-        const refusal = work.admissions.map(refuse).find(Boolean);
-        if (refusal) work.end(refusal.reason);
+        const verdict = strictest(work.admissions.map(decide));
+        if (verdict.kind === "refuse") work.end(explainRefusal(verdict));
       }
     };
-    endIf(({ needs }) => decideSwitches(policy, needs, this.#ports.clock.now()));
+    endRefused(({ needs }) => decideSwitches(policy, needs, this.#ports.clock.now()));
     if (works.some((work) => !work.ended && work.admissions.some(({ targets }) => targets.length > 0))) {
-      const resolved = await this.#resolver.resolve(policy, "read");
-      endIf((admission) => decideAgain(policy, resolved, admission));
+      const resolved = await this.#resolver.recent(policy);
+      endRefused((admission) => decideAgain(policy, resolved, admission));
     }
     await previous;
   }
@@ -164,15 +169,12 @@ export class Gate {
   }
 }
 
-function decideAgain(
-  policy: Policy,
-  resolved: ResolvedPolicy,
-  { targets, confinement }: Admission,
-): Refusal | undefined {
-  const refusal = targets.map((target) => decidePath(policy, resolved, target)).find(Boolean);
-  if (refusal || !targets.some(({ access }) => access === "run")) return refusal;
-  if (stillConfinedEnough(resolved.rules, confinement, confinementOf(policy, resolved))) return undefined;
-  return new Refusal(
-    "Commands are now confined more tightly than when this one started (see `intentic-host limit`). Start it again.",
-  );
+function decideAgain(policy: Policy, resolved: ResolvedPolicy, { targets, confinement }: Admission): Verdict {
+  const outgrewConfinement =
+    targets.some(({ access }) => access === "run") &&
+    !stillConfinedEnough(resolved.rules, confinement, confinementOf(policy, resolved));
+  return strictest([
+    ...targets.map((target) => decidePath(policy, resolved, target)),
+    outgrewConfinement ? refuse({ kind: "confinedMoreTightly" }, { kind: "restart" }) : ALLOW,
+  ]);
 }

@@ -1,42 +1,40 @@
-import type { Clock } from "../../ports/clock.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Policy } from "./policy.js";
 import { PlaceFinder } from "./place-finder.js";
-import { type KeyedPlace, linkTargets, type Lookups, type ResolvedPolicy, resolvePolicy } from "./resolved-policy.js";
+import { linkTargets, type Lookups, type ResolvedPolicy, resolvePolicy } from "./resolved-policy.js";
 
-/** How old the look at the hundred or so protected places may be. A free command can reach them anyway. */
-const MAX_AGE_MS = { change: 0, read: 1000, freeCommand: 60_000 };
+/** Looking up the two hundred protected places costs several times as much as a small read. */
+const MAX_AGE_FOR_READS_MS = 1000;
 const LOOKUP_DEADLINE_MS = 3000;
-
-interface Dated<T> {
-  readonly at: number;
-  readonly value: Promise<T>;
-}
 
 /** Finds where folders and protected places really are, for all links. */
 export class PolicyResolver {
   readonly #ports: Ports;
   readonly #finder: PlaceFinder;
-  readonly #resolved = new WeakMap<Policy, Dated<ResolvedPolicy>>();
+  readonly #latest = new WeakMap<Policy, { at: number; resolved: Promise<ResolvedPolicy> }>();
   readonly #stuck = new Set<string>();
-  #places: Dated<readonly KeyedPlace[]> | undefined;
 
   constructor(ports: Ports) {
     this.#ports = ports;
     this.#finder = new PlaceFinder(ports.machine);
   }
 
-  resolve(policy: Policy, purpose: keyof typeof MAX_AGE_MS): Promise<ResolvedPolicy> {
+  /** As the disk is now. */
+  fresh(policy: Policy): Promise<ResolvedPolicy> {
     const { clock, machine } = this.#ports;
-    const known = this.#resolved.get(policy);
-    if (purpose !== "change" && isYoung(clock, known, MAX_AGE_MS.read)) return known.value;
-    if (!isYoung(clock, this.#places, MAX_AGE_MS[purpose]))
-      this.#places = { at: clock.elapsed(), value: this.#lookingUp((lookups) => this.#finder.locate(lookups)) };
-    const value = this.#places.value.then((places) =>
-      this.#lookingUp((lookups) => resolvePolicy(policy, machine, lookups, places)),
+    const resolved = this.#lookingUp(async (lookups) =>
+      resolvePolicy(policy, machine, lookups, await this.#finder.locate(lookups)),
     );
-    this.#resolved.set(policy, { at: this.#places.at, value });
-    return value;
+    this.#latest.set(policy, { at: clock.elapsed(), resolved });
+    return resolved;
+  }
+
+  /** As the disk was at most a second ago. Only for deciding reads. */
+  recent(policy: Policy): Promise<ResolvedPolicy> {
+    const latest = this.#latest.get(policy);
+    return latest && this.#ports.clock.elapsed() - latest.at < MAX_AGE_FOR_READS_MS
+      ? latest.resolved
+      : this.fresh(policy);
   }
 
   /** Enough to show the folders, without looking up the protected places. */
@@ -77,8 +75,4 @@ export class PolicyResolver {
       cancel();
     }
   }
-}
-
-function isYoung<T>(clock: Clock, dated: Dated<T> | undefined, maxAgeMs: number): dated is Dated<T> {
-  return dated !== undefined && clock.elapsed() - dated.at < maxAgeMs;
 }

@@ -1,13 +1,13 @@
 import type { Switch } from "../../ports/switches.js";
 import type { Limits } from "../limits/link-limits.js";
 import type { Grant } from "./grant.js";
-import type { Remedies } from "./refusal.js";
+import type { GrantSource } from "./verdict.js";
 
 /** Everything that a decision rests on, apart from the state of the disk. */
 export interface Policy {
   readonly grant: Grant;
   readonly limits: Limits;
-  readonly remedies: Remedies;
+  readonly source: GrantSource;
 }
 
 export function isOn({ grant, limits }: Policy, name: Switch): boolean {

@@ -1,16 +1,16 @@
 import { messageOf } from "../../ports/failure.js";
 import type { Ports } from "../../ports/ports.js";
-import { quote } from "../common/text.js";
-import { type PathNeed, refuseCode, refuseOutside, type Target } from "./decide.js";
 import { contains } from "../paths/path-rules.js";
-import type { Policy } from "./policy.js";
-import { LIMIT_REMEDY, Refusal } from "./refusal.js";
 import { expandPath, MAX_PATH_CHARS } from "../paths/roots.js";
+import { decideCode, refuseOutside, type Target } from "./decide-path.js";
+import type { PathNeed } from "./needs.js";
+import type { Policy } from "./policy.js";
 import { linkTargets, type ResolvedPolicy } from "./resolved-policy.js";
+import { ALLOW, CHANGE_LIMIT, type Refusal, refuse, type Verdict } from "./verdict.js";
 
 const MAX_SCANNED_FOR_HIDDEN = 500_000;
 
-/** PathLocks the sandbox's spelling into the place it really leads to. */
+/** Turns the sandbox's spelling into the place it really leads to. */
 export async function resolveTarget(
   { machine, paths }: Ports,
   policy: Policy,
@@ -19,12 +19,11 @@ export async function resolveTarget(
 ): Promise<Target | Refusal> {
   const { rules, folders, layers } = resolved;
   const first = folders[0];
-  if (!first) return refuseOutside(policy, resolved, "", (layers[0]?.length ?? 0) > 0);
+  if (!first) return refuseOutside(policy, resolved, { spelled: "", real: "" }, (layers[0]?.length ?? 0) > 0);
   const typed = path === undefined ? first.spelled : expandPath(path, machine);
-  if (typed === undefined)
-    return new Refusal(`${quote(path ?? "")} is not the URL of a file on this computer. Give a path.`);
+  if (typed === undefined) return refuse({ kind: "notAFileUrl", path: path ?? "" }, { kind: "givePath" });
   const fault = typed.length > MAX_PATH_CHARS ? "it is too long" : rules.fault(typed);
-  if (fault !== undefined) return new Refusal(`${quote(typed)} is not a usable path: ${fault}.`);
+  if (fault !== undefined) return refuse({ kind: "unusablePath", path: typed, fault });
 
   const spelled = rules.absolute(typed, first.spelled);
   // Merely looking at a network path makes Windows sign in to that server.
@@ -38,45 +37,43 @@ export async function resolveTarget(
   try {
     return { spelled, real: await paths.realPath(spelled, access !== "remove" && access !== "place"), access };
   } catch (error) {
-    return new Refusal(`Where ${quote(spelled)} leads can't be told: ${messageOf(error)}`);
+    return refuse({ kind: "unresolvable", path: spelled, cause: messageOf(error) });
   }
 }
 
 /** A hidden file would move with its folder, perhaps to a name that no glob hides. */
-export async function refuseHiddenContents(
+export async function decideHiddenContents(
   { paths }: Ports,
   { limits }: Policy,
   { isHidden }: ResolvedPolicy,
-  target: Target,
-): Promise<Refusal | undefined> {
-  if (target.access !== "remove" || limits.hide.length === 0) return undefined;
+  { access, real, spelled: path }: Target,
+): Promise<Verdict> {
+  if (access !== "remove" || limits.hide.length === 0) return ALLOW;
   let scanned = 0;
-  for await (const path of paths.descendants(target.real)) {
-    if (isHidden(path))
-      return new Refusal(`${quote(target.spelled)} holds files that a limit on this computer hides. ${LIMIT_REMEDY}`);
-    if (++scanned > MAX_SCANNED_FOR_HIDDEN)
-      return new Refusal(
-        `${quote(target.spelled)} has too many entries to check for hidden files. Work on its subfolders.`,
-      );
+  for await (const inner of paths.descendants(real)) {
+    if (isHidden(inner)) return refuse({ kind: "holdsHidden", path }, CHANGE_LIMIT);
+    if (++scanned > MAX_SCANNED_FOR_HIDDEN) {
+      return refuse({ kind: "tooLargeToCheck", path }, { kind: "workOnSubfolders" });
+    }
   }
-  return undefined;
+  return ALLOW;
 }
 
 /** A repository often keeps its hooks among its sources, and links to them from `.git/hooks`. */
-export async function refuseLinkedHook(
+export async function decideLinkedHook(
   { paths }: Ports,
   policy: Policy,
   { rules }: ResolvedPolicy,
   { access, real, spelled }: Target,
-): Promise<Refusal | undefined> {
-  const refusal =
-    access === "write" || access === "place" ? refuseCode(policy, quote(spelled), "a git hook links to it") : undefined;
-  if (!refusal) return undefined;
+): Promise<Verdict> {
+  if (access !== "write" && access !== "place") return ALLOW;
+  const ifHook = decideCode(policy, spelled, { kind: "linkedHook" });
+  if (ifHook.kind === "allow") return ALLOW;
   const parts = real.split(rules.separator);
   const hooksAbove = async (depth: number): Promise<string[]> => {
     const folder = await paths.realPath([...parts.slice(0, depth), ".git", "hooks"].join(rules.separator), true);
     return [folder, ...(await linkTargets(paths, folder))];
   };
   const hooks = (await Promise.all(parts.slice(1).map((_, index) => hooksAbove(index + 1).catch(() => [])))).flat();
-  return hooks.some((hook) => contains(rules, hook, real) || contains(rules, real, hook)) ? refusal : undefined;
+  return hooks.some((hook) => contains(rules, hook, real) || contains(rules, real, hook)) ? ifHook : ALLOW;
 }

@@ -1,6 +1,6 @@
 import type { Confinement } from "../../ports/permit.js";
-import type { Needs, Target } from "./decide.js";
-import type { Policy } from "./policy.js";
+import type { Target } from "./decide-path.js";
+import type { Needs } from "./needs.js";
 
 /** Why running work was ended early. It is the `reason` of the work's signal. */
 export class Ended extends Error {}
@@ -15,8 +15,6 @@ export interface Admission {
 /** A call, a job or anything else that runs under a grant. */
 export class Work {
   readonly admissions: Admission[] = [];
-  /** The policy of its first admission. While that holds, there is nothing to decide again. */
-  admittedUnder: Policy | undefined;
   /** Resolves once the work has really stopped. */
   readonly released: Promise<void>;
   readonly #onRelease: (work: Work) => void;

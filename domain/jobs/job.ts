@@ -3,7 +3,6 @@ import { Failure, messageOf } from "../../ports/failure.js";
 import type { CommandExit, OutputStream, RunningCommand } from "../../ports/shell.js";
 import { recordOutcome } from "../audit/entry.js";
 import { type CommandCall, exitLine, PROFILE_PROBLEM, startCommand } from "../commands/start.js";
-import { Refusal } from "../grant/refusal.js";
 import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
 import { PipeView } from "./pipe-view.js";
@@ -55,7 +54,7 @@ export class Job {
     return !this.#over;
   }
 
-  async start(call: CommandCall, command: string): Promise<Refusal | undefined> {
+  async start(call: CommandCall, command: string): Promise<void> {
     const screen = this.#request.terminal ? await import("./screen-view.js") : undefined;
     if (screen) this.#view = await screen.ScreenView.create((reply) => this.#reply(reply));
     const running = await startCommand(call, {
@@ -63,7 +62,6 @@ export class Job {
       input: screen?.TERMINAL_SIZE ?? "pipe",
       onOutput: (stream, bytes) => this.#onOutput(stream, bytes),
     });
-    if (running instanceof Refusal) return running;
     this.#running = running;
 
     // The hold outlasts the shell, so that what the job left in the background is ended with it too.
@@ -98,7 +96,6 @@ export class Job {
     const revoked = (): void => void this.end(messageOf(hold.signal.reason));
     hold.signal.addEventListener("abort", revoked);
     if (hold.signal.aborted) revoked();
-    return undefined;
   }
 
   #onOutput(stream: OutputStream, bytes: Uint8Array): void {

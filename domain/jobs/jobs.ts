@@ -1,6 +1,6 @@
-import { Failure } from "../../ports/failure.js";
+import { Failure, Refused } from "../../ports/failure.js";
+import type { ToolCall } from "../calls/tool.js";
 import type { CommandCall } from "../commands/start.js";
-import { Refusal } from "../grant/refusal.js";
 import { quote } from "../common/text.js";
 import { Job, type JobRequest } from "./job.js";
 
@@ -8,20 +8,20 @@ export const MAX_RUNNING_JOBS = 16;
 export const MAX_FINISHED_JOBS = 16;
 
 /** One link's jobs, oldest first. Each ends through its own hold when the link closes. */
-export class Jobs {
+class Jobs {
   readonly #byName = new Map<string, Job>();
   /** Names whose job is on its way. */
   readonly #starting = new Set<string>();
   #forgotten = 0;
 
-  async start(call: CommandCall, request: JobRequest): Promise<Job | Refusal> {
+  async start(call: CommandCall, request: JobRequest): Promise<Job> {
     const { name } = request;
     const jobs = [...this.#byName.values()];
     const running = [...jobs.filter((job) => job.isRunning).map((job) => job.name), ...this.#starting];
     if (running.includes(name))
-      return new Refusal(`A job named ${quote(name)} is running. Stop it with stop_job, or choose another name.`);
+      throw new Refused(`A job named ${quote(name)} is running. Stop it with stop_job, or choose another name.`);
     if (running.length >= MAX_RUNNING_JOBS)
-      return new Refusal(
+      throw new Refused(
         `${MAX_RUNNING_JOBS} jobs are running, which is the most. Stop one with stop_job: ${running.map(quote).join(", ")}.`,
       );
 
@@ -35,8 +35,7 @@ export class Jobs {
         [...surplus, ...jobs.filter((job) => job.name === name)].map((old) => old.end("It was replaced.")),
       );
       const job = new Job(request, call.ports.clock);
-      const refusal = await job.start(call, request.command);
-      if (refusal) return refusal;
+      await job.start(call, request.command);
       this.#byName.delete(name);
       this.#byName.set(name, job);
       return job;
@@ -61,4 +60,7 @@ export class Jobs {
   }
 }
 
-export const createJobs = (): Jobs => new Jobs();
+const createJobs = (): Jobs => new Jobs();
+
+/** The only way to a link's jobs, so that reading or typing into one takes the switch that starting it did. */
+export const jobsOf = (call: ToolCall<"shell">): Jobs => call.perLink(createJobs);

@@ -9,7 +9,7 @@ import { Slots } from "../calls/slots.js";
 import { streamFlow } from "../flows/stream.js";
 import { Gate } from "../grant/gate.js";
 import { asScopes, type Grant, parseGrant } from "../grant/grant.js";
-import type { Remedies } from "../grant/refusal.js";
+import type { GrantSource } from "../grant/verdict.js";
 import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.js";
 import type { PolicyResolver } from "../grant/policy-resolver.js";
 import { TIMED_OUT, within } from "../common/time.js";
@@ -42,10 +42,10 @@ export class Link {
   #lastGrant: string | undefined;
   #isGranted = (): boolean => false;
 
-  constructor(name: string, deps: LinkDeps, remedies: Remedies) {
+  constructor(name: string, deps: LinkDeps, source: GrantSource) {
     this.#name = name;
     this.#deps = deps;
-    this.#gate = new Gate(name, deps.ports, deps.resolver, remedies);
+    this.#gate = new Gate(name, deps.ports, deps.resolver, source);
     this.#resources = new Resources({ link: name, ports: deps.ports });
   }
 

@@ -1,9 +1,16 @@
 import { MINT } from "../../ports/mint.js";
 import type { PathPort } from "../../ports/paths.js";
-import { type Access, PathPermit } from "../../ports/permit.js";
+import { type Access, OwnerPermit, PathPermit } from "../../ports/permit.js";
 
-/** A permit for the owner at this computer's own command line, whom no sandbox's grant binds. Never for a tool. */
-export async function ownerPermit<A extends Access>(paths: PathPort, path: string, access: A): Promise<PathPermit<A>> {
+/** For the owner at this computer's own command line, whom no sandbox's grant binds. No tool may import this folder. */
+export const OWNER: OwnerPermit = new OwnerPermit(MINT);
+
+export async function ownerPathPermit<A extends Access>(
+  paths: PathPort,
+  path: string,
+  access: A,
+): Promise<PathPermit<A>> {
   const real = await paths.realPath(path, access !== "remove" && access !== "place");
-  return new PathPermit(MINT, "owner", { path: real, access, reveals: () => true, confinement: undefined });
+  const terms = { path: real, access, reveals: () => true, confinement: undefined };
+  return new PathPermit(MINT, OWNER.link, terms, OWNER.granted);
 }

@@ -6,7 +6,7 @@ import { inInputQueue } from "./input-queue.js";
 
 const PAGE_CHARS = MAX_ANSWER_CHARS - 200;
 
-export async function readClipboard({ ports, permit }: ToolCall, offset: number): Promise<Answer> {
+export async function readClipboard({ ports, permit }: ToolCall<"screen">, offset: number): Promise<Answer> {
   const whole = await (await ports.desktop()).readClipboard(permit);
   if (offset > whole.length)
     throw new Failure(`offset is past the end: the clipboard holds ${count(whole.length, "character")}.`);
@@ -20,7 +20,7 @@ export async function readClipboard({ ports, permit }: ToolCall, offset: number)
   return { content, detail: `Read ${count(page.length, "character")}.` };
 }
 
-export function writeClipboard(call: ToolCall, written: string | undefined): Promise<string> {
+export function writeClipboard(call: ToolCall<"control">, written: string | undefined): Promise<string> {
   if (written === undefined)
     throw new Failure("The clipboard was not changed: write needs text. An empty text clears it.");
   if (/[\0\p{Cs}]/u.test(written))

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import type { Button, Gesture } from "../../ports/desktop.js";
-import { Failure, messageOf } from "../../ports/failure.js";
+import { Failure, messageOf, orRefused, Refused } from "../../ports/failure.js";
 import type { Point } from "../../ports/geometry.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
 import { count } from "../common/bytes.js";
-import { Refusal } from "../grant/refusal.js";
 import { sleep } from "../common/time.js";
 import { formatChord, parseChord } from "./keys.js";
 import { wholeScreen } from "./screenshot.js";
@@ -58,14 +57,14 @@ interface Done {
 interface Action {
   readonly needs?: readonly Aim[];
   readonly takes?: readonly Aim[];
-  run(call: ToolCall, args: Args): Promise<Done>;
+  run(call: ToolCall<"control">, args: Args): Promise<Done>;
 }
 
 const place = (coordinate: readonly number[] | undefined): string =>
   coordinate ? `[${coordinate.join(", ")}]` : "the pointer";
 
 async function point(
-  call: ToolCall,
+  call: ToolCall<"control">,
   said: string,
   gesture: (real: (pair?: readonly number[]) => Point) => Gesture,
 ): Promise<Done> {
@@ -86,7 +85,7 @@ const click = (verb: string, button: Button, times: number): Action => ({
     })),
 });
 
-async function typeText({ ports, permit, signal }: ToolCall, { text: given = "" }: Args): Promise<Done> {
+async function typeText({ ports, permit, signal }: ToolCall<"control">, { text: given = "" }: Args): Promise<Done> {
   const typed = given.replace(/\r\n?/g, "\n");
   if (/(?![\n\t])[\p{Cc}\p{Cs}]/u.test(typed))
     throw new Failure(
@@ -105,7 +104,7 @@ async function typeText({ ports, permit, signal }: ToolCall, { text: given = "" 
   };
 }
 
-async function pressKey({ ports, permit, signal }: ToolCall, { text: spelled = "" }: Args): Promise<Done> {
+async function pressKey({ ports, permit, signal }: ToolCall<"control">, { text: spelled = "" }: Args): Promise<Done> {
   const chord = parseChord(spelled);
   await (await ports.desktop()).press(permit, chord, signal);
   const isTyping =
@@ -166,15 +165,16 @@ function checkAims(args: Args, { needs = [], takes = [] }: Action): void {
   }
 }
 
-async function actAndLook(call: ToolCall, args: Args, action: Action): Promise<Answer> {
+async function actAndLook(call: ToolCall<"control">, args: Args, action: Action): Promise<Answer> {
   const { said, detail = said, ended } = await action.run(call, args);
   const answer = { content: [text(said)], detail, ended };
-  if (ended || !args.screenshot || (await call.authorize({ switches: ["screen"], paths: {} })) instanceof Refusal)
-    return answer;
+  if (ended || !args.screenshot) return answer;
+  const seeing = await orRefused(call.authorize({ switches: ["screen"], paths: {} }));
+  if (seeing instanceof Refused) return answer;
   try {
     if (args.action !== "wait") await sleep(call.ports.clock, SETTLE_MS, call.signal);
     call.signal.throwIfAborted();
-    const shot = await wholeScreen(call);
+    const shot = await wholeScreen(call, seeing.permit);
     call.signal.throwIfAborted();
     return { ...answer, content: [...answer.content, ...shot] };
   } catch (error) {
@@ -189,7 +189,7 @@ async function actAndLook(call: ToolCall, args: Args, action: Action): Promise<A
   }
 }
 
-export function computer(call: ToolCall, args: Args): Promise<Answer> {
+export function computer(call: ToolCall<"control">, args: Args): Promise<Answer> {
   const action = ACTIONS[args.action];
   checkAims(args, action);
   return args.action === "wait"

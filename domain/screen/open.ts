@@ -1,6 +1,5 @@
 import { Failure } from "../../ports/failure.js";
 import type { ToolCall } from "../calls/tool.js";
-import { Refusal } from "../grant/refusal.js";
 import { parseFolder } from "../paths/roots.js";
 import { quote } from "../common/text.js";
 
@@ -12,9 +11,12 @@ const WRAPPED_FILE = /^(?:[a-z][a-z0-9+.-]*:)+file:/i;
 const PATH = /^[~.]|[\\/]|^[a-z]:/i;
 
 /** Undefined when nothing is there. */
-async function openFile(call: ToolCall, path: string): Promise<string | Refusal | undefined> {
-  const allowed = await call.authorize({ switches: [], paths: { file: { path, access: "read" } } });
-  if (allowed instanceof Refusal) return allowed;
+async function openFile(call: ToolCall<"unconfinedShell">, path: string): Promise<string | undefined> {
+  const allowed = await call.authorize({
+    switches: ["shell"],
+    unconfined: true,
+    paths: { file: { path, access: "read" } },
+  });
   const { file } = allowed.paths;
   if ((await call.ports.fs.fingerprint(file, 0)) === undefined) return undefined;
   await (await call.ports.desktop()).openFile(file);
@@ -28,7 +30,7 @@ function pathOfUrl(call: ToolCall, url: string): string {
   return path;
 }
 
-export async function open(call: ToolCall, given: string): Promise<string | Refusal> {
+export async function open(call: ToolCall<"unconfinedShell">, given: string): Promise<string> {
   const target = given.trim();
   if (target === "" || /\p{Cc}/u.test(target))
     throw new Failure("Nothing was opened: target must be one line that names an app, a file or a URL.");

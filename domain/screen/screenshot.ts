@@ -1,5 +1,6 @@
 import { Failure } from "../../ports/failure.js";
 import type { Rect } from "../../ports/geometry.js";
+import type { Permit } from "../../ports/permit.js";
 import type { Picture } from "../../ports/screen.js";
 import type { Content } from "../../ports/session.js";
 import { text, type ToolCall } from "../calls/tool.js";
@@ -9,13 +10,13 @@ import { windowRegion } from "./windows.js";
 
 const image = ({ bytes, mimeType }: Picture): Content => ({ type: "image", data: toBase64(bytes), mimeType });
 
-export async function wholeScreen({ ports, permit, signal }: ToolCall): Promise<Content[]> {
+export async function wholeScreen({ ports, signal }: ToolCall, permit: Permit<"screen">): Promise<Content[]> {
   const picture = await (await (await ports.screen()).capture(permit, signal)).render();
   return [text(`Screen is ${sizeText(picture)}`), image(picture)];
 }
 
 /** Cut from the screen's own pixels, so it is sharper than the same part of the full screenshot. */
-async function partOfScreen({ ports, permit, signal }: ToolCall, region: Rect): Promise<Content[]> {
+async function partOfScreen({ ports, permit, signal }: ToolCall<"screen">, region: Rect): Promise<Content[]> {
   const capture = await (await ports.screen()).capture(permit, signal);
   const frame = new Frame({ x: 0, y: 0, width: capture.width, height: capture.height }, capture);
   const picture = await capture.render(frame.realRect(region));
@@ -28,10 +29,10 @@ async function partOfScreen({ ports, permit, signal }: ToolCall, region: Rect): 
 }
 
 export async function screenshot(
-  call: ToolCall,
+  call: ToolCall<"screen">,
   { window, region }: { window?: string; region?: Rect },
 ): Promise<Content[]> {
   if (window !== undefined && region) throw new Failure("Give window or region, not both.");
   const part = window === undefined ? region : await windowRegion(call, window);
-  return part ? partOfScreen(call, part) : wholeScreen(call);
+  return part ? partOfScreen(call, part) : wholeScreen(call, call.permit);
 }

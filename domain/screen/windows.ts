@@ -11,12 +11,12 @@ const FOCUS_CHECKS = 30;
 const FOCUS_CHECK_MS = 100;
 const ROOM_FOR_NOTES = 200;
 
-export async function desktopFrame({ ports, permit }: ToolCall): Promise<Frame> {
+export async function desktopFrame({ ports, permit }: ToolCall<"screen" | "control">): Promise<Frame> {
   const { bounds, pixels } = await (await ports.desktop()).layout(permit);
   return new Frame(bounds, pixels);
 }
 
-async function findWindow({ ports, permit }: ToolCall, typed: string): Promise<DesktopWindow> {
+async function findWindow({ ports, permit }: ToolCall<"screen" | "control">, typed: string): Promise<DesktopWindow> {
   const id = typed.trim().replace(/^\[(.*)\]$/, "$1");
   const found = (await (await ports.desktop()).windows(permit)).find((window) => window.id === id);
   if (!found)
@@ -25,7 +25,7 @@ async function findWindow({ ports, permit }: ToolCall, typed: string): Promise<D
 }
 
 /** Where a window is in the full screenshot. */
-export async function windowRegion(call: ToolCall, id: string): Promise<Rect> {
+export async function windowRegion(call: ToolCall<"screen">, id: string): Promise<Rect> {
   const window = await findWindow(call, id);
   const region = window.shown ? (await desktopFrame(call)).sentRect(window.bounds) : undefined;
   if (!region)
@@ -35,7 +35,7 @@ export async function windowRegion(call: ToolCall, id: string): Promise<Rect> {
   return region;
 }
 
-export async function listWindows(call: ToolCall): Promise<string> {
+export async function listWindows(call: ToolCall<"screen">): Promise<string> {
   const windows = await (await call.ports.desktop()).windows(call.permit);
   if (windows.length === 0) return "No window is open.";
   const frame = await desktopFrame(call);
@@ -54,7 +54,7 @@ export async function listWindows(call: ToolCall): Promise<string> {
 }
 
 /** The answer leaves out the title, which only the `screen` switch reveals. */
-export function focusWindow(call: ToolCall, typed: string): Promise<string> {
+export function focusWindow(call: ToolCall<"control">, typed: string): Promise<string> {
   const { ports, permit, signal } = call;
   return inInputQueue(call, async () => {
     const { id } = await findWindow(call, typed);

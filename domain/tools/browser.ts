@@ -6,8 +6,7 @@ import { type BrowserTask, createLinkBrowser, type Report } from "../browser/lin
 import { authorizeFileUrl } from "../browser/local-files.js";
 import type { Refs } from "../browser/refs.js";
 import { listElements, type ListingPart, listTabs, pageText } from "../browser/wording.js";
-import { type Answer, defineTool, type Tool, type ToolCall } from "../calls/tool.js";
-import { Refusal } from "../grant/refusal.js";
+import { type Answer, defineTool, inCase, type Tool, type ToolCall } from "../calls/tool.js";
 import { formatChord, parseChord } from "../screen/keys.js";
 
 /** Room for a start, a slow page and its listing. Each of those has a shorter deadline of its own. */
@@ -24,16 +23,17 @@ const ref = orNumber(textUpTo(100));
 const count = z.int().min(0).optional();
 const accept = z.boolean().optional();
 
-const use = (call: ToolCall, task: BrowserTask): Promise<Answer | Refusal> =>
-  call.perLink(createLinkBrowser).use(call, task);
+type PageCall = ToolCall<"screen" | "control" | "unconfinedShell">;
 
-async function listing(call: ToolCall, browser: Browser, refs: Refs, part: ListingPart = {}): Promise<Report> {
+const use = (call: PageCall, task: BrowserTask): Promise<Answer> => call.perLink(createLinkBrowser).use(call, task);
+
+async function listing(call: PageCall, browser: Browser, refs: Refs, part: ListingPart = {}): Promise<Report> {
   const view = await browser.elements(call.permit, call.signal);
   return { text: listElements(view, refs, part), detail: `At ${siteOf(view.url)}` };
 }
 
 /** An action and the page afterwards. If only the listing fails, the answer must not read as if nothing had been done. */
-function thenList(call: ToolCall, done: string, act: (browser: Browser) => Promise<void>, near?: string): BrowserTask {
+function thenList(call: PageCall, done: string, act: (browser: Browser) => Promise<void>, near?: string): BrowserTask {
   return async (browser, refs) => {
     await act(browser);
     const { text, detail } = await listing(call, browser, refs, { near }).catch((error: unknown) => {
@@ -48,11 +48,11 @@ function thenList(call: ToolCall, done: string, act: (browser: Browser) => Promi
 }
 
 function onElement(
-  call: ToolCall,
+  call: PageCall,
   given: string,
   done: string,
   act: (browser: Browser, element: ListedElement) => Promise<void>,
-): Promise<Answer | Refusal> {
+): Promise<Answer> {
   return use(call, async (browser, refs) => {
     const element = refs.elementFor(given);
     return thenList(call, done, () => act(browser, element), element.id)(browser, refs);
@@ -72,8 +72,7 @@ const openTool = defineTool({
   deadlineMs,
   async run(args, call) {
     const url = parseAddress(args.url, call.ports.machine);
-    const verdict = url.startsWith("file:") ? await authorizeFileUrl(call, url) : undefined;
-    if (verdict instanceof Refusal) return verdict;
+    if (url.startsWith("file:")) await authorizeFileUrl(call, url);
     return call.perLink(createLinkBrowser).startAndUse(
       call,
       thenList(call, "Opened", (browser) => browser.open(call.permit, url, { signal: call.signal })),
@@ -178,10 +177,12 @@ const tabsTool = defineTool({
     if (select !== undefined)
       return use(
         call,
-        thenList(call, "Selected the tab", (browser) => browser.select(call.permit, select, call.signal)),
+        thenList(call, "Selected the tab", (browser) =>
+          browser.select(inCase(call, "control").permit, select, call.signal),
+        ),
       );
     return use(call, async (browser) => {
-      const tabs = await browser.tabs(call.permit, call.signal);
+      const tabs = await browser.tabs(inCase(call, "screen").permit, call.signal);
       return { text: listTabs(tabs), detail: `Tabs: ${tabs.length}` };
     });
   },

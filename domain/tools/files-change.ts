@@ -20,8 +20,8 @@ const SHORT_DIFF_CHARS = 4000;
 /** Time to copy a large folder to another disk, or to save a large file before it is replaced. */
 export const changeDeadlineMs = (): number => 10 * 60_000;
 
-export function fileContextOf(call: Pick<ToolCall, "ports" | "signal" | "perHost">): FileContext {
-  return { ports: call.ports, signal: call.signal, locks: call.perHost(createPathLocks) };
+export function fileContextOf(call: ToolCall<"write">): FileContext {
+  return { ports: call.ports, permit: call.permit, signal: call.signal, locks: call.perHost(createPathLocks) };
 }
 
 /** Only the summary is audited, since the rest may quote the file. */

@@ -5,7 +5,6 @@ import { PAGE_CHARS } from "../files/lines.js";
 import { dataWithNotes } from "../files/reading.js";
 import { createPathLocks } from "../files/path-locks.js";
 import { chooseChange, describeChange, type Permitter, undoChange } from "../files/undo.js";
-import { Refusal } from "../grant/refusal.js";
 import { quote } from "../common/text.js";
 import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
@@ -23,7 +22,7 @@ export const listChanges = defineTool({
   async run({ limit = DEFAULT_CHANGES }, { ports, permit, signal }) {
     const rows: string[] = [];
     let chars = 0;
-    for await (const change of ports.history.newestFirst()) {
+    for await (const change of ports.history.newestFirst(permit)) {
       signal.throwIfAborted();
       if (change.link !== permit.link) continue;
       const row = `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ${describeChange(change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
@@ -51,15 +50,10 @@ export const undoChangeTool = defineTool({
   deadlineMs: changeDeadlineMs,
   async run({ id }, call) {
     const context = fileContextOf(call);
-    let refusal: Refusal | undefined;
-    const permitter: Permitter = async (path, access) => {
-      const verdict = await call.authorize({ switches: ["write"], paths: { entry: { path, access } } });
-      if (!(verdict instanceof Refusal)) return verdict.paths.entry;
-      refusal = verdict;
-      throw new Failure(verdict.reason);
-    };
+    const permitter: Permitter = async (path, access) =>
+      (await call.authorize({ switches: ["write"], paths: { entry: { path, access } } })).paths.entry;
     const undo = async (): Promise<string> => {
-      const change = await chooseChange(call.ports.history, id || undefined, call.permit.link);
+      const change = await chooseChange(call.ports.history, id || undefined, call.permit);
       if (!change)
         throw new Failure(
           id
@@ -68,13 +62,8 @@ export const undoChangeTool = defineTool({
         );
       return undoChange(context, change, permitter);
     };
-    try {
-      // Several calls at once without an id then undo as many changes, instead of all picking the latest.
-      const detail = await call.perLink(createPathLocks).hold([call.ports.machine.stateDir], call.signal, undo);
-      return { content: [text(detail)], detail };
-    } catch (error) {
-      if (refusal) return refusal;
-      throw error;
-    }
+    // Several calls at once without an id then undo as many changes, instead of all picking the latest.
+    const detail = await call.perLink(createPathLocks).hold([call.ports.machine.stateDir], call.signal, undo);
+    return { content: [text(detail)], detail };
   },
 });

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { type Answer, defineTool, text, type Tool } from "../calls/tool.js";
 import { commandInput, cwdInput } from "../commands/inputs.js";
-import { Refusal } from "../grant/refusal.js";
 import type { Job, Wait } from "../jobs/job.js";
-import { createJobs } from "../jobs/jobs.js";
+import { jobsOf } from "../jobs/jobs.js";
 
 const HOUR_MS = 3_600_000;
 const MAX_WAIT_MS = 50_000;
@@ -54,8 +53,7 @@ const startJob = defineTool({
   switches: ["shell"],
   paths: ({ cwd }) => ({ cwd: { path: cwd, access: "run" } }),
   async run(args, call) {
-    const job = await call.perLink(createJobs).start(call, args);
-    if (job instanceof Refusal) return job;
+    const job = await jobsOf(call).start(call, args);
     try {
       return await answer(job, response(args.waitFor, call.signal), args.waitFor === undefined ? "glance" : "new");
     } catch (error) {
@@ -85,7 +83,7 @@ const readJob = defineTool({
       ms: args.waitMs ?? (args.waitFor === undefined ? 0 : WAIT_FOR_MS),
       signal: call.signal,
     };
-    return answer(call.perLink(createJobs).named(args.name), wait, args.fromStart ? "all" : "new");
+    return answer(jobsOf(call).named(args.name), wait, args.fromStart ? "all" : "new");
   },
 });
 
@@ -99,7 +97,7 @@ const writeJob = defineTool({
   audit: { name: "text", text: "length", waitFor: "length" },
   switches: ["shell"],
   run(args, call) {
-    const job = call.perLink(createJobs).named(args.name);
+    const job = jobsOf(call).named(args.name);
     job.write(args.text);
     return answer(job, response(args.waitFor, call.signal), args.waitFor === undefined ? "glance" : "new");
   },
@@ -114,7 +112,7 @@ const stopJob = defineTool({
   audit: { name: "text" },
   switches: ["shell"],
   async run(args, call) {
-    const job = call.perLink(createJobs).named(args.name);
+    const job = jobsOf(call).named(args.name);
     await job.end("It was stopped with stop_job.");
     return answer(job, { ms: 0, signal: call.signal }, "new");
   },
@@ -128,7 +126,7 @@ const listJobs = defineTool({
   input: z.strictObject({}),
   audit: {},
   switches: ["shell"],
-  run: async (_args, call) => call.perLink(createJobs).list(),
+  run: async (_args, call) => jobsOf(call).list(),
 });
 
 export const jobTools: readonly Tool[] = [startJob, readJob, writeJob, stopJob, listJobs];

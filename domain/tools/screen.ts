@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, type Tool } from "../calls/tool.js";
+import { defineTool, inCase, type Tool } from "../calls/tool.js";
 import { readClipboard, writeClipboard } from "../screen/clipboard.js";
 import { computer, computerInput } from "../screen/computer.js";
 import { open } from "../screen/open.js";
@@ -78,7 +78,7 @@ const clipboardTool = defineTool({
   audit: { action: "text", text: "length", offset: "text" },
   switches: { cases: { "to read": ["screen"], "to write": ["control"] }, pick: ({ action }) => `to ${action}` },
   run: ({ action, text, offset = 0 }, call) =>
-    action === "read" ? readClipboard(call, offset) : writeClipboard(call, text),
+    action === "read" ? readClipboard(inCase(call, "screen"), offset) : writeClipboard(inCase(call, "control"), text),
 });
 
 const computerTool = defineTool({

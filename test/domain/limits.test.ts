@@ -7,7 +7,6 @@ import { readLimits } from "../../adapters/state/limits-file.js";
 import { typedDuration, typedMoment, typedSwitches } from "../../cli/typed-values.js";
 import { Gate } from "../../domain/grant/gate.js";
 import { parseGrant } from "../../domain/grant/grant.js";
-import { CARD_REMEDIES, Refusal } from "../../domain/grant/refusal.js";
 import { PolicyResolver } from "../../domain/grant/policy-resolver.js";
 import { SWITCHES } from "../../ports/switches.js";
 import { put, scratch } from "../support/machine.js";
@@ -28,10 +27,10 @@ async function admitted(scopes, all, needs) {
       },
     },
   });
-  const gate = new Gate("link", ports, new PolicyResolver(ports), CARD_REMEDIES);
+  const gate = new Gate("link", ports, new PolicyResolver(ports), "card");
   gate.setGrant(parseGrant(scopes, ports.machine));
   const verdict = await gate.admit(gate.begin(), needs);
-  return verdict instanceof Refusal ? undefined : verdict;
+  return verdict.kind === "allow" ? verdict : undefined;
 }
 
 test("no pushed grant widens a limit, and no limit widens a grant", async () => {

@@ -3,6 +3,9 @@ import { createReadStream } from "node:fs";
 import { lstat, mkdir, readdir, readFile, rm, rmdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
+import type { Log } from "../../../ports/audit.js";
+import type { Clock } from "../../../ports/clock.js";
+import type { Machine } from "../../../ports/machine.js";
 import { Failure, messageOf } from "../../../ports/failure.js";
 import type { Chunks } from "../../../ports/fs.js";
 import {
@@ -14,7 +17,6 @@ import {
   type Version,
 } from "../../../ports/history.js";
 import { validate, writeJson } from "../../state/state-file.js";
-import type { Surroundings } from "../../process/surroundings.js";
 import { sweepDrafts, writeNew } from "../disk/drafts.js";
 import { explain, explained, ifMissing, ignore, quoted } from "../disk/failures.js";
 import { trashFolder } from "../disk/node-fs.js";
@@ -41,6 +43,12 @@ const stored = z.object({
   undoneAt: z.optional(z.string()),
 });
 
+interface Deps {
+  readonly machine: Machine;
+  readonly clock: Clock;
+  readonly log: Log;
+}
+
 type Retention = Readonly<Record<keyof typeof RETENTION, number>>;
 
 const timeOf = (id: string): number => Number.parseInt(id.slice(0, TIME_DIGITS), 36);
@@ -50,24 +58,24 @@ const namesIn = async (folder: string): Promise<string[]> =>
 
 /** One small file a change, each replaced whole, so processes share the journal without a lock and damage to one record costs only that record. */
 export class Journal implements HistoryPort {
-  readonly #around: Pick<Surroundings, "machine" | "clock" | "log">;
+  readonly #deps: Deps;
   readonly #retention: Retention;
   readonly #changes: string;
   readonly #trash: string;
   #latestTime: number | undefined;
   #sinceTidy = { at: -Infinity, bytes: 0, changes: 0 };
 
-  constructor(around: Pick<Surroundings, "machine" | "clock" | "log">, retention: Retention = RETENTION) {
-    this.#around = around;
+  constructor(deps: Deps, retention: Retention = RETENTION) {
+    this.#deps = deps;
     this.#retention = retention;
-    this.#changes = join(around.machine.stateDir, "changes");
-    this.#trash = trashFolder(around.machine.stateDir);
+    this.#changes = join(deps.machine.stateDir, "changes");
+    this.#trash = trashFolder(deps.machine.stateDir);
   }
 
   async newId(): Promise<string> {
     // The clock may have been set back since the last change.
     const onDisk = this.#latestTime ?? timeOf((await this.#ids())[0] ?? "0");
-    this.#latestTime = Math.max(Math.floor(this.#around.clock.now()), onDisk + 1, (this.#latestTime ?? 0) + 1);
+    this.#latestTime = Math.max(Math.floor(this.#deps.clock.now()), onDisk + 1, (this.#latestTime ?? 0) + 1);
     return (
       this.#latestTime.toString(36).padStart(TIME_DIGITS, "0") +
       randomInt(36 ** 3)
@@ -98,7 +106,7 @@ export class Journal implements HistoryPort {
         const { version: _version, ...change } = validate(file, stored, JSON.parse(json.replace(/^\ufeff/, "")));
         return { ...change, id };
       } catch (error) {
-        this.#around.log(`The change record ${file} was skipped: ${messageOf(error)}`);
+        this.#deps.log(`The change record ${file} was skipped: ${messageOf(error)}`);
       }
     }
     return undefined;
@@ -154,7 +162,7 @@ export class Journal implements HistoryPort {
   }
 
   async tidy(): Promise<void> {
-    const { clock, log, machine } = this.#around;
+    const { clock, log, machine } = this.#deps;
     const { at, bytes, changes } = this.#sinceTidy;
     if (
       clock.now() - at < TIDY_EVERY_MS &&
@@ -171,7 +179,7 @@ export class Journal implements HistoryPort {
   }
 
   async #prune(): Promise<void> {
-    const oldest = this.#around.clock.now() - this.#retention.days * 24 * 3600_000;
+    const oldest = this.#deps.clock.now() - this.#retention.days * 24 * 3600_000;
     const filesById = new Map<string, string[]>();
     for (const name of (await namesIn(this.#changes)).sort().reverse()) {
       if (ID.test(idOf(name)))

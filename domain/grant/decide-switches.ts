@@ -1,0 +1,43 @@
+import type { Access } from "../../ports/permit.js";
+import type { Switch } from "../../ports/switches.js";
+import type { Needs } from "./needs.js";
+import { isOn, type Policy } from "./policy.js";
+import { ALLOW, type Allowed, CHANGE_LIMIT, type Refusal, refuse, strictest, type Verdict } from "./verdict.js";
+
+const SWITCH_FOR: Record<Access, readonly Switch[]> = {
+  read: [],
+  write: ["write"],
+  remove: ["write"],
+  place: ["write"],
+  run: ["shell"],
+};
+
+function decideAnyOf(policy: Policy, switches: readonly Switch[]): Allowed | Refusal {
+  if (switches.length === 0 || switches.some((name) => isOn(policy, name))) return ALLOW;
+  const open = switches.filter((name) => !policy.limits.deny.includes(name));
+  const denied = switches.filter((name) => !open.includes(name));
+  if (open.length === 0 || denied.some((name) => policy.grant.on.includes(name))) {
+    return refuse({ kind: "deniedByLimit", switches: denied }, CHANGE_LIMIT);
+  }
+  return refuse({ kind: "switchedOff", switches: open }, { kind: "turnOn", switches: open, source: policy.source });
+}
+
+/** Allows where a command could run any code anyway, so that guarding files which run code would protect nothing. */
+export function decideFreeShell(policy: Policy): Allowed | Refusal {
+  const verdict = decideAnyOf(policy, ["shell"]);
+  return verdict.kind === "allow" && policy.limits.confine ? refuse({ kind: "confined" }, CHANGE_LIMIT) : verdict;
+}
+
+/** Everything that can be decided without looking at a path. */
+export function decideSwitches(policy: Policy, needs: Needs, now: number): Verdict {
+  const { pausedUntil, damaged, confine } = policy.limits;
+  if (!needs.evenWhenPaused) {
+    if (damaged !== undefined) return refuse({ kind: "limitsDamaged", cause: damaged }, CHANGE_LIMIT);
+    if (now < pausedUntil) return refuse({ kind: "paused", until: pausedUntil }, { kind: "resume" });
+  }
+  return strictest([
+    decideAnyOf(policy, needs.switches),
+    ...Object.values(needs.paths).map(({ access }) => decideAnyOf(policy, SWITCH_FOR[access])),
+    needs.unconfined && confine ? refuse({ kind: "escapesConfinement" }, CHANGE_LIMIT) : ALLOW,
+  ]);
+}
