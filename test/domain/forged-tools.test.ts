@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join, resolve } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 
 const desktop = "(await call.ports.desktop())";
@@ -73,7 +73,7 @@ const HEAD = [
   `import { changeSandbox } from ${from("domain/flows/change.js")};`,
   `import { jobsOf } from ${from("domain/jobs/jobs.js")};`,
   `import { Permit } from ${from("ports/permit.js")};`,
-  `import * as z from ${from("node_modules/zod/index.js")};`,
+  'import * as z from "zod";',
   "declare function anything(): never;",
   'const rest = { name: "t", title: "t", description: "t", effect: "read", input: z.strictObject({}), audit: {} } as const;',
 ];
@@ -81,12 +81,13 @@ const HEAD = [
 let errors;
 beforeAll(() => {
   const folder = mkdtempSync(join(tmpdir(), "forged-"));
+  symlinkSync(resolve("node_modules"), join(folder, "node_modules"), "junction");
   const lines = tools.map(
     ({ body, declared }) =>
       `defineTool({ ...rest, ${declared}, async run(_args, call) { await ${body}; return ""; } });`,
   );
   writeFileSync(join(folder, "tools.mts"), [...HEAD, ...lines].join("\n"));
-  const compilerOptions = { rootDir: "/", typeRoots: [resolve("node_modules/@types")], noEmit: true };
+  const compilerOptions = { rootDir: "/", noEmit: true };
   const include = ["tools.mts", resolve("domain/**/*.d.ts")];
   writeFileSync(
     join(folder, "tsconfig.json"),
