@@ -41,7 +41,8 @@ function fetchProgram(name, version, program) {
     // --force, because the package may be for another platform.
     run(
       `Fetching ${name}`,
-      `npm install --prefix . --force --no-save --ignore-scripts --no-audit --no-fund --loglevel=error ${name}@${version}`,
+      `npm install --prefix . --force --no-save --ignore-scripts --no-audit --no-fund --loglevel=error ` +
+        `${name}@${version}`,
       [],
       { shell: true, cwd: draft },
     );
@@ -57,7 +58,8 @@ const fetchBun = ({ bun, suffix = "" }) => fetchProgram(`@oven/bun-${bun}`, BUN_
 // Bun looks for a module that is not in the binary in the current folder, where a sandbox may have written it.
 const BUILTINS_ONLY = `import{createRequire as __createRequire,isBuiltin as __isBuiltin}from"node:module";
 const __load=__createRequire(import.meta.url);
-const require=(id)=>{if(!__isBuiltin(id))throw Object.assign(new Error(id+" is not part of the binary"),{code:"MODULE_NOT_FOUND"});return __load(id)};`;
+const require=(id)=>{if(!__isBuiltin(id))
+throw Object.assign(new Error(id+" is not part of the binary"),{code:"MODULE_NOT_FOUND"});return __load(id)};`;
 
 const leaveOutExternals = {
   name: "leave-out-externals",
@@ -72,7 +74,10 @@ const leaveOutExternals = {
   },
 };
 
-/** esbuild resolves the imports, as for the Node build. Left to Bun, `ws` would become its own shim, which has no frame limit. */
+/**
+ * esbuild resolves the imports, as for the Node build.
+ * Left to Bun, `ws` would become its own shim, which has no frame limit.
+ */
 async function bundle(stage, ripgrep) {
   const embedRipgrep = {
     name: "embed-ripgrep",
@@ -137,7 +142,8 @@ const asked = process.argv
   .map((name) => (name === "native" ? NATIVE : name));
 if (!NATIVE || asked.some((name) => !Object.hasOwn(TARGETS, name))) {
   console.error(
-    `error: ${NATIVE ? "Unknown target." : "Bun does not run on this computer."} The targets are: native, ${Object.keys(TARGETS).join(", ")}.`,
+    `error: ${NATIVE ? "Unknown target." : "Bun does not run on this computer."} The targets are: native, ` +
+      `${Object.keys(TARGETS).join(", ")}.`,
   );
   process.exit(1);
 }

@@ -6,7 +6,10 @@ import { bundleOptions } from "./bundle-options.mjs";
 
 const BIN = "dist/intentic-host.js";
 
-/** Built together, the agent would be cut into a file for each part that some command shares, and each file slows its start. */
+/**
+ * Built together, the agent would be cut into a file for each part that some command shares, and each file slows its
+ * start.
+ */
 const commandLineApart = {
   name: "command-line-apart",
   setup: (builder) =>

@@ -21,7 +21,8 @@ export const bundleOptions = {
       "ajv",
       /\/ajv-provider\.js$/,
       /modelcontextprotocol/,
-      'export class AjvJsonSchemaValidator { getValidator() { throw new Error("JSON Schema validation is not bundled."); } }',
+      "export class AjvJsonSchemaValidator { getValidator() { " +
+        'throw new Error("JSON Schema validation is not bundled."); } }',
     ),
     // `ws` needs zlib only for compression, which the agent and the hub leave off.
     without("zlib", /^zlib$/, /permessage-deflate/, "module.exports = {};"),

@@ -1,6 +1,6 @@
 // Turns a file into a string that the program can import, the same way in every build and in the tests:
 //   import text from "./file.css?raw"      the file's text
-//   import code from "./file.ts?script"    one script of the file and all that it imports, with its exports in `exported`
+//   import code from "./file.ts?script"    the file and its imports as one script, with its exports in `exported`
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { build } from "esbuild";

@@ -11,11 +11,25 @@ const CLICKABLE = "clickable";
 const LABEL_CHARS = 200;
 const LABEL_WORDINGS = 30;
 
-const CONTROLS = new Set(
-  "button link textbox searchbox combobox listbox option checkbox radio switch slider spinbutton tab menuitem menuitemcheckbox menuitemradio treeitem".split(
-    " ",
-  ),
-);
+const CONTROLS = new Set([
+  "button",
+  "link",
+  "textbox",
+  "searchbox",
+  "combobox",
+  "listbox",
+  "option",
+  "checkbox",
+  "radio",
+  "switch",
+  "slider",
+  "spinbutton",
+  "tab",
+  "menuitem",
+  "menuitemcheckbox",
+  "menuitemradio",
+  "treeitem",
+]);
 /** Chromium's own names for controls that ARIA has no role for. */
 const RENAMED: Readonly<Record<string, string>> = {
   DisclosureTriangle: "button",

@@ -27,7 +27,9 @@ import { Tabs } from "./tabs.js";
 const RESPONSE_MS = 30_000;
 const PROBE_MS = 5000;
 const CLOSE_MS = 5000;
-const NOT_RESPONDING = `The page did not respond within ${RESPONSE_MS / 1000} s. It may be busy or very large, and may have acted on any input. browser_open replaces a page that is stuck.`;
+const NOT_RESPONDING =
+  `The page did not respond within ${RESPONSE_MS / 1000} s. ` +
+  `It may be busy or very large, and may have acted on any input. browser_open replaces a page that is stuck.`;
 
 const LOAD_FAULTS: Readonly<Record<string, string>> = {
   ERR_CONNECTION_REFUSED: "nothing is listening at that address",
@@ -78,7 +80,9 @@ export class Chromium implements Browser {
     const page = await this.#ask(action.signal, () => this.#usablePage());
     await this.#act(page, action, async (signal) => {
       const session = sessionOf(page.mainFrame());
-      const overdue = `The page did not answer within ${LOAD_MS / 1000} s, so loading was stopped. Check that its server is running.`;
+      const overdue =
+        `The page did not answer within ${LOAD_MS / 1000} s, so loading was stopped. ` +
+        `Check that its server is running.`;
       const { errorText } = await bounded(LOAD_MS, overdue, signal, () => session.send("Page.navigate", { url })).catch(
         (error: unknown) => {
           session.send("Page.stopLoading").catch(ignore);
@@ -216,7 +220,8 @@ export class Chromium implements Browser {
           "The page is too large to read. Open a smaller part of the site, or fetch it with a command.",
         );
       throw new Failure(
-        `The page changed, closed or crashed while that was being done. Call browser_snapshot to see where it stands.\n${messageOf(error)}`,
+        `The page changed, closed or crashed while that was being done. ` +
+          `Call browser_snapshot to see where it stands.\n${messageOf(error)}`,
       );
     }
   }

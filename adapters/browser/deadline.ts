@@ -4,7 +4,10 @@ export class Overdue extends Failure {}
 
 export const ignore = (): undefined => undefined;
 
-/** Runs `work` with a signal that also fires at the deadline, and rejects as soon as it does, so late work sends no input. */
+/**
+ * Runs `work` with a signal that also fires at the deadline, and rejects as soon as it does, so late work sends no
+ * input.
+ */
 export function bounded<T>(
   ms: number,
   overdue: string,

@@ -55,14 +55,16 @@ export function findBrowser(machine: Where, exists: (path: string) => boolean = 
     return (
       namedPlaces(machine, setting).find(exists) ??
       new Failure(
-        `${BROWSER_SETTING} names "${setting}", which is not a program. The owner can set it to the full path of Chrome, Edge or Chromium, or unset it.`,
+        `${BROWSER_SETTING} names "${setting}", which is not a program. ` +
+          `The owner can set it to the full path of Chrome, Edge or Chromium, or unset it.`,
       )
     );
   }
   return (
     usualPlaces(machine).find(exists) ??
     new Failure(
-      `No Chrome, Edge or Chromium was found on this computer. The owner can install one, or set ${BROWSER_SETTING} to its full path.`,
+      `No Chrome, Edge or Chromium was found on this computer. ` +
+        `The owner can install one, or set ${BROWSER_SETTING} to its full path.`,
     )
   );
 }

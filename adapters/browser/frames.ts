@@ -1,5 +1,7 @@
 import type { CDPSession, Frame, Page, Protocol, Target } from "puppeteer-core";
 import { Failure } from "../../ports/failure.js";
+import type * as pageScripts from "./page-scripts.js";
+import pageScriptsCode from "./page-scripts.ts?script";
 import { attempt } from "./deadline.js";
 
 /** How long a frame in a process of its own may take, so that a stuck advert does not cost the page. */
@@ -58,29 +60,34 @@ export async function framesOf(page: Page): Promise<TabFrames> {
 export const elementId = (frame: PageFrame, backendNodeId: number): string =>
   `${frame.id}/${frame.loaderId}/${backendNodeId}`;
 
-/** A script world that shares the frame's document but none of its variables, so the page can't redefine what we call. */
+/**
+ * A script world that shares the frame's document but none of its variables, so the page can't redefine what we call.
+ */
 export async function privateWorld({ session, id }: Pick<PageFrame, "session" | "id">): Promise<number> {
   return (await session.send("Page.createIsolatedWorld", { frameId: id, worldName: "intentic-host" }))
     .executionContextId;
 }
 
+export type PageScripts = typeof pageScripts;
+
 /** Runs one of our own functions in a page. Its arguments travel as data, never as source. */
-export async function runInPage<Args extends unknown[], Result>(
+export async function runInPage<Name extends keyof PageScripts>(
   session: CDPSession,
   on: { objectId: string } | { executionContextId: number },
-  script: (this: never, ...args: Args) => Result,
-  ...args: Args
-): Promise<Awaited<Result>> {
+  name: Name,
+  ...args: Parameters<PageScripts[Name]>
+): Promise<Awaited<ReturnType<PageScripts[Name]>>> {
   const { result, exceptionDetails } = await session.send("Runtime.callFunctionOn", {
     ...on,
-    functionDeclaration: script.toString(),
+    functionDeclaration: `function () { ${pageScriptsCode}; return exported.${name}.apply(this, arguments); }`,
     arguments: args.map((value) => ({ value })),
     returnByValue: true,
     awaitPromise: true,
   });
   if (exceptionDetails)
     throw new Failure(
-      `The page did not allow that. Call browser_snapshot to see where it stands.\n${exceptionDetails.exception?.description?.split("\n", 1)[0] ?? ""}`,
+      `The page did not allow that. Call browser_snapshot to see where it stands.\n` +
+        `${exceptionDetails.exception?.description?.split("\n", 1)[0] ?? ""}`,
     );
-  return result.value as Awaited<Result>;
+  return result.value as Awaited<ReturnType<PageScripts[Name]>>;
 }

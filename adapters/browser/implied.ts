@@ -28,7 +28,7 @@ function startsPointer({ style, parent }: LaidOutNode): boolean {
 
 /**
  * Finds what a node is part of: the label of a hidden toggle, or an area with a hand for a cursor, which is the only
- * sign of a handler that sits on the document. Nothing is implied inside what is `listed` already.
+ * sign of a handler that sits on the document. What is `listed` already is not searched.
  */
 export function impliedFinder(
   layout: readonly LaidOutNode[],

@@ -3,8 +3,8 @@ import { BROWSER_FAULTS, type BrowserRules, type ListedElement } from "../../por
 import { Failure } from "../../ports/failure.js";
 import { isDisabled, nameOf, roleOf } from "./accessibility.js";
 import { attempt, ignore } from "./deadline.js";
-import { elementId, framesIn, type PageFrame, privateWorld, runInPage } from "./frames.js";
-import { aim, beginFill, contentOrigin, disarm, type FillStep, holds, isConnected, isOnTop } from "./page-scripts.js";
+import { elementId, framesIn, type PageFrame, type PageScripts, privateWorld, runInPage } from "./frames.js";
+import type { FillStep } from "./page-scripts.js";
 import { elementsIn, showableFrames } from "./reading.js";
 
 /** A click that loads another page takes its frame away, and the answer with it. */
@@ -17,7 +17,8 @@ const AIM_FAULTS = {
   crowded: "Other controls fill that element, so it was not clicked. Click the one you mean by its own ref.",
   covered: "Something else covers that element, so it was not clicked. Close what is in front of it first.",
   missed:
-    "The page moved as the click was made, and the click did not reach that element. Call browser_snapshot and try again.",
+    "The page moved as the click was made, and the click did not reach that element. " +
+    "Call browser_snapshot and try again.",
 };
 
 const FILL_FAULTS: Record<Exclude<FillStep, "type" | "done">, string> = {
@@ -25,9 +26,11 @@ const FILL_FAULTS: Record<Exclude<FillStep, "type" | "done">, string> = {
   "read-only": "That field is read-only. Nothing was done.",
   file: "That field uploads a file, which these tools can't do. Ask the owner, or send the file with a command.",
   "no-option":
-    "That list has no such option to choose. Nothing was done. Use one of the labels that browser_snapshot shows for it.",
+    "That list has no such option to choose. Nothing was done. " +
+    "Use one of the labels that browser_snapshot shows for it.",
   "bad-format":
-    "That field does not take this value. Nothing was done. Write numbers as 1.5, dates as 2026-01-31, times as 13:45 and colours as #ff8800.",
+    "That field does not take this value. Nothing was done. " +
+    "Write numbers as 1.5, dates as 2026-01-31, times as 13:45 and colours as #ff8800.",
   "no-focus":
     "The page did not let that field have the focus, so nothing was typed. Close what is in front of it first.",
 };
@@ -35,10 +38,10 @@ const FILL_FAULTS: Record<Exclude<FillStep, "type" | "done">, string> = {
 /** A node held in our own script world. */
 interface Handle {
   readonly frame: PageFrame;
-  run<Args extends unknown[], Result>(
-    script: (this: never, ...args: Args) => Result,
-    ...args: Args
-  ): Promise<Awaited<Result>>;
+  run<Name extends keyof PageScripts>(
+    name: Name,
+    ...args: Parameters<PageScripts[Name]>
+  ): Promise<Awaited<ReturnType<PageScripts[Name]>>>;
 }
 
 const OBJECT_GROUP = "intentic-host";
@@ -52,7 +55,7 @@ async function handleOf(frame: PageFrame, backendNodeId: number): Promise<Handle
   });
   const { objectId } = object;
   if (objectId === undefined) throw new Failure(BROWSER_FAULTS.gone);
-  return { frame, run: (script, ...args) => runInPage(session, { objectId }, script, ...args) };
+  return { frame, run: (name, ...args) => runInPage(session, { objectId }, name, ...args) };
 }
 
 /** Lists that are redrawn in place keep their nodes and swap what those show, so the node alone proves nothing. */
@@ -88,7 +91,7 @@ async function withElement(
     const frame = frames.find(isHome);
     const handle = frame && (await handleOf(frame, backendNodeId).catch(ignore));
     // Asked again, since another document could have come in between and reused the number.
-    if (!handle || !(await framesIn(frame.session)).some(isHome) || !(await handle.run(isConnected)))
+    if (!handle || !(await framesIn(frame.session)).some(isHome) || !(await handle.run("isConnected")))
       throw new Failure(BROWSER_FAULTS.gone);
     const confirm = (): Promise<void> => confirmUnchanged(frame, backendNodeId, element);
     await confirm();
@@ -112,9 +115,9 @@ async function inTab(
       parent,
       (await parent.session.send("DOM.getFrameOwner", { frameId: frame.id })).backendNodeId,
     );
-    const origin = await owner.run(contentOrigin);
+    const origin = await owner.run("contentOrigin");
     [x, y] = [origin.x + x * origin.scale, origin.y + y * origin.scale];
-    if (!(await owner.run(isOnTop, x, y))) throw new Failure(AIM_FAULTS.covered);
+    if (!(await owner.run("isOnTop", x, y))) throw new Failure(AIM_FAULTS.covered);
     frame = parent;
   }
   return { x, y };
@@ -122,7 +125,7 @@ async function inTab(
 
 export function click(page: Page, rules: BrowserRules, element: ListedElement, signal: AbortSignal): Promise<void> {
   return withElement(page, rules, element, async (located) => {
-    const aimed = await located.run(aim);
+    const aimed = await located.run("aim");
     if ("fault" in aimed)
       throw new Failure(AIM_FAULTS[aimed.fault] + ("by" in aimed ? `\nIn front: ${JSON.stringify(aimed.by)}` : ""));
     let hit: boolean | undefined;
@@ -132,7 +135,7 @@ export function click(page: Page, rules: BrowserRules, element: ListedElement, s
       signal.throwIfAborted();
       await page.mouse.click(x, y);
     } finally {
-      hit = await attempt(DISARM_MS, located.run(disarm));
+      hit = await attempt(DISARM_MS, located.run("disarm"));
     }
     if (hit === false) throw new Failure(AIM_FAULTS.missed);
   });
@@ -147,12 +150,13 @@ export function fill(
 ): Promise<void> {
   return withElement(page, rules, element, async (located) => {
     signal.throwIfAborted();
-    const step = await located.run(beginFill, text);
+    const step = await located.run("beginFill", text);
     if (step !== "type" && step !== "done") throw new Failure(FILL_FAULTS[step]);
     if (step === "type") {
       signal.throwIfAborted();
       await (text === "" ? page.keyboard.press("Delete") : page.keyboard.sendCharacter(text));
-      if ((await attempt(DISARM_MS * 4, located.run(holds, text))) === false) rules.onEvent({ kind: "value-differs" });
+      if ((await attempt(DISARM_MS * 4, located.run("holds", text))) === false)
+        rules.onEvent({ kind: "value-differs" });
     }
     signal.throwIfAborted();
     if (submit) await page.keyboard.press("Enter");

@@ -41,7 +41,10 @@ async function strike(page: Page, { modifiers, key = "" }: Chord): Promise<void>
   if (key !== "") await page.keyboard.sendCharacter(shifted ? key.toUpperCase() : key);
 }
 
-/** Steps through the history, 0 being a reload. These shortcuts belong to the browser's window, which a page's key events don't reach. */
+/**
+ * Steps through the history, 0 being a reload.
+ * These shortcuts belong to the browser's window, which a page's key events don't reach.
+ */
 const HISTORY_STEPS: Readonly<Record<string, number>> = {
   "alt+Left": -1,
   "alt+Right": 1,

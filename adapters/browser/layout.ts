@@ -85,7 +85,10 @@ function separator(before: LaidOutNode, after: LaidOutNode): string {
   return right?.style?.display === "table-cell" && right.parent === left?.parent ? "\t" : "\n";
 }
 
-/** The visible text, a line for each block and a tab between table cells. `inner` gives the text of the frame that a node holds. */
+/**
+ * The visible text, a line for each block and a tab between table cells.
+ * `inner` gives the text of the frame that a node holds.
+ */
 export function textOf(nodes: readonly LaidOutNode[], inner: (backendId: number) => string | undefined): string {
   const parts: string[] = [];
   let previous: LaidOutNode | undefined;

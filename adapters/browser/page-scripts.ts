@@ -1,5 +1,5 @@
 /// <reference lib="dom" />
-// These run inside pages, sent as source text, so each may use only its arguments and the page's globals.
+// These run inside pages. The whole file is sent anew with each call, so what must last is kept on `globalThis`.
 
 export interface Activity {
   readonly quietMs: number;

@@ -8,7 +8,7 @@ const EDGE_BYTES = 100;
 export const TOO_LARGE = "the page is too large to read";
 
 /** Turns an answer that was too long to keep into an error for the command that asked. An event is dropped. */
-function standIn(head: string, tail: string): string | undefined {
+function errorInPlaceOf(head: string, tail: string): string | undefined {
   const id = /^\{"id":(\d+)/.exec(head)?.[1];
   return (
     id &&
@@ -40,7 +40,8 @@ export function pipeTransport(
     parts = [Buffer.concat(parts, EDGE_BYTES), Buffer.concat(parts.slice(-2)).subarray(-EDGE_BYTES)];
   };
   const deliver = (): void => {
-    const message = size > maxBytes ? standIn(String(parts[0]), String(parts[1])) : Buffer.concat(parts).toString();
+    const message =
+      size > maxBytes ? errorInPlaceOf(String(parts[0]), String(parts[1])) : Buffer.concat(parts).toString();
     [parts, size] = [[], 0];
     // A turn for each message, so that whoever awaited one has run before the next arrives.
     if (message) setImmediate(() => transport.onmessage?.(message));

@@ -13,7 +13,10 @@ interface Deps {
   readonly log: Log;
 }
 
-/** The stock agent's logins were made for the sandbox it was paired with, so only the first link may have them, and for good. */
+/**
+ * The stock agent's logins were made for the sandbox it was paired with, so only the first link may have them, and for
+ * good.
+ */
 async function adopts({ machine, log }: Deps, stock: string, link: string): Promise<boolean> {
   const claim = join(stock, "intentic-link.json");
   const owner = readJson(claim);

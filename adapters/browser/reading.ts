@@ -5,7 +5,6 @@ import { AxTree, elementsOf } from "./accessibility.js";
 import { attempt } from "./deadline.js";
 import { FRAME_MS, framesIn, framesOf, type PageFrame, privateWorld, runInPage, type TabFrames } from "./frames.js";
 import { captureLayout, type LaidOutNode, textOf } from "./layout.js";
-import { documentTitle } from "./page-scripts.js";
 
 const MAX_READS = 3;
 
@@ -49,7 +48,7 @@ async function readPage<T>(page: Page, rules: BrowserRules, read: ReadFrame<T>):
     const frames = await showableFrames(page, rules);
     const { main } = frames;
     const title = async (): Promise<string> =>
-      runInPage(main.session, { executionContextId: await privateWorld(main) }, documentTitle);
+      runInPage(main.session, { executionContextId: await privateWorld(main) }, "documentTitle");
     const reading = Promise.all([title(), readTree(frames, rules, read)]);
     await Promise.allSettled([reading]);
     // What was read must be the document whose address was checked.

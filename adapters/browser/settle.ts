@@ -3,7 +3,7 @@ import type { HTTPRequest, Page } from "puppeteer-core";
 import type { BrowserEvent, BrowserRules } from "../../ports/browser.js";
 import { attempt } from "./deadline.js";
 import { framesIn, privateWorld, runInPage, sessionOf } from "./frames.js";
-import { type Activity, activity } from "./page-scripts.js";
+import type { Activity } from "./page-scripts.js";
 
 export const LOAD_MS = 25_000;
 /** Past this, open requests are taken for long polls and a waiting page for a finished one. */
@@ -17,7 +17,7 @@ const ENDLESS = ["eventsource", "websocket", "media", "ping"];
 async function activityOf(page: Page, restart: boolean): Promise<Activity | undefined> {
   const session = sessionOf(page.mainFrame());
   const [main] = await framesIn(session);
-  return main && runInPage(session, { executionContextId: await privateWorld(main) }, activity, restart);
+  return main && runInPage(session, { executionContextId: await privateWorld(main) }, "activity", restart);
 }
 
 /** Follows what one action sets off in a tab. */

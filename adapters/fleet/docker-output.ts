@@ -28,7 +28,8 @@ function parseRows(json: string): z.infer<typeof psRow>[] {
     return z.array(psRow).parse([JSON.parse(json)].flat());
   } catch {
     throw new Failure(
-      `The output of \`docker ps\` was not understood: "${printable(json.slice(0, MAX_QUOTED_CHARS))}". Check that \`docker\` on PATH is Docker's client or Podman's shim.`,
+      `The output of \`docker ps\` was not understood: "${printable(json.slice(0, MAX_QUOTED_CHARS))}". ` +
+        `Check that \`docker\` on PATH is Docker's client or Podman's shim.`,
     );
   }
 }
@@ -100,6 +101,8 @@ export function explainDockerFailure(platform: Platform, verb: string, code: num
     );
   }
   return new Failure(
-    `\`docker ${verb}\` ${code === null ? "was killed" : `exited with code ${code}`}${said === "" ? " and gave no reason." : `: ${said}`}`,
+    `\`docker ${verb}\` ` +
+      `${code === null ? "was killed" : `exited with code ${code}`}` +
+      `${said === "" ? " and gave no reason." : `: ${said}`}`,
   );
 }

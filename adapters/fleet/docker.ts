@@ -26,7 +26,8 @@ export async function runDocker(
   const file = findProgram({ platform: machine.platform, env }, "docker");
   if (file === undefined)
     throw new Failure(
-      "docker was not found on this agent's PATH. Install Docker, or Podman with its docker shim. If it is installed, restart the agent from a terminal where `docker` works.",
+      "docker was not found on this agent's PATH. Install Docker, or Podman with its docker shim. " +
+        "If it is installed, restart the agent from a terminal where `docker` works.",
     );
   const [verb = ""] = args;
   const result = await runner.run({
@@ -41,7 +42,8 @@ export async function runDocker(
   if (result.cutShort === "signal") signal?.throwIfAborted();
   if (result.cutShort === "deadline")
     throw new Failure(
-      `\`docker ${verb}\` did not answer within ${timeoutMs / 1000} s. The Docker daemon may be starting or stuck: wait, or restart it.`,
+      `\`docker ${verb}\` did not answer within ${timeoutMs / 1000} s. ` +
+        `The Docker daemon may be starting or stuck: wait, or restart it.`,
     );
   if (result.cutShort === "overflow")
     throw new Failure(

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 
 export const FLOW_FILES = {
-  /** Its modification time is the pulse of whatever runs the flow. */
+  /** Whatever runs the flow touches this file each second (its pulse), to show that it is still alive. */
   ticket: "flow.json",
   output: "output.log",
   ending: "ending.json",

@@ -11,7 +11,7 @@ import { isAttended, openerIsThere } from "./liveness.js";
 
 const POLL_MS = 50;
 const CHUNK_BYTES = 64 * 1024;
-/** How long others leave the outcome to an opener that seems to be there. */
+/** How long other processes leave a flow's outcome to the one that opened it, while that one seems alive. */
 const OPENER_FIRST_MS = 10_000;
 const OVERFLOW_NOTE = `\n[Output past ${MAX_OUTPUT_BYTES / 1024 / 1024} MiB is not kept. The flow is not affected.]\n`;
 
@@ -103,13 +103,13 @@ export class FlowFolder implements StoredFlow {
     try {
       if (!this.#end && existsSync(file)) this.#end = endSchema.parse(readJson(file));
     } catch {
-      // A damaged end is as good as none: the flow is lost once nothing attends it.
+      // A damaged ending file counts as none, so the flow is reported lost once no process runs it.
     }
     return this.#end;
   }
 }
 
-/** The same folder in the process that made it, which gives the pulse until a keeper takes over. */
+/** A flow's folder in the process that made it, which keeps its ticket fresh until `ic` is started. */
 export class OpenedFlowFolder extends FlowFolder implements OpenedFlow {
   readonly #pulse = setInterval(() => this.#beat(), PULSE_MS).unref();
 

@@ -1,6 +1,6 @@
 // The parent of one `ic`, run as a script in a process of its own in the flow's folder.
 // It keeps the deadline and writes the exit status, whether or not the agent is still running.
-// oxlint-disable-next-line no-restricted-imports -- The agent's runner would end `ic` together with this process.
+// oxlint-disable-next-line no-restricted-imports -- This runs outside the agent, and so without its process runner.
 import { spawn, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
@@ -26,7 +26,7 @@ function keep({ file, args, cwd, files, deadlineMs, pulseMs, maxOutputBytes, tas
     try {
       action();
     } catch {
-      // Neither a full disk nor a process that has just gone is a reason to leave `ic` alone.
+      // Neither a full disk nor a process that has just gone is a reason to stop watching `ic`.
     }
   };
   const pulse = (): void => {

@@ -32,7 +32,10 @@ export function openerIsThere(folder: string): boolean {
   return isAlive(pidIn(folder, FLOW_FILES.openerPid));
 }
 
-/** A pid may have been reused, so it counts only with a pulse. After a sleep every pulse is old, hence the second look. */
+/**
+ * A pid may have been reused, so it counts only if the flow's ticket was touched lately.
+ * After the computer has slept every ticket looks old, so it is checked twice.
+ */
 async function hasPulse(folder: string): Promise<boolean> {
   const lastPulse = (): number => statSync(join(folder, FLOW_FILES.ticket), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const first = lastPulse();

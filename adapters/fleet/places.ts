@@ -13,11 +13,15 @@ export function findIc(machine: Where, exists: (path: string) => boolean = isPro
   const found = [...fixed, ...folders.map((folder) => paths.join(folder, file))].find((path) => exists(path));
   if (found !== undefined) return found;
   throw new Failure(
-    `Intentic's ic program was not found. Looked for an executable file at ${fixed.join(", ")} and on PATH (${folders.join(paths.delimiter)}). Install ic at the first of these places.`,
+    `Intentic's ic program was not found. Looked for an executable file at ${fixed.join(", ")} and on PATH ` +
+      `(${folders.join(paths.delimiter)}). Install ic at the first of these places.`,
   );
 }
 
-/** The environment for `docker`, and for `ic`, which runs it. launchd's PATH leaves out where Docker installs itself. */
+/**
+ * The environment for `docker`, and for `ic`, which runs it.
+ * launchd's PATH leaves out where Docker installs itself.
+ */
 export function fleetEnvironment({ platform, home, env }: Where): Environment {
   if (platform !== "darwin") return env;
   const folders = [

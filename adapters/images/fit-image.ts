@@ -44,7 +44,10 @@ async function encode(pixels: Pixels, lossless: boolean): Promise<FittedImage> {
   throw new Failure(`The image can't be compressed to 1 MB. ${SMALLER_COPY}`);
 }
 
-/** An image, or a part of it, within what a model takes. One that already fits is returned as it is. Rejects with a `Failure`. */
+/**
+ * An image, or a part of it, within what a model takes. One that already fits is returned as it is.
+ * Rejects with a `Failure`.
+ */
 export async function fitImage(image: Uint8Array, part?: Rect): Promise<FittedImage> {
   const bytes = Buffer.from(image.buffer, image.byteOffset, image.length);
   const header = readHeader(bytes);
@@ -54,7 +57,8 @@ export async function fitImage(image: Uint8Array, part?: Rect): Promise<FittedIm
     return { bytes: image, ...header };
   if (mimeType !== "image/png" && mimeType !== "image/jpeg") {
     throw new Failure(
-      `This ${mimeType} is too large to send (${width}×${height}, ${bytes.length} bytes), and only PNG and JPEG can be scaled here. ${SMALLER_COPY}`,
+      `This ${mimeType} is too large to send (${width}×${height}, ${bytes.length} bytes), and only PNG and JPEG ` +
+        `can be scaled here. ${SMALLER_COPY}`,
     );
   }
   if (width * height > MAX_PIXELS)

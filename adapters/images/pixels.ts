@@ -39,7 +39,10 @@ function writeRow(sums: Float64Array, area: number, target: Uint8ClampedArray): 
   }
 }
 
-/** Scales a part of a picture down. Each new pixel is the mean of the area that it covers, so thin lines and small text survive. */
+/**
+ * Scales a part of a picture down.
+ * Each new pixel is the mean of the area that it covers, so thin lines and small text survive.
+ */
 export async function shrink(source: Pixels, part: Rect, { width, height }: Size): Promise<Pixels> {
   const data = new Uint8ClampedArray(width * height * 4);
   const row = new Float64Array(width * 4);

@@ -15,7 +15,10 @@ export function captureOf(bytes: Buffer, source: string): Capture {
   return { width: header.width, height: header.height, render: (part) => fitImage(bytes, part) };
 }
 
-/** For a program that can only write to a file, which is its last argument. The file lives in the private state folder, and only for now. */
+/**
+ * For a program that can only write to a file, which is its last argument.
+ * The file is kept in the private state folder until it is read.
+ */
 export async function captureThroughFile(
   programs: Programs,
   name: string,

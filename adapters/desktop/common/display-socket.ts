@@ -6,7 +6,8 @@ const ANSWER_DEADLINE_MS = 10_000;
 const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
 
 export const LOG_IN =
-  "Its owner can log in to the desktop, and if that is not enough, restart the agent from a terminal there with `intentic-host run --stop` and `intentic-host run`.";
+  "Its owner can log in to the desktop, and if that is not enough, restart the agent from a terminal there with " +
+  "`intentic-host run --stop` and `intentic-host run`.";
 
 /** A connection to a display server, read by exact lengths and never waited on for long. */
 export class DisplaySocket {

@@ -50,7 +50,10 @@ export async function playGesture(device: PointerDevice, gesture: Gesture, signa
   }
 }
 
-/** Types whole characters a piece at a time, so that a stop waits for one piece at most. Resolves with how many were typed. */
+/**
+ * Types whole characters a piece at a time, so that a stop waits for one piece at most.
+ * Resolves with how many were typed.
+ */
 export async function typeInPieces(
   text: string,
   size: number,

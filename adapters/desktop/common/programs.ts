@@ -92,7 +92,10 @@ export class Programs {
     return result.stdout;
   }
 
-  /** Runs a program that takes its input and then forks to serve it. That fork is the user's, and holds none of our pipes. */
+  /**
+   * Runs a program that takes its input and then forks to serve it.
+   * That fork is the user's, and holds none of our pipes.
+   */
   async handOver(name: string, args: readonly string[], input: string): Promise<void> {
     const child = await this.deps.runner.start({
       file: this.need(name),
@@ -107,7 +110,9 @@ export class Programs {
     if (!exit) await child.endTree();
     if (exit?.code !== 0)
       throw new Failure(
-        `${name} ${exit ? `failed with ${exitText(exit)}` : `did not finish within ${PROGRAM_DEADLINE_MS / 1000} s`}. The screen may be locked, or the display gone.`,
+        `${name} ` +
+          `${exit ? `failed with ${exitText(exit)}` : `did not finish within ${PROGRAM_DEADLINE_MS / 1000} s`}. ` +
+          `The screen may be locked, or the display gone.`,
       );
   }
 

@@ -52,7 +52,8 @@ const METHODS = {
 const FIXES = {
   X11: "The computer's owner can install the package imagemagick or scrot.",
   Wayland:
-    "The computer's owner can install grim (sway, Hyprland), spectacle (KDE) or xdg-desktop-portal-gnome (GNOME), and allow screenshots when asked.",
+    "The computer's owner can install grim (sway, Hyprland), spectacle (KDE) or xdg-desktop-portal-gnome " +
+    "(GNOME), and allow screenshots when asked.",
 };
 
 /** The result of the first method that works. Otherwise says what each one lacked. */

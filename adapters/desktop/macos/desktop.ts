@@ -26,7 +26,8 @@ export function createMacScreen(deps: DesktopDeps): ScreenPort {
     capture: (_permit, signal) =>
       captureThroughFile(programs, "screencapture", ["-x", "-m", "-t", "png"], signal).catch((error: unknown) => {
         throw new Failure(
-          `${messageOf(error)} The computer's owner can allow Screen Recording in System Settings, under Privacy & Security.`,
+          `${messageOf(error)} The computer's owner can allow Screen Recording in System Settings, under ` +
+            `Privacy & Security.`,
         );
       }),
     problems: () => problemsOf(() => programs.need("screencapture")),

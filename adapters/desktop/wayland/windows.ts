@@ -76,7 +76,7 @@ const hyprland: Compositor = {
   focusArgs: (id) => ["dispatch", "focuswindow", `address:0x${id.toString(16)}`],
 };
 
-/** Wayland has no common way to learn where windows are, so each compositor is asked in its own. */
+/** Wayland has no common way to learn where windows are, so each compositor is asked in its own way. */
 function compositorOf({ env }: Programs): Compositor {
   if (env["HYPRLAND_INSTANCE_SIGNATURE"]) return hyprland;
   if (env["SWAYSOCK"]) return sway;

@@ -15,7 +15,7 @@ export interface DesktopProcessDeps {
   readonly runner: ProcessRunner;
 }
 
-/** The first answer includes compiling the C#, under a virus scanner's eye. */
+/** The first answer includes compiling the C#, which a virus scanner can slow down. */
 const ANSWER_DEADLINE_MS = 40_000;
 const IDLE_MS = 30_000;
 const CHECK_POLICY = "The computer's owner can check that a policy or a virus scanner is not blocking PowerShell.";
@@ -66,7 +66,8 @@ export class DesktopProcess {
   async #start(): Promise<Child> {
     const { machine, runner } = this.#deps;
     const file = findPowerShell(machine);
-    // Without -InputFormat None, 5.1 reads stdin for itself. A bare app name is looked for in the current folder first, so that is PowerShell's own.
+    // Without -InputFormat None, 5.1 reads stdin for itself.
+    // A bare app name is looked for in the current folder first, so it starts in PowerShell's own folder.
     const args = [
       "-NoLogo",
       "-NoProfile",

@@ -50,7 +50,8 @@ while ($null -ne ($line = [Console]::In.ReadLine())) {
       'press' { [Desktop]::Press($numbers, $text) }
       'readClipboard' { [Desktop]::Encode([Windows.Forms.Clipboard]::GetText()) }
       'writeClipboard' {
-        if ($text.Length -eq 0) { [Windows.Forms.Clipboard]::Clear() } else { [Windows.Forms.Clipboard]::SetText($text) }
+        if ($text.Length -eq 0) { [Windows.Forms.Clipboard]::Clear() }
+        else { [Windows.Forms.Clipboard]::SetText($text) }
       }
       'open' { Open-Target $text }
       'openApp' { Open-App $text }

@@ -76,7 +76,10 @@ export class X11 {
     }
   }
 
-  /** Sends requests that have no reply in one write, so that not even a crash parts a press from its release, and waits until they are done. */
+  /**
+   * Sends requests that have no reply in one write, so that not even a crash parts a press from its release, and waits
+   * until they are done.
+   */
   async tell(...requests: readonly Buffer[]): Promise<void> {
     this.#socket.write(Buffer.concat(requests));
     await this.focusedWindow();

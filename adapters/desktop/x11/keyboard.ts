@@ -80,7 +80,8 @@ class Keyboard {
     const code = this.#unused[this.#borrowed.size];
     if (code === undefined)
       throw new Failure(
-        "Typing stopped at a character that the keyboard layout lacks and has no room for. Paste the text from the clipboard instead.",
+        "Typing stopped at a character that the keyboard layout lacks and has no room for. " +
+          "Paste the text from the clipboard instead.",
       );
     const key = { code, shifted: false };
     this.#borrowed.set(keysym, key);

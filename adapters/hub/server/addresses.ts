@@ -15,7 +15,8 @@ export function parsePublicUrl(typed: string): string {
     !/^[\w./~-]*$/.test(url.pathname)
   ) {
     throw new Error(
-      `The public URL must be a plain http or https address, such as https://hub.example.com, not ${JSON.stringify(typed)}.`,
+      `The public URL must be a plain http or https address, such as https://hub.example.com, not ` +
+        `${JSON.stringify(typed)}.`,
     );
   }
   return `${url.origin}${url.pathname}`.replace(/\/+$/, "");
@@ -42,5 +43,6 @@ export function signInUrl(hubUrl: string, ownerToken: string): string {
 export function setupCommand(hubUrl: string, pairingToken: string): string {
   const { protocol, hostname } = new URL(hubUrl);
   const url = hostname.startsWith("[") ? `"${hubUrl}"` : hubUrl;
-  return `intentic-host setup --url ${url} --pair ${pairingToken}${protocol === "http:" && !isLoopback(hostname) ? " --allow-http" : ""}`;
+  const allowHttp = protocol === "http:" && !isLoopback(hostname) ? " --allow-http" : "";
+  return `intentic-host setup --url ${url} --pair ${pairingToken}${allowHttp}`;
 }

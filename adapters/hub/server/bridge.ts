@@ -125,7 +125,8 @@ export class Bridge {
       return failure(
         message.id,
         ErrorCode.ConnectionClosed,
-        `"${computerId}" went offline during the call, which may have run or still be running. Check before repeating it.`,
+        `"${computerId}" went offline during the call, which may have run or still be running. ` +
+          `Check before repeating it.`,
       );
     }
   }

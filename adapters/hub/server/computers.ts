@@ -53,7 +53,8 @@ export class Computers {
     if (!/^[a-z0-9][a-z0-9._-]{0,62}$/.test(id)) {
       throw new HubError(
         400,
-        `${JSON.stringify(name)} cannot be a computer's name. Use up to 63 letters, digits, dots, dashes or underscores, starting with a letter or digit, such as "work-laptop".`,
+        `${JSON.stringify(name)} cannot be a computer's name. Use up to 63 letters, digits, dots, dashes or ` +
+          `underscores, starting with a letter or digit, such as "work-laptop".`,
       );
     }
     if (!this.find(id)) {

@@ -21,7 +21,8 @@ function socketPath(stateDir: string): string {
   const path = join(stateDir, "hub.sock");
   if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES)
     throw new Error(
-      `The path ${path} is too long for a local socket (${MAX_SOCKET_PATH_BYTES} bytes at most). Choose a shorter --state.`,
+      `The path ${path} is too long for a local socket (${MAX_SOCKET_PATH_BYTES} bytes at most). ` +
+        `Choose a shorter --state.`,
     );
   return path;
 }

@@ -33,7 +33,10 @@ export async function listSandboxes(connection: Connection, deadlines: Deadlines
   }
 }
 
-/** Relays a flow as one JSON frame a line. Closing the page does not stop it: half an update is worse than a whole one. */
+/**
+ * Relays a flow as one JSON frame a line.
+ * Closing the page does not stop it: half an update is worse than a whole one.
+ */
 export async function streamFlow(
   connection: Connection,
   flow: Flow,

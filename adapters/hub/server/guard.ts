@@ -11,13 +11,15 @@ export function checkHostAndOrigin({ headers: { host = "", origin } }: IncomingM
   if (name !== "localhost" && name !== hubUrl.hostname && isIP(name.replace(/^\[|\]$/g, "")) === 0) {
     throw new HubError(
       403,
-      `This hub does not answer to the host name ${JSON.stringify(host)}. Start it with --public-url if that is its address.`,
+      `This hub does not answer to the host name ${JSON.stringify(host)}. ` +
+        `Start it with --public-url if that is its address.`,
     );
   }
   if (origin !== undefined && origin !== hubUrl.origin && origin !== addressed?.origin) {
     throw new HubError(
       403,
-      `Requests from ${JSON.stringify(origin)} are not allowed. Start the hub with --public-url if that is its address.`,
+      `Requests from ${JSON.stringify(origin)} are not allowed. ` +
+        `Start the hub with --public-url if that is its address.`,
     );
   }
 }

@@ -34,7 +34,10 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   response.end(text);
 }
 
-/** Sends blank lines until the response ends. JSON ignores them, and proxies and clients that drop a quiet response do not. */
+/**
+ * Sends blank lines until the response ends.
+ * JSON ignores them, and proxies and clients that drop a quiet response do not.
+ */
 export function keepAlive(response: ServerResponse, everyMs: number): void {
   const timer = setInterval(() => {
     if (response.writableEnded || response.destroyed) return clearInterval(timer);

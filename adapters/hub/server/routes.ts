@@ -28,7 +28,8 @@ export function serveRoutes(server: Server, hub: HubParts, sockets: Sockets): vo
     if (hub.credentials.accepts(role, bearerToken(request))) return;
     throw failures.refusal(
       request,
-      `This needs the ${role} token, as "Authorization: Bearer <token>". "intentic-host hub token ${role}" makes a new one.`,
+      `This needs the ${role} token, as "Authorization: Bearer <token>". ` +
+        `"intentic-host hub token ${role}" makes a new one.`,
     );
   }
 

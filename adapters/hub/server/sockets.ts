@@ -26,7 +26,8 @@ export function createSockets(computers: Computers, links: Links, helloMs: numbe
     }
     anonymous.add(socket);
 
-    // Counted on the raw stream, as ws would buffer a whole frame first. Bun hides that stream, leaving the frame limit.
+    // Counted on the raw stream, as ws would buffer a whole frame first.
+    // Bun hides that stream, leaving the frame limit.
     let received = 0;
     const countBytes = (chunk: Buffer): void => {
       received += chunk.length;
