@@ -26,9 +26,13 @@ function bourne(builtin: string, cat: string): Dialect {
       ];
     },
     // The line sent back says that the command began, even if the profile sent both streams elsewhere.
-    // The braces make a script that arrived in part a syntax error. The space keeps a leading dash from being an option of `eval`.
+    // The braces make a script that arrived in part a syntax error.
+    // The space keeps a leading dash from being an option of `eval`.
     script: ({ command, folder, marker }) =>
-      `{ ${builtin} cd -- ${shQuote(folder)} || exit; ${marker === undefined ? "" : `${builtin} echo >&${SCRIPT_FD}; `}exec ${SCRIPT_FD}<&-; ${announce(`${builtin} printf`, marker)}${COMMAND}=${shQuote(command.replace(/^-/, " -"))}; }`,
+      `{ ${builtin} cd -- ${shQuote(folder)} || exit; ` +
+      `${marker === undefined ? "" : `${builtin} echo >&${SCRIPT_FD}; `}exec ${SCRIPT_FD}<&-; ` +
+      `${announce(`${builtin} printf`, marker)}` +
+      `${COMMAND}=${shQuote(command.replace(/^-/, " -"))}; }`,
   };
 }
 
@@ -42,7 +46,8 @@ function fish(cat: string): Dialect {
       return ["-l", "-c", `${extendPath.join("")}eval (${fishQuote(cat)} <&${SCRIPT_FD} | string collect)`];
     },
     script: ({ command, folder, marker }) =>
-      `begin; builtin cd ${fishQuote(folder)}; or exit; ${announce("builtin printf", marker)}\neval ${fishQuote(command)}\nend`,
+      `begin; builtin cd ${fishQuote(folder)}; or exit; ${announce("builtin printf", marker)}\n` +
+      `eval ${fishQuote(command)}\nend`,
   };
 }
 

@@ -22,9 +22,14 @@ function supervisor(cat: string, marker: string, withInput: boolean): string {
   const relay = (redirect: string): string =>
     `{ trap '' ${signals}; ${cat} || exec ${cat} >/dev/null; } ${redirect} 3<&- 4>&- 5>&-`;
   const report = `printf '\\036%s\\036%0${CODE_DIGITS}d' ${marker}`;
-  const shell = `{ trap : ${signals}; (exec "$@" ${SCRIPT_FD}<&3 2>&1 >&4 3<&- 4>&- 5>&-); set -- $?; ${report} $1; ${report} $1 >&4; }`;
+  const shell =
+    `{ trap : ${signals}; (exec "$@" ${SCRIPT_FD}<&3 2>&1 >&4 3<&- 4>&- 5>&-); ` +
+    `set -- $?; ${report} $1; ${report} $1 >&4; }`;
   const input = withInput ? `${cat} 3<&- 4>&- 5>&- | ` : "";
-  return `exec 5>&2 2>/dev/null; trap : ${signals}; { trap : ${signals}; ${input}${shell} | ${relay(">&5")}; } 4>&1 | ${relay("")}`;
+  return (
+    `exec 5>&2 2>/dev/null; trap : ${signals}; ` +
+    `{ trap : ${signals}; ${input}${shell} | ${relay(">&5")}; } 4>&1 | ${relay("")}`
+  );
 }
 
 export async function launchRelayed(
