@@ -54,7 +54,7 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
 }
 
 /** With cases, the key is the wording: `{ "to read": ["screen"] }`. */
-interface CaseRule<Args> {
+export interface CaseRule<Args> {
   readonly cases: Readonly<Record<string, AnyOf>>;
   pick(args: Args): string;
 }
