@@ -9,7 +9,10 @@ export interface AutostartState {
 
 /** Brings the agent back after a reboot. It never needs elevation. */
 export interface AutostartPort {
-  /** Writes the entry, in place of the stock agent's, and returns notes for the owner. Rejects with the reason if it can't. */
+  /**
+   * Writes the entry, in place of the stock agent's, and returns notes for the owner.
+   * Rejects with the reason if it can't.
+   */
   register(options: { readonly launchAgent: boolean }): Promise<string[]>;
   /** Removes the entry, unless it serves another state folder. Returns where it was. */
   unregister(): Promise<string[]>;

@@ -66,7 +66,10 @@ export interface BrowserAction {
   readonly promptText?: string;
 }
 
-/** One running browser, for one caller at a time. Actions resolve once the page has settled, and reject with a `Failure`. */
+/**
+ * One running browser, for one caller at a time.
+ * Actions resolve once the page has settled, and reject with a `Failure`.
+ */
 export interface Browser {
   readonly headless: boolean;
   /** Resolves once its process is gone, whoever ended it. */
@@ -103,13 +106,17 @@ export interface BrowserPorts {
 
 /** Refusals that every adapter words alike. */
 export const BROWSER_FAULTS = {
-  gone: "That ref is stale: its element is no longer in the current tab. Nothing was done. Call browser_snapshot for fresh refs.",
+  gone:
+    "That ref is stale: its element is no longer in the current tab. Nothing was done. " +
+    "Call browser_snapshot for fresh refs.",
   changed:
-    "That ref is stale: its element is now hidden or shows something else. Nothing was done. Call browser_snapshot for fresh refs.",
+    "That ref is stale: its element is now hidden or shows something else. Nothing was done. " +
+    "Call browser_snapshot for fresh refs.",
   disabled: "That element is disabled. Nothing was done.",
   notAField: "That element takes no text. Fill a text field or a list, or use browser_click.",
   internal:
-    "The current tab shows one of the browser's own pages, which these tools leave alone. Use browser_open, or select another tab.",
+    "The current tab shows one of the browser's own pages, which these tools leave alone. " +
+    "Use browser_open, or select another tab.",
   noSuchTab: "There is no tab with that number. Call browser_tabs to list them.",
   closed: "The browser has closed. Call browser_open to start it again.",
 } as const;

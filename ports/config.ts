@@ -7,7 +7,9 @@ export interface LinkConfig {
   readonly token: string;
   /** The last pushed grant. It is shown by `status`, and never enforced. */
   readonly scopes?: Scopes;
-  /** When the sandbox was last found to have revoked the token. For `status` and `doctor`; the next start tries again. */
+  /**
+   * When the sandbox was last found to have revoked the token. For `status` and `doctor`; the next start tries again.
+   */
   readonly revokedAt?: string;
 }
 

@@ -20,7 +20,9 @@ export class Unavailable extends Failure {
 }
 
 export interface Layout {
-  /** Around all monitors, in the desktop's own units. A monitor left of or above the primary makes its corner negative. */
+  /**
+   * Around all monitors, in the desktop's own units. A monitor left of or above the primary makes its corner negative.
+   */
   readonly bounds: Rect;
   /** The size of a capture of those bounds. */
   readonly pixels: Size;
@@ -54,7 +56,10 @@ export interface DesktopPort {
   focus(permit: Permit<"control">, id: string): Promise<void>;
   point(permit: Permit<"control">, gesture: Gesture, signal: AbortSignal): Promise<void>;
   press(permit: Permit<"control">, chord: Chord, signal: AbortSignal): Promise<void>;
-  /** The only control characters are line feed and tab. Resolves with how many characters were typed: fewer than all if the signal fired. */
+  /**
+   * The only control characters are line feed and tab. Resolves with how many characters were typed:
+   * fewer than all if the signal fired.
+   */
   type(permit: Permit<"control">, text: string, signal: AbortSignal): Promise<number>;
   /** Empty when the clipboard holds no text. */
   readClipboard(permit: Permit<"screen">): Promise<string>;

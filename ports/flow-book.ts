@@ -42,7 +42,10 @@ export interface StoredFlow {
   /** Where the owner finds its output. */
   readonly outputFile: string;
   isRunning(): Promise<boolean>;
-  /** Delivers the output from its first byte, which is only lent. Resolves at the end, or with nothing once the signal fires. */
+  /**
+   * Delivers the output from its first byte, which is only lent.
+   * Resolves at the end, or with nothing once the signal fires.
+   */
   follow(onOutput: (bytes: Uint8Array) => void, signal: AbortSignal): Promise<FlowEnd | undefined>;
   /**
    * After the end: true for exactly one caller in any process, who must then audit the outcome.

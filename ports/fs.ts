@@ -54,13 +54,19 @@ export interface MoveOptions {
   readonly signal?: AbortSignal;
 }
 
-/** Every method acts on `permit.path`, follows no link, and rejects with a `FileFailure`. Missing parent folders are made. */
+/**
+ * Every method acts on `permit.path`, follows no link, and rejects with a `FileFailure`.
+ * Missing parent folders are made.
+ */
 export interface FsPort {
   /** Regular files only. */
   open(permit: PathPermit<"read" | "write">): Promise<OpenFile>;
   /** The entries of a real folder that the permit reveals, sorted by name. */
   list(permit: PathPermit, folder: string): AsyncIterable<FolderEntry>;
-  /** `sha256:<hex>` for a file, `size:<bytes>` for one above `hashUpTo` or unreadable, `folder`, `other`, or undefined for nothing. */
+  /**
+   * `sha256:<hex>` for a file, `size:<bytes>` for one above `hashUpTo` or unreadable, `folder`, `other`, or undefined
+   * for nothing.
+   */
   fingerprint(permit: PathPermit, hashUpTo: number): Promise<string | undefined>;
   /** How many of the folders above the path don't exist yet. */
   missingFolders(permit: PathPermit): Promise<number>;
@@ -85,7 +91,10 @@ export interface FittedPicture {
   readonly height: number;
 }
 
-/** An image within what a model takes; one that already fits comes back as it is. Rejects with a `Failure` for what it can't scale. */
+/**
+ * An image within what a model takes; one that already fits comes back as it is.
+ * Rejects with a `Failure` for what it can't scale.
+ */
 export type FitImage = (bytes: Uint8Array) => Promise<FittedPicture>;
 
 export interface FilePorts {

@@ -4,7 +4,10 @@ import type { Lazy } from "./lazy.js";
 import type { Permit } from "./permit.js";
 
 export interface IcPort {
-  /** Starts `ic` beyond this process's life. It prints into the flow and ends it. Rejects with a `Failure` if nothing was started. */
+  /**
+   * Starts `ic` beyond this process's life. It prints into the flow and ends it.
+   * Rejects with a `Failure` if nothing was started.
+   */
   start(
     permit: Permit<"sandboxes" | "sandboxRemove">,
     flow: OpenedFlow,

@@ -29,6 +29,8 @@ export type NamedKey = (typeof NAMED_KEYS)[number];
 export interface Chord {
   /** Each at most once, in the order of `MODIFIERS`. */
   readonly modifiers: readonly Modifier[];
-  /** A `NamedKey`, `F1` to `F24`, or one character (a letter is lower case). Undefined when only modifiers are pressed. */
+  /**
+   * A `NamedKey`, `F1` to `F24`, or one character (a letter is lower case). Undefined when only modifiers are pressed.
+   */
   readonly key: string | undefined;
 }

@@ -48,7 +48,10 @@ export interface ShellPort {
   readonly name: string;
   /** Starts a command in the permit's folder, under its confinement. Rejects with a `Failure`. */
   start(folder: PathPermit<"run">, spec: CommandSpec): Promise<RunningCommand>;
-  /** Gets a shell ready for the next command. Resolves once it has been used, or is gone after `until` fired. Never rejects. */
+  /**
+   * Gets a shell ready for the next command. Resolves once it has been used, or is gone after `until` fired.
+   * Never rejects.
+   */
   prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void>;
 }
 

@@ -23,7 +23,9 @@ export interface DiskEntry {
 const MAX_LINK_HOPS = 40;
 const newFolder = (): DiskNode => ({ kind: "directory", entries: new Map() });
 
-/** A file tree in memory, with one platform's spelling and case rule. Tests fill it and look at it through this class. */
+/**
+ * A file tree in memory, with one platform's spelling and case rule. Tests fill it and look at it through this class.
+ */
 export class MemoryDisk implements LinkReader {
   readonly paths: PlatformPath;
   readonly #ignoresCase: boolean;

@@ -1,13 +1,18 @@
 const MASK = "***";
 
-const SECRET_WORD = String.raw`(?:secret|token|passw(?:or)?d|passphrase|pwd|pass(?![a-z])|credentials?|api[_-]?key|(?:\w[_-]|(?<![\w-]))key(?![a-z])|[_-]auth(?![a-z])|signature)`;
+const SECRET_WORD =
+  String.raw`(?:secret|token|passw(?:or)?d|passphrase|pwd|pass(?![a-z])|credentials?|api[_-]?key|` +
+  String.raw`(?:\w[_-]|(?<![\w-]))key(?![a-z])|[_-]auth(?![a-z])|signature)`;
 
 // A mask should not swallow what a shell would run, so it stops at a substitution, and at a separator among words.
 const WORD = String.raw`(?:[^\s"'\x60$&;|()<>\\]|\\(?!")|\$(?![('{]))+`;
 const inQuotes = (open: string, mark: string): string =>
-  String.raw`${open}(?![\s;&|])(?:(?:[^${mark}\n\x60$;&|]|\$(?!\()){1,8192}|(?:[^${mark}\s\x60$]|\$(?!\()){1,8192})${mark}`;
+  String.raw`${open}(?![\s;&|])(?:(?:[^${mark}\n\x60$;&|]|\$(?!\()){1,8192}|` +
+  String.raw`(?:[^${mark}\s\x60$]|\$(?!\()){1,8192})${mark}`;
 /** Neither a variable nor a plain setting is a secret. */
-const VALUE = String.raw`(?!=|"?\$[\w{]|(?:on|off|true|false|yes|no|none|null)(?![\w-]))(?:${inQuotes(String.raw`\\?"`, '"')}|${inQuotes(String.raw`\$?'`, "'")}|${WORD})`;
+const VALUE =
+  String.raw`(?!=|"?\$[\w{]|(?:on|off|true|false|yes|no|none|null)(?![\w-]))` +
+  String.raw`(?:${inQuotes(String.raw`\\?"`, '"')}|${inQuotes(String.raw`\$?'`, "'")}|${WORD})`;
 
 const rule = (kept: string, masked: string, flags = "gi"): RegExp => new RegExp(`(${kept})${masked}`, flags);
 const flagOf = (program: string, flag: string): string =>
@@ -19,15 +24,18 @@ const RULES: readonly RegExp[] = [
   rule(String.raw`\bBearer[ \t]{1,8}|\bAuthorization:[ \t]{0,8}(?:[a-z]{1,20}[ \t]{1,8}|(?![a-z]{1,20}[ \t]))`, VALUE),
   rule(String.raw`\bCookie:[ \t]{0,8}`, String.raw`[\w.-]{1,100}=${WORD}(?:;[ \t]?[\w.-]{1,100}=${WORD})*`),
   rule(
-    String.raw`${SECRET_WORD}[\w-]{0,40}(?:=|["']?[ \t]{1,8}=[ \t]{1,8}|\\?["']:[ \t]{0,8})|(?:\b(?:x|private|api)-[\w-]{0,20}?${SECRET_WORD}|password):[ \t]{0,8}`,
+    String.raw`${SECRET_WORD}[\w-]{0,40}(?:=|["']?[ \t]{1,8}=[ \t]{1,8}|\\?["']:[ \t]{0,8})|` +
+      String.raw`(?:\b(?:x|private|api)-[\w-]{0,20}?${SECRET_WORD}|password):[ \t]{0,8}`,
     VALUE,
   ),
   rule(
-    String.raw`(?:^|\s)(?:--?[\w-]{0,30}?(?:secret|token|password|passphrase|api-?key|access-key)|--pair|sshpass -p)[ \t]{1,8}`,
+    String.raw`(?:^|\s)(?:--?[\w-]{0,30}?(?:secret|token|password|passphrase|api-?key|access-key)|` +
+      String.raw`--pair|sshpass -p)[ \t]{1,8}`,
     `(?!-)${VALUE}`,
   ),
   rule(
-    String.raw`(?:^|[\s;])(?:set(?:x|env)?|set -\w{1,3}|configure set)[ \t]{1,8}\w{0,40}?${SECRET_WORD}\w{0,40}[ \t]{1,8}`,
+    String.raw`(?:^|[\s;])(?:set(?:x|env)?|set -\w{1,3}|configure set)[ \t]{1,8}` +
+      String.raw`\w{0,40}?${SECRET_WORD}\w{0,40}[ \t]{1,8}`,
     VALUE,
   ),
   rule(String.raw`://[^\s/:@]{0,200}:`, String.raw`[^\s/"'\x60;&|()]{1,500}(?=@)`),

@@ -35,17 +35,21 @@ export function parseAddress(typed: string, machine: Machine): string {
         : fromBareHost(text);
   if (!url)
     throw new Failure(
-      `${quote(text)} is not an address. Give a URL such as https://example.com/page, a host such as localhost:3000, or a file's full path.`,
+      `${quote(text)} is not an address. ` +
+        "Give a URL such as https://example.com/page, a host such as localhost:3000, or a file's full path.",
     );
   if (!OPENABLE.includes(url.protocol) && url.href !== "about:blank") {
     throw new Failure(
-      `${quote(url.protocol)} addresses are not opened, since they reach into the browser itself or start other programs. Use http:, https:, file: or data:.`,
+      `${quote(url.protocol)} addresses are not opened, ` +
+        "since they reach into the browser itself or start other programs. Use http:, https:, file: or data:.",
     );
   }
   return url.href;
 }
 
-/** Ordinary pages, as against the browser's own: settings, saved passwords, extensions, developer tools, source views. */
+/**
+ * Ordinary pages, as against the browser's own: settings, saved passwords, extensions, developer tools, source views.
+ */
 export function isOrdinaryPage(url: string): boolean {
   return (
     url === "" ||

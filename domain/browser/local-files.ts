@@ -21,7 +21,9 @@ export async function authorizeFileUrl(call: ToolCall, url: string): Promise<Pat
 /** The local files that one browser has loaded, each through the gate. */
 export class LocalFiles {
   readonly #loaded = new Set<string>();
-  /** Pages load files between calls too. The latest call asks for them, and the gate decides by the grant of the moment. */
+  /**
+   * Pages load files between calls too. The latest call asks for them, and the gate decides by the grant of the moment.
+   */
   #asker: ToolCall;
   #loads = 0;
 

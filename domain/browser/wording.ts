@@ -38,7 +38,8 @@ export interface ListingPart {
 function describeOptions(options: readonly string[], matches: (text: string) => boolean): string {
   const shown = (options.some(matches) ? options.filter(matches) : options).slice(0, SHOWN_OPTIONS);
   const more = options.length - shown.length;
-  return `options: ${shown.map((option) => quoted(option, 80)).join(", ")}${more > 0 ? ` and ${more} more (browser_snapshot's find searches them)` : ""}`;
+  const rest = more > 0 ? ` and ${more} more (browser_snapshot's find searches them)` : "";
+  return `options: ${shown.map((option) => quoted(option, 80)).join(", ")}${rest}`;
 }
 
 function linesThatFit(elements: readonly PageElement[], refs: Refs, matches: (text: string) => boolean): string[] {
@@ -86,7 +87,8 @@ export function listElements(
   const end = start + lines.length;
   if (end < found.length || start !== offset)
     lines.push(
-      `Cut: elements ${start + 1} to ${end} of ${found.length}. For more, call browser_snapshot with offset ${end < found.length ? end : 0}, or with find.`,
+      `Cut: elements ${start + 1} to ${end} of ${found.length}. ` +
+        `For more, call browser_snapshot with offset ${end < found.length ? end : 0}, or with find.`,
     );
   lines.push(...urgentOutside(found, start, end));
   if (found.length === 0)
@@ -145,7 +147,10 @@ export function describeEvent(event: BrowserEvent): string {
       if (type === "beforeunload")
         return `The page warned of unsaved changes, and was ${accepted ? "left anyway" : "kept open"}.`;
       const how = `To accept it, do the same with accept: true${type === "prompt" ? " and promptText" : ""}.`;
-      return `The page showed ${type}(${quoted(message, 300)}), which was ${accepted ? "accepted." : `dismissed. ${how}`}`;
+      return (
+        `The page showed ${type}(${quoted(message, 300)}), ` +
+        `which was ${accepted ? "accepted." : `dismissed. ${how}`}`
+      );
     }
     case "download":
       return `The download of ${quoted(event.name)} was blocked. To save a file, fetch it with a command.`;

@@ -13,7 +13,9 @@ function describeIssue(issue: z.core.$ZodIssue, args: Record<string, unknown>): 
   return where === "" ? issue.message : `${where}: ${shorten(issue.message, 300)}`;
 }
 
-/** Some clients send every value as a string. One that spells the number, boolean, array or object due is read as that. */
+/**
+ * Some clients send every value as a string. One that spells the number, boolean, array or object due is read as that.
+ */
 function unquoted(args: Record<string, unknown>, issues: readonly z.core.$ZodIssue[]): Record<string, unknown> {
   const entries = issues.flatMap(({ code, path }): [string, unknown][] => {
     const name = path.join(".");

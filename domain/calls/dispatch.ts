@@ -135,7 +135,8 @@ class Dispatch {
           resolve(
             problem(
               "ended",
-              `${tool.name} was ended: ${messageOf(work.ended)} It has not stopped yet and may still take effect, so check before repeating it.`,
+              `${tool.name} was ended: ${messageOf(work.ended)} It has not stopped yet and ` +
+                "may still take effect, so check before repeating it.",
             ),
           );
         });

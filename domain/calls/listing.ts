@@ -12,7 +12,8 @@ export function permissionWording({ switches }: Tool): string {
 }
 
 export function listingOf(tool: Tool): ToolListing {
-  // Each model reads the whole list, so it leaves out what says nothing: the default dialect, and zod's own integer bounds.
+  // Each model reads the whole list, so it leaves out what says nothing:
+  // the default dialect, and zod's own integer bounds.
   const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(tool.input, {
     io: "input",
     override: ({ jsonSchema }) => {

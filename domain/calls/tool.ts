@@ -72,7 +72,9 @@ export interface Tool<
   readonly title: string;
   /** The permission wording is added from `switches`. */
   readonly description: string;
-  /** `change` adds or alters without losing anything; `destroy` may lose something. Both are audited before they start. */
+  /**
+   * `change` adds or alters without losing anything; `destroy` may lose something. Both are audited before they start.
+   */
   readonly effect: "read" | "change" | "destroy";
   /** A `z.strictObject`, so that an unknown argument is refused. */
   readonly input: Input;

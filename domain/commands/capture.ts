@@ -58,7 +58,9 @@ export class Capture {
   text(max: number): string {
     const kept = this.kept();
     if (kept.length <= max) return kept;
-    const note = `[… The middle of ${this.#total} bytes is cut. To see it all, redirect the output to a file and read that in parts. …]\n`;
+    const note =
+      `[… The middle of ${this.#total} bytes is cut. ` +
+      "To see it all, redirect the output to a file and read that in parts. …]\n";
     const room = max - note.length - 1;
     const head = leadingLines(kept, Math.floor(room / 2));
     return `${head}${head.endsWith("\n") ? "" : "\n"}${note}${trailingLines(kept, room - head.length)}`;

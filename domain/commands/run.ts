@@ -12,7 +12,9 @@ const SPARE_LIFE_MS = 20_000;
 const LAST_OUTPUT_MS = 1000;
 
 const CONFINEMENT_HINT =
-  "Commands are confined (`intentic-host limit`): they can change only the allowed folders, and only while writing is on. Protected places and git's hooks and config stay read-only, as does the top level of the home folder, where write_file can still make a new folder.";
+  "Commands are confined (`intentic-host limit`): they can change only the allowed folders, " +
+  "and only while writing is on. Protected places and git's hooks and config stay read-only, " +
+  "as does the top level of the home folder, where write_file can still make a new folder.";
 
 function exitOrAbort(running: RunningCommand, signal: AbortSignal): Promise<CommandExit | undefined> {
   return new Promise((resolve) => {

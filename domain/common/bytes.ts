@@ -50,7 +50,8 @@ export function fromBase64(text: string): Uint8Array {
     );
   } catch {
     throw new Failure(
-      "content is not valid base64, so nothing was written. Encode each piece by itself, or leave encoding out to write text.",
+      "content is not valid base64, so nothing was written. " +
+        "Encode each piece by itself, or leave encoding out to write text.",
     );
   }
   const bytes = new Uint8Array(units.length);

@@ -26,7 +26,8 @@ export function acceptSandboxUrl(typed: string, allowHttp: boolean): string {
   const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
   if (url.protocol === "http:" && !isLoopback && !allowHttp) {
     throw new Failure(
-      `${url.origin} is not encrypted, so anyone on the way could take control of this computer. Use https://, or pass --allow-http.`,
+      `${url.origin} is not encrypted, so anyone on the way could take control of this computer. ` +
+        "Use https://, or pass --allow-http.",
     );
   }
   return linkName(typed);

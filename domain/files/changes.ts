@@ -39,7 +39,9 @@ export async function openIfThere({ ports }: FileContext, permit: PathPermit<"wr
 
 type Facts = Omit<Change, "id" | "at" | "link">;
 
-/** A change is recorded before it happens, so that a crash can leave a record too many but never a change without one. */
+/**
+ * A change is recorded before it happens, so that a crash can leave a record too many but never a change without one.
+ */
 async function journalled(
   { ports, permit }: FileContext,
   act: (id: string, record: (facts: Facts) => Promise<Change>) => Promise<unknown>,
@@ -108,7 +110,10 @@ function commit(
   );
 }
 
-/** Replaces a file with what `plan` makes of it. If someone else changes the file meanwhile, the plan is made again from their version. */
+/**
+ * Replaces a file with what `plan` makes of it.
+ * If someone else changes the file meanwhile, the plan is made again from their version.
+ */
 export function rewriteFile<Plan extends Rewrite>(
   context: FileContext,
   permit: PathPermit<"write">,
@@ -171,7 +176,9 @@ export function moveEntry(
   const spelledName = typed.split(/[\\/]/).findLast(Boolean) ?? "";
   const name = rules.fold(spelledName) === rules.fold(onDisk.name) ? spelledName : onDisk.name;
   const target = joinPath(rules, onDisk.folder, name);
-  const intoFolder = `To move into that folder, give the whole new path: ${quote(joinPath(rules, target, splitPath(rules, from.path).name))}.`;
+  const intoFolder =
+    "To move into that folder, give the whole new path: " +
+    `${quote(joinPath(rules, target, splitPath(rules, from.path).name))}.`;
   return context.locks.hold([from.path, to.path], signal, async () => {
     const after = await ports.fs.fingerprint(from, MOVE_HASH_BYTES);
     if (after === undefined) throw await missing(context, from);

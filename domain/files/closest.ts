@@ -5,7 +5,10 @@ const TABLE_SIZE = 1 << 16;
 const MIN_LIKENESS = 0.4;
 const MAX_SHOWN_CHARS = 2000;
 
-/** Calls `visit` with a hash of every three characters in a row of one line, white space and case aside. Returns where the next line starts. */
+/**
+ * Calls `visit` with a hash of every three characters in a row of one line, white space and case aside.
+ * Returns where the next line starts.
+ */
 function eachTriple(text: string, start: number, visit: (hash: number) => void): number {
   let first = 0;
   let second = 0;

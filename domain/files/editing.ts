@@ -67,7 +67,8 @@ async function noMatch(flat: string, oldText: string, label: string, pace: Pace)
   const squeeze = (text: string): string => text.replace(/\s+/g, "");
   const hint = squeeze(closest.text).includes(squeeze(oldText)) ? ", which differs only in white space" : "";
   return new Failure(
-    `Nothing was changed: ${label} is not in the file. Copy it exactly. The closest text is at line ${closest.line}${hint}:\n${wellFormed(closest.text)}`,
+    `Nothing was changed: ${label} is not in the file. Copy it exactly. ` +
+      `The closest text is at line ${closest.line}${hint}:\n${wellFormed(closest.text)}`,
   );
 }
 
@@ -81,7 +82,8 @@ async function locate(
   if (typed === "" && flat === "") return { oldText: "", positions: [0] };
   if (typed === "")
     throw new Failure(
-      `Nothing was changed: ${label} is empty. To add text, replace a neighbouring line with itself and the new text, or use write_file.`,
+      `Nothing was changed: ${label} is empty. ` +
+        "To add text, replace a neighbouring line with itself and the new text, or use write_file.",
     );
   // An accent may be stored as a character of its own, which nobody can see.
   const oldText = [typed, typed.normalize("NFD"), typed.normalize("NFC")].find((spelling) => flat.includes(spelling));
@@ -91,13 +93,16 @@ async function locate(
     throw new Failure(`Nothing was changed: ${label} matches more than ${MAX_REPLACEMENTS} times. Use a longer text.`);
   if (positions.length === 1 || replaceAll) return { oldText, positions };
   const lines = [...new Set(lineNumbers(flat, positions.slice(0, MAX_LINES_NAMED)))];
-  const where = `line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}${positions.length > MAX_LINES_NAMED ? " and more" : ""}`;
+  const where =
+    `line${lines.length > 1 ? "s" : ""} ` +
+    `${lines.join(", ")}${positions.length > MAX_LINES_NAMED ? " and more" : ""}`;
   throw new Failure(
-    `Nothing was changed: ${label} matches ${positions.length} times, at ${where}. Add surrounding text to pick one, or set replaceAll.`,
+    `Nothing was changed: ${label} matches ${positions.length} times, at ${where}. ` +
+      "Add surrounding text to pick one, or set replaceAll.",
   );
 }
 
-/** PathLocks ascending positions in the flattened text into positions in the text itself, and tells each one's line end. */
+/** Turns ascending positions in the flattened text into positions in the text itself, and tells each one's line end. */
 function walker(text: string, usual: LineEnd): { position(flat: number): number; lineEnd(position: number): LineEnd } {
   let [pair, pairsPassed, feed] = [text.indexOf("\r\n"), 0, text.indexOf("\n")];
   return {
@@ -142,12 +147,14 @@ async function applyEdit(
 export async function planEdit(file: OpenFile, path: string, edits: readonly Edit[], pace: Pace): Promise<EditPlan> {
   if (file.size > MAX_EDIT_BYTES)
     throw new Failure(
-      `${quote(path)} has ${file.size} bytes, and edit_file takes at most ${MAX_EDIT_BYTES / MIB} MiB. Change it with a command instead.`,
+      `${quote(path)} has ${file.size} bytes, and edit_file takes at most ${MAX_EDIT_BYTES / MIB} MiB. ` +
+        "Change it with a command instead.",
     );
   const allowed = Math.floor(MAX_SCANNED_BYTES / file.size);
   if (edits.length > allowed)
     throw new Failure(
-      `Nothing was changed: a file of ${file.size} bytes takes at most ${allowed} edits in one call. Send them in several calls.`,
+      `Nothing was changed: a file of ${file.size} bytes takes at most ${allowed} edits in one call. ` +
+        "Send them in several calls.",
     );
   const bytes = await file.read(0, file.size);
   const layout = sniff(bytes);
@@ -175,7 +182,8 @@ export async function planEdit(file: OpenFile, path: string, edits: readonly Edi
     const foreign = unencodable(slice, charset);
     if (foreign === undefined) return encode(slice, charset);
     throw new Failure(
-      `Nothing was changed: the file is ${charset}, which lacks a character of newText. Do without it, or write the whole file with write_file, which makes it UTF-8.\nThe character is ${quote(foreign)}.`,
+      `Nothing was changed: the file is ${charset}, which lacks a character of newText. Do without it, ` +
+        `or write the whole file with write_file, which makes it UTF-8.\nThe character is ${quote(foreign)}.`,
     );
   });
   const oddByte = bytes.subarray(bytes.length - (bytes.length % unitBytes(layout)));

@@ -174,7 +174,10 @@ export function wholeCharacters(bytes: Uint8Array, { charset }: Layout): Uint8Ar
 
 export type LineEnd = "\n" | "\r\n" | "\r";
 
-/** The first line end, which stands for the file's. A lone CR counts only where there is no LF at all, since logs use it to redraw a line. */
+/**
+ * The first line end, which stands for the file's.
+ * A lone CR counts only where there is no LF at all, since logs use it to redraw a line.
+ */
 export function lineEndOf(text: string): LineEnd | undefined {
   const feed = text.indexOf("\n");
   if (feed < 0) return text.includes("\r") ? "\r" : undefined;

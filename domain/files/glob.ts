@@ -12,7 +12,10 @@ export interface Glob {
   readonly endings?: readonly string[];
 }
 
-/** Goes back only to the latest wildcard. The sandbox writes these globs, and one compiled to a regular expression could stall the agent for hours. */
+/**
+ * Goes back only to the latest wildcard.
+ * The sandbox writes these globs, and one compiled to a regular expression could stall the agent for hours.
+ */
 function follows<Item>(steps: readonly Step<Item>[], items: ArrayLike<Item>): boolean {
   let [step, item, lastRun, runEnd] = [0, 0, -1, 0];
   while (item < items.length) {
@@ -59,8 +62,10 @@ function bracedIfList(glob: string): string {
 }
 
 /**
- * A glob with no slash matches a name at any depth, one that ends in a slash all below that folder, and a leading `!` the opposite.
- * It may also start with one of `folders`, the spellings of the folder that names are relative to, as names in an answer do.
+ * A glob with no slash matches a name at any depth, one that ends in a slash all below that folder, and a leading `!`
+ * the opposite.
+ * It may also start with one of `folders`, the spellings of the folder that names are relative to, as names in an
+ * answer do.
  */
 export function compileGlob(typed: string, ignoreCase: boolean, folders: readonly string[] = []): Glob {
   if (typed.length > MAX_GLOB_CHARS)

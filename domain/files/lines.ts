@@ -65,7 +65,10 @@ async function windowAt(file: TextFile, position: number): Promise<{ text: strin
   return { ...decode(atEnd ? bytes : wholeCharacters(bytes, file.layout), file.layout), atEnd };
 }
 
-/** Up to `limit` whole lines from line `first`, as many as fit an answer. `signal` is asked for only when there is a scan to stop. */
+/**
+ * Up to `limit` whole lines from line `first`, as many as fit an answer.
+ * `signal` is asked for only when there is a scan to stop.
+ */
 export async function readLines(
   file: TextFile,
   first: number,
@@ -91,10 +94,14 @@ export async function readLines(
     end = next;
   }
   if (lines === 0 && text !== "") {
-    const note = `Line ${first} is too long and was cut. Continue with offset ${first + 1}, or read its bytes with encoding "base64" from offset ${start.position}.`;
+    const note =
+      `Line ${first} is too long and was cut. ` +
+      `Continue with offset ${first + 1}, or read its bytes with encoding "base64" from offset ${start.position}.`;
     return { text: wellFormed(headOf(text, PAGE_CHARS)), charset, note };
   }
-  const note = `Lines ${first} to ${first + lines - 1} of a file of ${file.size} bytes. Continue with offset ${first + lines}.`;
+  const note =
+    `Lines ${first} to ${first + lines - 1} of a file of ${file.size} bytes. ` +
+    `Continue with offset ${first + lines}.`;
   return { text: wellFormed(text.slice(0, end)), charset, note: atEnd && end === text.length ? undefined : note };
 }
 

@@ -36,11 +36,13 @@ export async function readBytes(file: OpenFile, { offset = 0, limit = PAGE_BYTES
 async function readImage({ fitImage }: FilePorts, file: OpenFile, path: string): Promise<Answer> {
   if (file.size > MAX_IMAGE_BYTES)
     throw new Failure(
-      `${quote(path)} is an image of ${file.size} bytes, and at most ${MAX_IMAGE_BYTES / MIB} MiB can be scaled. Make a smaller copy, and read that.`,
+      `${quote(path)} is an image of ${file.size} bytes, ` +
+        `and at most ${MAX_IMAGE_BYTES / MIB} MiB can be scaled. Make a smaller copy, and read that.`,
     );
   const original = await file.read(0, file.size);
   const { bytes, mimeType, width, height } = await (await fitImage())(original);
-  const note = `${bytes === original ? "The image is" : "The image was reduced to fit, and as sent is"} ${width}×${height}.`;
+  const subject = bytes === original ? "The image is" : "The image was reduced to fit, and as sent is";
+  const note = `${subject} ${width}×${height}.`;
   return { content: [{ type: "image", data: toBase64(bytes), mimeType }, text(note)] };
 }
 
@@ -59,7 +61,8 @@ export async function readContent(
   if (!layout && IMAGE_START.test(stringOfUnits(head.subarray(0, 12)))) return readImage(ports, file, path);
   if (!layout)
     throw new Failure(
-      `${quote(path)} is a binary file of ${size} bytes. Read it with encoding "base64", in pieces by offset and limit.`,
+      `${quote(path)} is a binary file of ${size} bytes. ` +
+        `Read it with encoding "base64", in pieces by offset and limit.`,
     );
 
   const source = { size, head, layout, read: (position: number, length: number) => file.read(position, length) };

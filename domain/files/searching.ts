@@ -101,7 +101,8 @@ export async function searchFolder(
   const { rows, shown, more } = page(findings, request.path, limit);
   return dataWithNotes(rows.length > 0 ? rows.join("\n") : "No matches.", [
     more &&
-      `${count(shown, "match", "matches")} shown, and there are more. Narrow path, pattern or glob${shown === limit && limit < MAX_MATCHES ? ", or raise limit" : ""}.`,
+      `${count(shown, "match", "matches")} shown, and there are more. ` +
+        `Narrow path, pattern or glob${shown === limit && limit < MAX_MATCHES ? ", or raise limit" : ""}.`,
     stopper.signal.aborted &&
       `The search was stopped after ${DEADLINE_MS / 1000} s, so there may be more. Narrow path or glob.`,
     findings.incomplete && "Some files could not be read, or changed during the search, and were left out.",

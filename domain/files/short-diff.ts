@@ -60,5 +60,6 @@ export function shortDiff(before: string, after: string, maxChars: number): stri
     .join("\n");
   return diff.length <= maxChars
     ? diff
-    : `${headOf(diff, diff.lastIndexOf("\n", maxChars))}\n[The rest of the diff is left out. read_file shows the result.]`;
+    : `${headOf(diff, diff.lastIndexOf("\n", maxChars))}\n[The rest of the diff is left out. ` +
+        "read_file shows the result.]";
 }

@@ -16,7 +16,9 @@ export function describeChange({ kind, path, to }: Change): string {
   return `${kind} ${quote(path)}${to === undefined ? "" : ` to ${quote(to)}`}`;
 }
 
-/** The change with this id, or else the latest that is not undone. For a link, the changes of other links don't exist. */
+/**
+ * The change with this id, or else the latest that is not undone. For a link, the changes of other links don't exist.
+ */
 export async function chooseChange(
   history: HistoryPort,
   id: string | undefined,
@@ -38,7 +40,8 @@ function blocked({ ports }: FileContext, change: Change, why: string): Failure {
     change.kind === "trash"
       ? ` The trashed item is at ${quote(ports.history.locate(change))}.`
       : change.before !== undefined
-        ? ` The version from before the change is saved at ${quote(ports.history.locate(change))}, where the owner can get it.`
+        ? ` The version from before the change is saved at ${quote(ports.history.locate(change))}, ` +
+          "where the owner can get it."
         : change.keptBytes !== undefined
           ? ` The file had ${change.keptBytes} bytes before the change.`
           : "";

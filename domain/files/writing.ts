@@ -43,7 +43,8 @@ function encodeAddition(text: string, { charset, lineEnd }: Style): Encoded {
   const foreign = unencodable(text, charset);
   if (foreign !== undefined)
     throw new Failure(
-      `Nothing was appended: the file is ${charset}, which lacks a character of the text. Write the whole file instead, which makes it UTF-8.\nThe character is ${quote(foreign)}.`,
+      `Nothing was appended: the file is ${charset}, which lacks a character of the text. ` +
+        `Write the whole file instead, which makes it UTF-8.\nThe character is ${quote(foreign)}.`,
     );
   return {
     bytes: encode(lineEnd === undefined || lineEnd === "\n" ? text : text.replace(/\r?\n/g, lineEnd), charset),
@@ -56,7 +57,8 @@ function encodeWhole(text: string, { charset, bom, lineEnd }: Style): Encoded {
   const notes =
     lineEnd && newEnd && lineEnd !== newEnd
       ? [
-          `Its line ends were ${LINE_END_NAMES[lineEnd]} and are now ${LINE_END_NAMES[newEnd]}, as given; edit_file keeps them.`,
+          `Its line ends were ${LINE_END_NAMES[lineEnd]} and are now ${LINE_END_NAMES[newEnd]}, as given; ` +
+            "edit_file keeps them.",
         ]
       : [];
   const foreign = unencodable(text, charset);

@@ -20,7 +20,8 @@ function joinOrRefuse(call: ToolCall, run: FlowRun, { op, hash }: Change): Promi
   if (ticket.op === op && ticket.hash === hash) return awaitRun(call, run);
   const running = `the ${nameOf(ticket)}${ticket.op === op ? " with another hash" : ""}`;
   throw new Refused(
-    `The sandbox is busy: ${running} has been running since ${new Date(ticket.startedAt).toISOString()}. Try again when it has finished; repeating that call waits for it.`,
+    `The sandbox is busy: ${running} has been running since ${new Date(ticket.startedAt).toISOString()}. ` +
+      "Try again when it has finished; repeating that call waits for it.",
   );
 }
 
@@ -89,7 +90,8 @@ export async function changeSandbox<Op extends Change["op"]>(
   const owner = running.find(({ slug }) => tunnelOf(slug) === target.container);
   if (owner)
     throw new Refused(
-      `${quote(target.slug)} is the tunnel of a sandbox that is busy: the ${nameOf(owner.run.flow.ticket)} is running. Try again when it has finished.`,
+      `${quote(target.slug)} is the tunnel of a sandbox that is busy: ` +
+        `the ${nameOf(owner.run.flow.ticket)} is running. Try again when it has finished.`,
     );
   // What was typed may have been the container's name, so the slug itself is checked too.
   const slug = readSlug(target.slug);

@@ -6,7 +6,10 @@ import { type Sandbox, tunnelOf } from "./sandboxes.js";
 
 const DOING: Readonly<Record<DockerVerb, string>> = { start: "Starting", stop: "Stopping", restart: "Restarting" };
 
-/** Starts, stops or restarts a sandbox. Its tunnel stops first and starts last, so that it never leads to a sandbox that is down. */
+/**
+ * Starts, stops or restarts a sandbox.
+ * Its tunnel stops first and starts last, so that it never leads to a sandbox that is down.
+ */
 export async function runDockerSteps(
   { ports, permit }: ToolCall<"sandboxes">,
   op: DockerVerb,
@@ -20,7 +23,8 @@ export async function runDockerSteps(
     if (container === undefined) return;
     signal.throwIfAborted();
     flow.print(`${DOING[verb]} ${container}`);
-    progress = `Docker had been asked to ${verb} ${container} and may still do so; list_sandboxes shows how things stand.`;
+    progress =
+      `Docker had been asked to ${verb} ${container} and may still do so; ` + "list_sandboxes shows how things stand.";
     await (await ports.docker()).act(permit, verb, container, signal);
   };
   try {

@@ -19,7 +19,8 @@ async function awayForChange(call: ToolCall, slug: string): Promise<Failure | un
   return (
     ticket &&
     new Failure(
-      `There is no container to read a log from while the ${nameOf(ticket)} is running. Try again when it has finished.`,
+      `There is no container to read a log from while the ${nameOf(ticket)} is running. ` +
+        "Try again when it has finished.",
     )
   );
 }

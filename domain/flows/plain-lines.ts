@@ -9,7 +9,10 @@ const CONTROL = /[\u0000-\u0008\u000a-\u001f\u007f-\u009f\u2028-\u202e\u2066-\u2
 
 const plain = (raw: string): string => raw.replace(ESCAPE, "").replace(CONTROL, "").trimEnd();
 
-/** PathLocks a program's output, however it is cut up, into whole lines without escapes. A redrawn line counts as its last drawing. */
+/**
+ * Turns a program's output, however it is cut up, into whole lines without escapes.
+ * A redrawn line counts as its last drawing.
+ */
 export class PlainLines {
   readonly #decoder = new TextDecoder();
   readonly #emit: (line: string) => void;

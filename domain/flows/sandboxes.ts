@@ -45,7 +45,8 @@ export function readSlug(typed: string): string {
   const slug = typed.trim();
   if (/^\w[\w.-]{0,254}$/.test(slug)) return slug;
   throw new Refused(
-    `${quote(typed)} can't be used as a slug: it must be letters, digits, "_", "." and "-", and not begin with "-" or ".". list_sandboxes shows the slugs.`,
+    `${quote(typed)} can't be used as a slug: it must be letters, digits, "_", "." and "-", ` +
+      `and not begin with "-" or ".". list_sandboxes shows the slugs.`,
   );
 }
 
@@ -57,7 +58,8 @@ export function readHash(typed: string | undefined): string {
       .replace(/^sha256:\s*/, "") ?? "";
   if (/^[\da-f]{64}$/.test(hash)) return hash;
   throw new Refused(
-    `${hash === "" ? "rebuild needs a hash" : `${quote(typed ?? "")} is not a valid hash`}: give the approved overlay's sha256, as 64 hex digits.`,
+    `${hash === "" ? "rebuild needs a hash" : `${quote(typed ?? "")} is not a valid hash`}: ` +
+      "give the approved overlay's sha256, as 64 hex digits.",
   );
 }
 
@@ -76,6 +78,7 @@ export function unknownSlug(known: readonly Sandbox[], typed: string): Failure {
     .join(", ");
   const more = known.length > MAX_SLUGS_NAMED ? ` and ${known.length - MAX_SLUGS_NAMED} more` : "";
   return new Failure(
-    `There is no sandbox ${quote(typed)} on this computer. ${known.length > 0 ? `Its sandboxes are: ${named}${more}.` : "It has no sandboxes."}`,
+    `There is no sandbox ${quote(typed)} on this computer. ` +
+      `${known.length > 0 ? `Its sandboxes are: ${named}${more}.` : "It has no sandboxes."}`,
   );
 }

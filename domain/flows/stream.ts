@@ -10,7 +10,10 @@ function toolCallFor(input: unknown): { name: string; args: Record<string, unkno
   if (typeof op !== "string")
     return `The flow was not run: its input must be {op, slug, hash?}, where op is one of ${OPS.join(", ")}.`;
   if (!OPS.includes(op))
-    return `This version of intentic-host has no flow ${quote(op)}. It has ${OPS.join(", ")}; a newer version may have more.`;
+    return (
+      `This version of intentic-host has no flow ${quote(op)}. It has ${OPS.join(", ")}; ` +
+      "a newer version may have more."
+    );
   if (op === "logs" || op === "remove")
     return { name: op === "logs" ? "sandbox_logs" : "remove_sandbox", args: { slug } };
   return op === "start" || op === "stop" || op === "restart"
@@ -18,7 +21,10 @@ function toolCallFor(input: unknown): { name: string; args: Record<string, unkno
     : { name: "swap_sandbox", args: { op, slug, hash } };
 }
 
-/** A flow is a tool call that someone watches. `left` ends only the watching: changing the sandbox that asked drops its socket. */
+/**
+ * A flow is a tool call that someone watches. `left` ends only the watching:
+ * changing the sandbox that asked drops its socket.
+ */
 export async function* streamFlow(
   session: Session,
   input: unknown,

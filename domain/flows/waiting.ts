@@ -17,7 +17,10 @@ function goesOn({ flow, transcript }: FlowRun, why: string): Answer {
   return { ...answer, content: [text(`${message}\n${advice}`), ...answer.content.slice(1)] };
 }
 
-/** Shows a run to a call and answers with its outcome, or sooner if the call must end. `endsRun` fires when the run itself is being ended. */
+/**
+ * Shows a run to a call and answers with its outcome, or sooner if the call must end.
+ * `endsRun` fires when the run itself is being ended.
+ */
 export async function awaitRun(call: ToolCall, run: FlowRun, endsRun?: AbortSignal): Promise<Answer> {
   const { caller } = run.flow.ticket;
   const isStarter = caller.call === call.id;

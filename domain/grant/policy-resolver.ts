@@ -42,7 +42,10 @@ export class PolicyResolver {
     return this.#lookingUp((lookups) => resolvePolicy(policy, this.#ports.machine, lookups, []));
   }
 
-  /** Lookups share one deadline. One on a dead mount or a link loop gives undefined, so that it can't block calls elsewhere. */
+  /**
+   * Lookups share one deadline.
+   * One on a dead mount or a link loop gives undefined, so that it can't block calls elsewhere.
+   */
   async #lookingUp<T>(use: (lookups: Lookups) => Promise<T>): Promise<T> {
     const { clock, paths } = this.#ports;
     const waiting = new Map<(real: undefined) => void, string>();

@@ -1,7 +1,10 @@
 import { type Machine, searchPath, variable } from "../../ports/machine.js";
 import { contains, type PathRules, pathRules } from "../paths/path-rules.js";
 
-/** `state` is never reachable, `credentials` only through a root that names it, and `code` is not writable without a free shell. */
+/**
+ * `state` is never reachable, `credentials` only through a root that names it, and `code` is not writable without a
+ * free shell.
+ */
 export type Protection = "state" | "credentials" | "code";
 
 export interface Place {
@@ -16,39 +19,43 @@ const list = (text: string): string[] => text.trim().split(/\s*[,\n]\s*/);
 const CREDENTIALS = list(`
   .ssh, .gnupg, .aws, .azure, .kube, .oci, .docker/config.json, .password-store, .pki, .vault-token, .netrc, _netrc
   .git-credentials, .npmrc, .pypirc, .pgpass, .my.cnf, .cargo/credentials.toml, .cargo/credentials, .gem/credentials
-  .terraform.d/credentials.tfrc.json, .claude/.credentials.json, .claude.json, .codex/auth.json, .Xauthority, .mozilla, .thunderbird
-  .bash_history, .zsh_history, .local/share/fish/fish_history, .cache/huggingface/token, .m2/settings.xml, .s3cfg
-  .local/share/keyrings, .local/share/kwalletd, snap/firefox, snap/chromium
-  .var/app/org.mozilla.firefox, .var/app/com.google.Chrome, .var/app/org.chromium.Chromium, .var/app/com.brave.Browser`);
+  .terraform.d/credentials.tfrc.json, .claude/.credentials.json, .claude.json, .codex/auth.json, .Xauthority
+  .mozilla, .thunderbird, .bash_history, .zsh_history, .local/share/fish/fish_history, .cache/huggingface/token
+  .m2/settings.xml, .s3cfg, .local/share/keyrings, .local/share/kwalletd, snap/firefox, snap/chromium
+  .var/app/org.mozilla.firefox, .var/app/com.google.Chrome, .var/app/org.chromium.Chromium
+  .var/app/com.brave.Browser`);
 
 const CONFIG_CREDENTIALS = list(`
   gcloud, gh, glab-cli, op, rclone, git/credentials, containers/auth.json, sops, 1Password, Bitwarden, mozilla
   google-chrome, google-chrome-beta, google-chrome-unstable, chromium, microsoft-edge, BraveSoftware, vivaldi, opera`);
 
 const CODE = list(`
-  .profile, .bashrc, .bash_profile, .bash_login, .bash_logout, .bash_aliases, .bashrc.d, .kshrc, .cshrc, .tcshrc, .login
-  .zshenv, .zprofile, .zshrc, .zlogin, .zlogout, .oh-my-zsh, .xprofile, .xinitrc, .xsession, .xsessionrc, .pam_environment
-  .gitconfig, .ssh/rc, .ssh/authorized_keys, .docker/cli-plugins, .local/bin, bin, .local/share/systemd, .local/share/dbus-1
-  .local/share/applications, .cargo/env, .cargo/config.toml, .nvm/nvm.sh, .nvm/bash_completion, .sdkman/bin, .asdf/asdf.sh, .deno/env
-  .fzf.bash, .fzf.zsh, .p10k.zsh, .zprezto, .vimrc, .vim, .emacs, .emacs.d, .tmux.conf, .i3, .claude/settings.json, .codex/config.toml, .cursor/mcp.json`);
+  .profile, .bashrc, .bash_profile, .bash_login, .bash_logout, .bash_aliases, .bashrc.d, .kshrc, .cshrc, .tcshrc
+  .login, .zshenv, .zprofile, .zshrc, .zlogin, .zlogout, .oh-my-zsh, .xprofile, .xinitrc, .xsession, .xsessionrc
+  .pam_environment, .gitconfig, .ssh/rc, .ssh/authorized_keys, .docker/cli-plugins, .local/bin, bin
+  .local/share/systemd, .local/share/dbus-1, .local/share/applications, .cargo/env, .cargo/config.toml, .nvm/nvm.sh
+  .nvm/bash_completion, .sdkman/bin, .asdf/asdf.sh, .deno/env, .fzf.bash, .fzf.zsh, .p10k.zsh, .zprezto, .vimrc
+  .vim, .emacs, .emacs.d, .tmux.conf, .i3, .claude/settings.json, .codex/config.toml, .cursor/mcp.json`);
 
 const CONFIG_CODE = list(`
-  autostart, systemd, environment.d, fish, zsh, bash, nushell, powershell, direnv, starship.toml, git/config, git/hooks
-  plasma-workspace/env, sway, i3, hypr, openbox, nvim, tmux`);
+  autostart, systemd, environment.d, fish, zsh, bash, nushell, powershell, direnv, starship.toml, git/config
+  git/hooks, plasma-workspace/env, sway, i3, hypr, openbox, nvim, tmux`);
 
-const HOLDS_LINKS =
-  /[\\/](\.ssh|\.gnupg|\.aws|\.kube|gh|\.bashrc\.d|autostart|systemd|environment\.d|fish|zsh|bash|powershell|hooks|sway|i3|hypr|LaunchAgents)$/;
+const HOLDS_LINKS = list(`
+  .ssh, .gnupg, .aws, .kube, gh, .bashrc.d, autostart, systemd, environment.d, fish, zsh, bash, powershell, hooks
+  sway, i3, hypr, LaunchAgents`);
 
 const MAC_CREDENTIALS = list(`
-  Library/Keychains, Library/Cookies, Library/Safari, Library/Application Support/Google/Chrome, Library/Application Support/Chromium
-  Library/Application Support/Firefox, Library/Application Support/Microsoft Edge, Library/Application Support/BraveSoftware`);
+  Library/Keychains, Library/Cookies, Library/Safari, Library/Application Support/Google/Chrome
+  Library/Application Support/Chromium, Library/Application Support/Firefox
+  Library/Application Support/Microsoft Edge, Library/Application Support/BraveSoftware`);
 
-const ROAMING_CREDENTIALS = list(
-  "Microsoft/Credentials, Microsoft/Protect, Microsoft/Crypto, Mozilla, Thunderbird, gnupg, gcloud, GitHub CLI, Opera Software",
-);
-const LOCAL_CREDENTIALS = list(
-  "Microsoft/Credentials, Microsoft/Vault, Microsoft/Edge/User Data, Google/Chrome/User Data, Chromium/User Data, BraveSoftware",
-);
+const ROAMING_CREDENTIALS = list(`
+  Microsoft/Credentials, Microsoft/Protect, Microsoft/Crypto, Mozilla, Thunderbird, gnupg, gcloud, GitHub CLI
+  Opera Software`);
+const LOCAL_CREDENTIALS = list(`
+  Microsoft/Credentials, Microsoft/Vault, Microsoft/Edge/User Data, Google/Chrome/User Data, Chromium/User Data
+  BraveSoftware`);
 const STARTUP = "Microsoft/Windows/Start Menu/Programs/Startup";
 const POWERSHELL_PROFILES = list("Documents/PowerShell, Documents/WindowsPowerShell");
 
@@ -104,16 +111,19 @@ export function protectedPlaces(machine: Machine): Place[] {
     add("credentials", [home], MAC_CREDENTIALS);
     add("code", [home], ["Library/LaunchAgents"]);
   }
-  return places.map((place) => (HOLDS_LINKS.test(place.path) ? { ...place, holdsLinks: true } : place));
+  return places.map((place) =>
+    HOLDS_LINKS.includes(place.path.split(rules.separator).at(-1) ?? "") ? { ...place, holdsLinks: true } : place,
+  );
 }
 
 // Git runs hooks, and programs named in its config. `.git` itself could be swapped for a prepared copy.
 const GIT_CODE =
-  /\/(?:\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|(?:config|config\.worktree|commondir)$)|\.husky(?:\/|$))/i;
+  /\/(?:\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|(?:config|config\.worktree|commondir)$))/i;
+const HUSKY = /\/\.husky(?:\/|$)/i;
 const GIT_FOLDER = /\/\.git(?:\/(?:modules|worktrees)(?:\/[^/]+)?)?$/i;
 
 /** Whether changing this path could make git run code. Taking a whole `.git` away cannot. */
 export function isGitCode(rules: PathRules, path: string, removing: boolean): boolean {
   const slashed = rules.fold(path).replaceAll(rules.separator, "/");
-  return GIT_CODE.test(slashed) || (!removing && GIT_FOLDER.test(slashed));
+  return GIT_CODE.test(slashed) || HUSKY.test(slashed) || (!removing && GIT_FOLDER.test(slashed));
 }

@@ -192,6 +192,9 @@ export class Job {
 
   get summary(): string {
     const age = Math.round((this.#clock.elapsed() - this.#startedAt) / 1000);
-    return `${shorten(this.state, 300)} Started ${age} s ago${this.#request.terminal ? " on a terminal" : ""}: ${quote(this.#request.command)}`;
+    return (
+      `${shorten(this.state, 300)} Started ${age} s ago${this.#request.terminal ? " on a terminal" : ""}: ` +
+      `${quote(this.#request.command)}`
+    );
   }
 }

@@ -22,7 +22,8 @@ class Jobs {
       throw new Refused(`A job named ${quote(name)} is running. Stop it with stop_job, or choose another name.`);
     if (running.length >= MAX_RUNNING_JOBS)
       throw new Refused(
-        `${MAX_RUNNING_JOBS} jobs are running, which is the most. Stop one with stop_job: ${running.map(quote).join(", ")}.`,
+        `${MAX_RUNNING_JOBS} jobs are running, which is the most. Stop one with stop_job: ` +
+          `${running.map(quote).join(", ")}.`,
       );
 
     this.#starting.add(name);
@@ -49,7 +50,8 @@ class Jobs {
     if (job) return job;
     const names = [...this.#byName.keys()];
     throw new Failure(
-      `There is no job named ${quote(name)}. ${names.length > 0 ? `The jobs are: ${names.map(quote).join(", ")}.` : "Start one with start_job."}`,
+      `There is no job named ${quote(name)}. ` +
+        `${names.length > 0 ? `The jobs are: ${names.map(quote).join(", ")}.` : "Start one with start_job."}`,
     );
   }
 

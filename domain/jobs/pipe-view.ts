@@ -28,7 +28,8 @@ function joined(first: Uint8Array, second: Uint8Array): Uint8Array {
 }
 
 /**
- * Searches a stream in linear time (Knuth, Morris and Pratt). Decoding a flood to search it would cost tens of megabytes.
+ * Searches a stream in linear time (Knuth, Morris and Pratt).
+ * Decoding a flood to search it would cost tens of megabytes.
  * Colours inside the text are passed over, since some programs send them even to a pipe.
  */
 function searchFor(wanted: Uint8Array, found: () => void): (bytes: Uint8Array) => void {

@@ -95,7 +95,8 @@ export class ScreenView implements View {
     let text = "";
     for (let row = firstRow; row < buffer.length; row++) {
       const wraps = buffer.getLine(row + 1)?.isWrapped ?? false;
-      text += `${buffer.getLine(row)?.translateToString(true, row === firstRow ? firstColumn : 0) ?? ""}${wraps ? "" : "\n"}`;
+      text += buffer.getLine(row)?.translateToString(true, row === firstRow ? firstColumn : 0) ?? "";
+      if (!wraps) text += "\n";
     }
     return text;
   }

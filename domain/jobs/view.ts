@@ -5,7 +5,10 @@ export interface View {
   add(stream: OutputStream, bytes: Uint8Array): void;
   /** Resolves once all that was added can be read. */
   flush(): Promise<void>;
-  /** Calls `found` when the text has appeared since the last read or write, now or later, until the returned function is called. */
+  /**
+   * Calls `found` when the text has appeared since the last read or write, now or later, until the returned function is
+   * called.
+   */
   watch(text: string, found: () => void): () => void;
   /** Whether the text is anywhere in what is kept. */
   holds(text: string): boolean;

@@ -24,18 +24,21 @@ function credentialsIn(body: string): { id: string; token: string } | undefined 
 function linkFrom(sandboxUrl: string, { status, body }: EnrolmentReply): LinkConfig {
   if (status === 401)
     throw new Failure(
-      "The pairing is spent or has expired: each works once, for a few minutes. Get a fresh setup command from the sandbox.",
+      "The pairing is spent or has expired: each works once, for a few minutes. " +
+        "Get a fresh setup command from the sandbox.",
     );
   if (status >= 300 && status < 400)
     throw new Failure(
-      `${sandboxUrl} answered with a redirect (${status}), which is not followed. Check the URL, and whether this network wants you to sign in.`,
+      `${sandboxUrl} answered with a redirect (${status}), which is not followed. ` +
+        "Check the URL, and whether this network wants you to sign in.",
     );
   if (status !== 200)
     throw new Failure(`${sandboxUrl} answered with HTTP ${status}. Check that it is the sandbox's URL.`);
   const credentials = credentialsIn(body);
   if (!credentials)
     throw new Failure(
-      `${sandboxUrl} answered, but not as a sandbox does. If this network has a sign-in page (a captive portal), sign in and try again.`,
+      `${sandboxUrl} answered, but not as a sandbox does. ` +
+        "If this network has a sign-in page (a captive portal), sign in and try again.",
     );
   return { sandboxUrl, ...credentials };
 }

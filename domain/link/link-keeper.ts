@@ -43,7 +43,9 @@ export async function linkStatus(
     sandboxUrl,
     id,
     state: "revoked",
-    lastError: `The sandbox refused this computer's token at ${revokedAt}. To connect again, get a fresh setup command from it.`,
+    lastError:
+      `The sandbox refused this computer's token at ${revokedAt}. ` +
+      "To connect again, get a fresh setup command from it.",
     ...effective,
   };
 }
@@ -65,7 +67,10 @@ export class LinkKeeper {
     this.#watchClock();
   }
 
-  /** Brings the connections in line with the config. A link that did not change is not touched, unless it is `redial` and not online. */
+  /**
+   * Brings the connections in line with the config.
+   * A link that did not change is not touched, unless it is `redial` and not online.
+   */
   async reload(redial?: string): Promise<void> {
     const wanted = new Map(this.#config.read().map((link) => [linkName(link.sandboxUrl), link]));
     const closing: Promise<void>[] = [];

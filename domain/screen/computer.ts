@@ -89,7 +89,8 @@ async function typeText({ ports, permit, signal }: ToolCall<"control">, { text: 
   const typed = given.replace(/\r\n?/g, "\n");
   if (/(?![\n\t])[\p{Cc}\p{Cs}]/u.test(typed))
     throw new Failure(
-      'Nothing was typed: text holds a control character, or half of a character. Press keys such as Escape with the action "key".',
+      "Nothing was typed: text holds a control character, or half of a character. " +
+        'Press keys such as Escape with the action "key".',
     );
   const total = Array.from(typed).length;
   const done = await (await ports.desktop()).type(permit, typed, signal);

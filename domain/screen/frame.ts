@@ -49,7 +49,8 @@ export class Frame {
   #outside(subject: string): Failure {
     const { width, height } = this.sent;
     return new Failure(
-      `${subject} is outside the screen, so nothing was done. Use pixels of the full screenshot, which is ${sizeText(this.sent)}: from [0, 0] to [${width - 1}, ${height - 1}].`,
+      `${subject} is outside the screen, so nothing was done. Use pixels of the full screenshot, ` +
+        `which is ${sizeText(this.sent)}: from [0, 0] to [${width - 1}, ${height - 1}].`,
     );
   }
 }

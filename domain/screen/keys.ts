@@ -64,7 +64,9 @@ const KEY_NAMES = new Map<string, string>([
   ...Object.entries(ALIASES),
 ]);
 
-const SPELLING = `Give one key, after any of ${MODIFIERS.join(", ")}, joined by "+", such as "ctrl+shift+t". A key is one character, F1 to F24, or one of ${NAMED_KEYS.join(", ")}.`;
+const SPELLING =
+  `Give one key, after any of ${MODIFIERS.join(", ")}, joined by "+", such as "ctrl+shift+t". ` +
+  `A key is one character, F1 to F24, or one of ${NAMED_KEYS.join(", ")}.`;
 
 /** What was sent may be text meant for typing, so the message never repeats it. */
 const notAChord = (why: string): Failure => new Failure(`No key was pressed: ${why}. ${SPELLING}`);
@@ -86,7 +88,10 @@ function splitModifiers(spelled: string): { held: Set<Modifier>; rest: string } 
   }
 }
 
-/** Reads a chord such as `ctrl+shift+Page_Up`, in any case and with stray spaces. Throws a `Failure` that teaches the spelling. */
+/**
+ * Reads a chord such as `ctrl+shift+Page_Up`, in any case and with stray spaces.
+ * Throws a `Failure` that teaches the spelling.
+ */
 export function parseChord(text: string): Chord {
   if (text.length > MAX_CHORD_CHARS) throw notAChord("that is too long for a key");
   const spelled = text === " " ? "space" : text === "\n" ? "Return" : text === "\t" ? "Tab" : text.trim();

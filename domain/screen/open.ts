@@ -39,7 +39,8 @@ export async function open(call: ToolCall<"unconfinedShell">, given: string): Pr
   const desktop = await call.ports.desktop();
   const isFileUrl = /^file:/i.test(target);
   if (!isFileUrl && (SCHEME.test(target) || HOST_AND_PORT.test(target))) {
-    // A handler's command line is made by pasting the URL into it, where a space or a quote would start another argument.
+    // A handler's command line is made by pasting the URL into it, where a space or a quote would start another
+    // argument.
     const url = (HOST_AND_PORT.test(target) ? `http://${target}` : target).replace(/[ "]/g, encodeURIComponent);
     await desktop.openUrl(call.permit, url);
     return `Asked the desktop to open ${quote(url)}.`;
@@ -50,6 +51,7 @@ export async function open(call: ToolCall<"unconfinedShell">, given: string): Pr
   const opened = await openFile(call, isFileUrl ? pathOfUrl(call, target) : target);
   if (opened !== undefined) return opened;
   throw new Failure(
-    `There is no ${isPath ? "" : "app or "}file named ${quote(target)}. A web address needs its https://, and an app with arguments needs run_command.`,
+    `There is no ${isPath ? "" : "app or "}file named ${quote(target)}. ` +
+      "A web address needs its https://, and an app with arguments needs run_command.",
   );
 }

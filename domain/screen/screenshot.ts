@@ -21,7 +21,9 @@ async function partOfScreen({ ports, permit, signal }: ToolCall<"screen">, regio
   const frame = new Frame({ x: 0, y: 0, width: capture.width, height: capture.height }, capture);
   const picture = await capture.render(frame.realRect(region));
   const scale = Number((picture.width / region.width).toFixed(3));
-  const where = `This ${sizeText(picture)} crop shows ${rectText(region)} of the full screenshot (${sizeText(frame.sent)}), at scale ${scale}.`;
+  const where =
+    `This ${sizeText(picture)} crop shows ${rectText(region)} of the full screenshot (${sizeText(frame.sent)}), ` +
+    `at scale ${scale}.`;
   return [
     text(`${where} To click its pixel (x, y), use [${region.x} + x/${scale}, ${region.y} + y/${scale}].`),
     image(picture),

@@ -30,7 +30,8 @@ export async function windowRegion(call: ToolCall<"screen">, id: string): Promis
   const region = window.shown ? (await desktopFrame(call)).sentRect(window.bounds) : undefined;
   if (!region)
     throw new Failure(
-      `Window [${window.id}] is not on the screen: it is minimised, or on another workspace. Bring it up with focus_window first.`,
+      `Window [${window.id}] is not on the screen: it is minimised, or on another workspace. ` +
+        "Bring it up with focus_window first.",
     );
   return region;
 }
@@ -45,9 +46,14 @@ export async function listWindows(call: ToolCall<"screen">): Promise<string> {
     (a, b) => Number(b.focused) - Number(a.focused),
   )) {
     const region = shown ? frame.sentRect(bounds) : undefined;
-    const line = `[${id}] ${shorten(app.replace(/[\s\p{Cc}]+/gu, " "), 80) || "unknown app"} ${quote(title)} ${region ? rectText(region) : "not on the screen"}${focused ? " (focused)" : ""}`;
+    const line =
+      `[${id}] ${shorten(app.replace(/[\s\p{Cc}]+/gu, " "), 80) || "unknown app"} ` +
+      `${quote(title)} ${region ? rectText(region) : "not on the screen"}${focused ? " (focused)" : ""}`;
     if ((room -= line.length + 1) < 0)
-      return `${lines.join("\n")}\n[${windows.length - lines.length + 1} more windows did not fit. Close some to see the rest.]`;
+      return (
+        `${lines.join("\n")}\n[${windows.length - lines.length + 1} more windows did not fit. ` +
+        "Close some to see the rest.]"
+      );
     lines.push(line);
   }
   return lines.join("\n");
@@ -66,7 +72,8 @@ export function focusWindow(call: ToolCall<"control">, typed: string): Promise<s
       signal.throwIfAborted();
     }
     throw new Failure(
-      `The desktop did not give window [${id}] the focus; a dialog may be holding it. Take a screenshot, and click the window instead.`,
+      `The desktop did not give window [${id}] the focus; a dialog may be holding it. ` +
+        "Take a screenshot, and click the window instead.",
     );
   });
 }

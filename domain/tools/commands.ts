@@ -13,7 +13,8 @@ const runCommandTool = defineTool({
   name: "run_command",
   title: "Run a command",
   description:
-    "Runs a command in a fresh login shell (`describe` names it) with stdin closed, and returns the exit code and output. Long output keeps its start and end. For servers, prompts or long work use start_job.",
+    "Runs a command in a fresh login shell (`describe` names it) with stdin closed, and returns the exit code " +
+    "and output. Long output keeps its start and end. For servers, prompts or long work use start_job.",
   effect: "destroy",
   input: z.strictObject({
     command: commandInput,

@@ -7,7 +7,8 @@ export const describeTool = defineTool({
   name: "describe",
   title: "Describe this computer",
   description:
-    "Start here. This is the owner's own computer, not your sandbox: shows its OS, shell, allowed folders and which switches are on.",
+    "Start here. This is the owner's own computer, not your sandbox: " +
+    "shows its OS, shell, allowed folders and which switches are on.",
   effect: "read",
   input: z.strictObject({}),
   audit: {},

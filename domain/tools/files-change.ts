@@ -34,7 +34,8 @@ export const writeFile = defineTool({
   name: "write_file",
   title: "Write a file",
   description:
-    'Creates or overwrites a whole file, making its folders; append adds to its end. For a part of a file use edit_file. Send binary content with encoding "base64", in pieces with append.',
+    "Creates or overwrites a whole file, making its folders; append adds to its end. " +
+    'For a part of a file use edit_file. Send binary content with encoding "base64", in pieces with append.',
   effect: "destroy",
   input: z.strictObject({
     path: z.string(),
@@ -62,7 +63,8 @@ export const editFile = defineTool({
   name: "edit_file",
   title: "Edit a file",
   description:
-    "Replaces exact text in a file and answers with a diff. Each oldText must match once, unless replaceAll. Edits apply in order, all or none. Encoding and line ends are kept. dryRun only shows the diff.",
+    "Replaces exact text in a file and answers with a diff. Each oldText must match once, unless replaceAll. " +
+    "Edits apply in order, all or none. Encoding and line ends are kept. dryRun only shows the diff.",
   effect: "destroy",
   input: z.strictObject({
     path: z.string(),
@@ -84,7 +86,10 @@ export const editFile = defineTool({
       return dryRun ? { ...plan, content: undefined } : plan;
     });
     if (before === after)
-      return `${quote(permit.path)} is unchanged: the new text is the same as the old. Line ends are always kept; write_file can change them.`;
+      return (
+        `${quote(permit.path)} is unchanged: the new text is the same as the old. Line ends are always kept; ` +
+        "write_file can change them."
+      );
     const diff = (await import("../files/short-diff.js")).shortDiff(
       before,
       after,

@@ -19,7 +19,9 @@ export const readFile = defineTool({
   name: "read_file",
   title: "Read a file",
   description:
-    'Reads text (no line numbers) or an image. A long file comes in pages: offset is the first line, from 1, and limit or tail (the last ones) count lines. With encoding "base64" it reads any file, and offset, from 0, and limit count bytes.',
+    "Reads text (no line numbers) or an image. A long file comes in pages: " +
+    "offset is the first line, from 1, and limit or tail (the last ones) count lines. " +
+    'With encoding "base64" it reads any file, and offset, from 0, and limit count bytes.',
   effect: "read",
   input: z.strictObject({
     path: z.string(),
@@ -53,7 +55,8 @@ export const listDir = defineTool({
   name: "list_dir",
   title: "List a folder",
   description:
-    'Lists a folder as JSON [{name, kind, size, modified}]; links are kind "other". depth (default 1) adds subfolders, level by level. For the next page, offset skips entries.',
+    'Lists a folder as JSON [{name, kind, size, modified}]; links are kind "other". ' +
+    "depth (default 1) adds subfolders, level by level. For the next page, offset skips entries.",
   effect: "read",
   input: z.strictObject({
     path: z.string(),
@@ -74,7 +77,8 @@ export const listDir = defineTool({
       });
       return dataWithNotes(`[${rows.join(",")}]`, [
         more &&
-          `${count(rows.length, "entry", "entries")} shown, and there are more. Continue with offset ${offset + rows.length}.`,
+          `${count(rows.length, "entry", "entries")} shown, and there are more. ` +
+            `Continue with offset ${offset + rows.length}.`,
         closed.length > 0 &&
           `${count(closed.length, "folder")} could not be opened: ${shorten(closed.map(quote).join(", "), 600)}.`,
       ]);
@@ -88,7 +92,9 @@ export const searchFiles = defineTool({
   name: "search_files",
   title: "Search files",
   description:
-    'Finds lines matching pattern (a regex) in a folder or file, as file:line:text, or file names if there is no pattern. glob picks files: "*.ts", "src/**/*.{js,css}", "!*.md". Skips binary files, and those in .gitignore unless includeIgnored. limit defaults to 100.',
+    "Finds lines matching pattern (a regex) in a folder or file, as file:line:text, " +
+    'or file names if there is no pattern. glob picks files: "*.ts", "src/**/*.{js,css}", "!*.md". ' +
+    "Skips binary files, and those in .gitignore unless includeIgnored. limit defaults to 100.",
   effect: "read",
   input: z.strictObject({
     path: z.string(),

@@ -14,7 +14,8 @@ export const listChanges = defineTool({
   name: "list_changes",
   title: "List file changes",
   description:
-    "Lists your writes, edits, moves and trashing, newest first, with ids for undo_change. Changes by commands are not recorded.",
+    "Lists your writes, edits, moves and trashing, newest first, with ids for undo_change. " +
+    "Changes by commands are not recorded.",
   effect: "read",
   input: z.strictObject({ limit: z.int().min(1).optional() }),
   audit: { limit: "text" },
@@ -25,7 +26,9 @@ export const listChanges = defineTool({
     for await (const change of ports.history.newestFirst(permit)) {
       signal.throwIfAborted();
       if (change.link !== permit.link) continue;
-      const row = `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ${describeChange(change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
+      const row =
+        `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ` +
+        `${describeChange(change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
       if (rows.length === limit)
         return dataWithNotes(rows.join("\n"), ["There are older changes. Raise limit to see them."]);
       if ((chars += row.length + 1) > PAGE_CHARS)
@@ -42,7 +45,8 @@ export const undoChangeTool = defineTool({
   name: "undo_change",
   title: "Undo a file change",
   description:
-    "Reverses one change from list_changes, by default your latest that is not undone yet. Refuses if the file has changed since.",
+    "Reverses one change from list_changes, by default your latest that is not undone yet. " +
+    "Refuses if the file has changed since.",
   effect: "destroy",
   input: z.strictObject({ id: z.string().optional() }),
   audit: { id: "text" },

@@ -57,7 +57,9 @@ const swapSandboxTool = defineTool({
   name: "swap_sandbox",
   title: "Update a sandbox",
   description:
-    "prepare readies an update and changes nothing. update, rollback and rebuild (needs hash, the approved overlay's sha256) replace the container, cutting you off if it is yours. Takes minutes and can't be cancelled; repeat the call while it runs to join it.",
+    "prepare readies an update and changes nothing. " +
+    "update, rollback and rebuild (needs hash, the approved overlay's sha256) replace the container, cutting " +
+    "you off if it is yours. Takes minutes and can't be cancelled; repeat the call while it runs to join it.",
   effect: "destroy",
   input: z.strictObject({
     op: z.enum(["prepare", "update", "rebuild", "rollback"]),

@@ -35,7 +35,8 @@ const startJob = defineTool({
   name: "start_job",
   title: "Start a job",
   description:
-    "Starts a command that keeps running (server, build, REPL) and returns its first output. Set terminal for prompts and full-screen programs.",
+    "Starts a command that keeps running (server, build, REPL) and returns its first output. " +
+    "Set terminal for prompts and full-screen programs.",
   effect: "destroy",
   input: z.strictObject({
     name,
@@ -91,7 +92,8 @@ const writeJob = defineTool({
   name: "write_job",
   title: "Type into a job",
   description:
-    "Sends text to a job and returns what followed. End a line with \\n. \\u0004 ends input; on a terminal \\u0003 is Ctrl+C.",
+    "Sends text to a job and returns what followed. End a line with \\n. \\u0004 ends input; " +
+    "on a terminal \\u0003 is Ctrl+C.",
   effect: "destroy",
   input: z.strictObject({ name, text: bounded(MAX_TYPED_CHARS), waitFor: waitFor.describe("As in read_job") }),
   audit: { name: "text", text: "length", waitFor: "length" },

@@ -19,7 +19,8 @@ const screenshotTool = defineTool({
   name: "screenshot",
   title: "Take a screenshot",
   description:
-    "Shows the whole screen, scaled down. All coordinates are pixels of that image. A window (its id) or a region gives a sharper crop.",
+    "Shows the whole screen, scaled down. All coordinates are pixels of that image. " +
+    "A window (its id) or a region gives a sharper crop.",
   effect: "read",
   input: z.strictObject({
     window: windowId.optional(),
@@ -85,7 +86,9 @@ const computerTool = defineTool({
   name: "computer",
   title: "Use the mouse and keyboard",
   description:
-    "Does one action, then takes a screenshot. coordinate and to (a drag's end) are [x, y] in the full screenshot. type sends text to the focused window; key presses text such as Return, Page_Up or ctrl+shift+t (also alt, super).",
+    "Does one action, then takes a screenshot. " +
+    "coordinate and to (a drag's end) are [x, y] in the full screenshot. type sends text to " +
+    "the focused window; key presses text such as Return, Page_Up or ctrl+shift+t (also alt, super).",
   effect: "destroy",
   input: computerInput,
   audit: {

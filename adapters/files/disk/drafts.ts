@@ -21,7 +21,10 @@ import { isRunning } from "../../state/file-lock.js";
 import { explained, ifMissing, ignore } from "./failures.js";
 import { holding, PinnedFolder, Spot } from "./pinned.js";
 
-/** Far beyond any call's deadline, for a note whose pid has been reused. A call can still be this old after the computer slept. */
+/**
+ * Far beyond any call's deadline, for a note whose pid has been reused.
+ * A call can still be this old after the computer slept.
+ */
 const ABANDONED_MS = 3600_000;
 
 const inUse = new Set<string>();
@@ -80,7 +83,10 @@ async function removeDraft(spot: Spot): Promise<void> {
   await rmdir(spot.route);
 }
 
-/** Lends a free name in a folder and clears it afterwards. A note in the state folder lets `sweepDrafts` do that after a kill. */
+/**
+ * Lends a free name in a folder and clears it afterwards.
+ * A note in the state folder lets `sweepDrafts` do that after a kill.
+ */
 export async function withDraft<T>(
   stateDir: string,
   folder: PinnedFolder,
@@ -106,7 +112,10 @@ export async function withDraft<T>(
   }
 }
 
-/** The draft loses its name first. If it is in use after all, its call then fails instead of taking what is left for a whole copy. */
+/**
+ * The draft loses its name first.
+ * If it is in use after all, its call then fails instead of taking what is left for a whole copy.
+ */
 async function sweepDraft(folder: PinnedFolder, mark: string): Promise<void> {
   const swept = new Spot(folder, draftName(`${mark}-swept`));
   await rename(folder.at(draftName(mark)), swept.route).catch(ifMissing);

@@ -3,7 +3,8 @@ import { type FileFault, FileFailure } from "../../../ports/fs.js";
 import { printable } from "../../text/printable.js";
 
 const DENIED =
-  "can't be used: the operating system denies this user access, or another program has it locked. Ask the owner to check it.";
+  "can't be used: the operating system denies this user access, or another program has it locked. " +
+  "Ask the owner to check it.";
 const FULL = "can't be written: the disk is full. Nothing was changed. Free some space and try again.";
 
 /** The system's error codes, and a few of ours in lower case. */

@@ -100,7 +100,8 @@ async function isRespelling(from: Spot, to: Spot): Promise<boolean> {
 async function respell(from: Spot, to: Spot): Promise<void> {
   await atOnce(() => renameSync(from.route, to.route));
   if (!(await isRespelling(from, to))) return;
-  // Some disks take that for a rename onto itself and do nothing. The name in between is no draft, which a sweep would delete.
+  // Some disks take that for a rename onto itself and do nothing.
+  // The name in between is no draft, which a sweep would delete.
   const between = new Spot(to.folder, `${to.name}.renaming`);
   await renameNew(from, between);
   await renameNew(between, to);

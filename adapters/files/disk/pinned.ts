@@ -27,7 +27,10 @@ async function confirmByLooking(descriptor: number, path: string): Promise<void>
   if (lstatSync(path).ino !== fstatSync(descriptor).ino) throw fileFailure("changed", path);
 }
 
-/** Throws unless the descriptor is what lies at this real path: a folder on the way may have become a link since the gate looked. */
+/**
+ * Throws unless the descriptor is what lies at this real path:
+ * a folder on the way may have become a link since the gate looked.
+ */
 export function confirmPlace(descriptor: number, path: string): Promise<void> | undefined {
   if (CAN_PIN) {
     const actual = readlinkSync(`/proc/self/fd/${descriptor}`);
@@ -37,7 +40,10 @@ export function confirmPlace(descriptor: number, path: string): Promise<void> | 
   return confirmByLooking(descriptor, path);
 }
 
-/** A folder that stays the same folder while it is held. Only Linux can promise that; elsewhere it is checked when taken. */
+/**
+ * A folder that stays the same folder while it is held. Only Linux can promise that;
+ * elsewhere it is checked when taken.
+ */
 export class PinnedFolder {
   readonly path: string;
   readonly #descriptor: number | undefined;

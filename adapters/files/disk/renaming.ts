@@ -45,7 +45,10 @@ function linked(from: Spot, to: Spot): boolean {
   }
 }
 
-/** A rename that replaces nothing. A hard link fails by itself when the name is taken; folders, and disks without links, rely on a look first. */
+/**
+ * A rename that replaces nothing. A hard link fails by itself when the name is taken;
+ * folders, and disks without links, rely on a look first.
+ */
 export function renameNew(from: Spot, to: Spot): Promise<void> {
   return atOnce(() => {
     if (!lstatSync(from.route).isFile() || !linked(from, to)) {

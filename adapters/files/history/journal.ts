@@ -56,7 +56,10 @@ const idOf = (name: string): string => name.split(".", 1)[0] ?? "";
 const namesIn = async (folder: string): Promise<string[]> =>
   (await explained(folder, readdir(folder).catch(ifMissing))) ?? [];
 
-/** One small file a change, each replaced whole, so processes share the journal without a lock and damage to one record costs only that record. */
+/**
+ * One small file a change, each replaced whole, so processes share the journal without a lock and damage to one record
+ * costs only that record.
+ */
 export class Journal implements HistoryPort {
   readonly #deps: Deps;
   readonly #retention: Retention;
@@ -131,7 +134,8 @@ export class Journal implements HistoryPort {
     } catch (error) {
       await rm(file, { force: true }).catch(ignore);
       throw new Failure(
-        `The file was left as it is, because its present version can't be saved first: ${messageOf(explain(error, this.#changes))}`,
+        "The file was left as it is, because its present version can't be saved first: " +
+          `${messageOf(explain(error, this.#changes))}`,
       );
     }
   }

@@ -43,7 +43,10 @@ function currentSlowMounts(): readonly string[] {
   return known.slow;
 }
 
-/** The network, FUSE or other mount on this spelling that could hang. Outside Linux, only shares and volumes are known by name. */
+/**
+ * The network, FUSE or other mount on this spelling that could hang.
+ * Outside Linux, only shares and volumes are known by name.
+ */
 export function slowMountOf(path: string): string | undefined {
   if (process.platform !== "linux") return /^\\\\[^\\]+|^\/Volumes\/[^/]+/.exec(path)?.[0];
   const folder = `${path}/`;

@@ -7,7 +7,10 @@ interface Line {
   busySince: number | undefined;
 }
 
-/** Lookups on one slow mount take turns. Node has four threads for all files and name lookups, and a dead mount must hold only one. */
+/**
+ * Lookups on one slow mount take turns.
+ * Node has four threads for all files and name lookups, and a dead mount must hold only one.
+ */
 export class MountQueue {
   readonly #lines = new Map<string, Line>();
   readonly #now: () => number;

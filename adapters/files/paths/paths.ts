@@ -28,7 +28,10 @@ async function* below(folder: string): AsyncGenerator<string> {
   }
 }
 
-/** The usual case, answered without a thread: a plain spelling on a local disk, with no link on the way, is its own real path. */
+/**
+ * The usual case, answered without a thread:
+ * a plain spelling on a local disk, with no link on the way, is its own real path.
+ */
 function isOwnRealPath(start: string): boolean {
   if (/\/\.{0,2}(\/|$)/.test(start) || !isOnLocalDisk(start)) return false;
   try {

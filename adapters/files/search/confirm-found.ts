@@ -58,7 +58,10 @@ export async function confirmFound(
   return confirmed;
 }
 
-/** Of the files that matched when read as Windows-1252, those that a safe read shows to be no Unicode and to hold those lines. */
+/**
+ * Of the files that matched when read as Windows-1252, those that a safe read shows to be no Unicode and to hold those
+ * lines.
+ */
 export async function confirmLegacy(folder: PinnedFolder, files: readonly FoundFile[]): Promise<FoundFile[]> {
   // Beyond ASCII the two spellings differ, so only the rest is compared.
   const ascii = (bytes: Uint8Array): string =>

@@ -27,7 +27,10 @@ function parseLine(record: Buffer): FoundLine {
   };
 }
 
-/** Reads what `rg --null` prints: `path NUL`, then for a search `number`, `:` or `-`, and the line. A path may hold line breaks. */
+/**
+ * Reads what `rg --null` prints: `path NUL`, then for a search `number`, `:` or `-`, and the line.
+ * A path may hold line breaks.
+ */
 export class RipgrepOutput {
   readonly #hasLines: boolean;
   #pending: Buffer = Buffer.alloc(0);

@@ -11,7 +11,8 @@ export async function ripgrepPath(): Promise<string> {
   const installed = findProgram({ env: process.env, platform: process.platform === "win32" ? "win32" : "linux" }, "rg");
   if (installed === undefined)
     throw new Failure(
-      "Searching needs ripgrep, which is missing on this computer. Ask the owner to install it, or to reinstall intentic-host with its optional dependencies.",
+      "Searching needs ripgrep, which is missing on this computer. " +
+        "Ask the owner to install it, or to reinstall intentic-host with its optional dependencies.",
     );
   return installed;
 }

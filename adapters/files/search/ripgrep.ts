@@ -15,7 +15,10 @@ const MAX_COLUMNS = 400;
 const MAX_FOUND_BYTES = 256 * 1024;
 const MAX_STDERR_CHARS = 4000;
 const PATTERN_ERROR = /^(?:rg: )?(?:regex |the literal |PCRE2: error compiling|[Cc]ompiled regex|pattern contains)/;
-/** Look-around and back-references. Other patterns keep to the default engine, which is linear and explains its errors better. */
+/**
+ * Look-around and back-references.
+ * Other patterns keep to the default engine, which is linear and explains its errors better.
+ */
 const NEEDS_PCRE = /\(\?<?[=!]|\\[1-9]/;
 const WINDOWS_1252_LETTER = /[\xa0-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]/;
 
@@ -122,7 +125,8 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits }: P
       ? "A match can't span lines."
       : stderr.replace(/^rg: |^~+\r?\n/gm, "").trim();
     throw new Failure(
-      `pattern is not a usable regular expression. Put a backslash before characters such as ( [ { . * that stand for themselves.\n${cause}`,
+      "pattern is not a usable regular expression. Put a backslash before characters such as ( [ { . " +
+        `* that stand for themselves.\n${cause}`,
     );
   }
   // Status 2 with nothing on stderr only means that some file could not be read.
@@ -134,7 +138,8 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits }: P
     (code === 2 && (stderr === "" || current !== undefined));
   if (!finished)
     throw new Failure(
-      `The search failed: ripgrep ended with ${signal ?? `status ${code}`}. Ask the owner to check that ${file} runs and is version 13 or newer.`,
+      `The search failed: ripgrep ended with ${signal ?? `status ${code}`}. ` +
+        `Ask the owner to check that ${file} runs and is version 13 or newer.`,
     );
   return { files, more, incomplete: code === 2 };
 }
