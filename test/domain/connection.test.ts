@@ -1,26 +1,24 @@
 import { expect, test } from "vitest";
 import { ManualClock } from "../../adapters/memory/clock.js";
 import { createHarness } from "../../adapters/memory/harness.js";
+import { MemoryTransport } from "../../adapters/memory/transport.js";
 import { Host } from "../../domain/host.js";
 import { enrol } from "../../domain/link/enrolment.js";
 import { LinkKeeper } from "../../domain/link/link-keeper.js";
 import { acceptSandboxUrl } from "../../domain/common/sandbox-url.js";
 import { Failure } from "../../ports/failure.js";
 
-const accept = ({ events }) => (events.opened(), events.accepted());
+const accept = (dial) => (dial.open(), dial.call(() => undefined));
 
 /** A keeper with one link, whose peer does `behave` with each dial. */
 async function linked(behave) {
   const { ports, clock, audit, log } = createHarness();
-  const dials = [];
-  const transport = {
-    dial(url, _token, _session, events) {
-      const dial = { url, events, at: clock.elapsed(), pings: 0, silent: false, closed: false };
-      dials.push(dial);
-      clock.after(0, () => behave(dial));
-      return { ping: () => (dial.pings++, dial.silent || events.heard()), close: () => (dial.closed = true) };
-    },
+  const onDial = (dial) => {
+    dial.at = clock.elapsed();
+    clock.after(0, () => behave(dial));
   };
+  const transport = new MemoryTransport({ onDial });
+  const dials = transport.sockets;
   const links = [{ sandboxUrl: "https://a.test", id: "laptop", token: "t" }];
   const keeper = new LinkKeeper(new Host(ports), ports, transport, { read: () => links, remember: () => undefined });
   await keeper.reload();
@@ -29,7 +27,7 @@ async function linked(behave) {
 }
 
 test("backoff grows to 30 s when the peer accepts and closes, over and over", async () => {
-  const { clock, dials } = await linked((dial) => (accept(dial), dial.events.closed(1001, "")));
+  const { clock, dials } = await linked((dial) => (accept(dial), dial.hangUp(1001, "")));
   await clock.advance((8 * 3600_000) / 60);
   const gaps = dials.slice(1).map(({ at }, index) => at - dials[index].at);
   expect(gaps[0]).toBeLessThanOrEqual(500);
@@ -42,13 +40,13 @@ test("backoff grows to 30 s when the peer accepts and closes, over and over", as
 test("a connection that stayed up resets the backoff", async () => {
   let refusing = true;
   const { clock, dials } = await linked((dial) =>
-    refusing ? dial.events.closed(undefined, "Connection refused.") : accept(dial),
+    refusing ? dial.hangUp(undefined, "Connection refused.") : accept(dial),
   );
   await clock.advance(120_000);
   refusing = false;
   await clock.advance(120_000);
   const before = dials.length;
-  dials.at(-1).events.closed(1001, "");
+  dials.at(-1).hangUp(1001, "");
   await clock.advance(500);
   expect(dials).toHaveLength(before + 1);
 });
@@ -86,14 +84,14 @@ test("connecting has a deadline", async () => {
 
 test("three refusals in a row revoke, and fewer do not", async () => {
   const codes = [1008, 1008, 1001, 1008, 1008, 1008];
-  const { clock, dials, link } = await linked((dial) => dial.events.closed(codes.shift(), ""));
+  const { clock, dials, link } = await linked((dial) => dial.hangUp(codes.shift(), ""));
   await clock.advance(600_000);
   expect(dials).toHaveLength(6);
   expect((await link()).state).toBe("revoked");
 });
 
 test("a replaced connection backs off in full, even across a wake, and says so", async () => {
-  const { clock, dials, link } = await linked((dial) => (accept(dial), dial.events.closed(1000, "replaced")));
+  const { clock, dials, link } = await linked((dial) => (accept(dial), dial.hangUp(1000, "replaced")));
   clock.sleep(60_000);
   await clock.advance(29_000);
   expect(dials).toHaveLength(1);
@@ -120,7 +118,7 @@ async function enrolWith(reply) {
   const clock = new ManualClock();
   let attempts = 0;
   const outcome = enrol(
-    { enrol: async (_url, _token, signal) => reply(++attempts, signal) },
+    new MemoryTransport({ onEnrol: () => reply(++attempts) }),
     clock,
     "https://a.test",
     " pair\n",
@@ -150,7 +148,7 @@ test.each([
 });
 
 test("enrolment gives up on a server that never answers", async () => {
-  const hang = (_attempt, signal) => new Promise((_resolve, reject) => signal.addEventListener("abort", reject));
+  const hang = () => new Promise(() => undefined);
   expect(await enrolWith(hang)).toEqual({ outcome: expect.stringContaining("did not answer"), attempts: 3 });
 });
 
