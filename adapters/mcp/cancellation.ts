@@ -1,6 +1,6 @@
 import type { CancelSignal } from "../../ports/session.js";
 
-/** One request's cancel, which has one listener: its call. */
+/** A cheap AbortSignal for one request. It holds one listener, since only that request's call listens. */
 export class Cancellation implements CancelSignal {
   aborted = false;
   #listener: (() => void) | undefined;

@@ -16,17 +16,18 @@ import { VERSION } from "../system/program.js";
 import { Cancellation } from "./cancellation.js";
 import { reportProgress } from "./progress.js";
 
-const BUSY_AFTER_REQUESTS = 100;
+/** By this many requests the agent is busy, and compiling hot code is worth its memory. */
+const WAKE_JIT_AT_REQUEST = 100;
 
 /** One client connection. Many conversations may share it, each numbering its requests from 1. */
 export interface Peer {
   readonly session: Session;
   readonly door: Door;
-  /** Sends a notification, where the door can carry one. */
+  /** Sends a notification, on a connection that can carry one. */
   readonly notify?: (message: JSONRPCMessage) => void;
 }
 
-interface Pending {
+interface PendingRequest {
   readonly peer: Peer;
   readonly request: JSONRPCRequest;
   readonly cancellation: Cancellation;
@@ -35,11 +36,11 @@ interface Pending {
 
 /** The SDK's server for the whole process, behind a transport that gives each request an id of its own. */
 export class McpEndpoint {
-  readonly #pending = new Map<RequestId, Pending>();
+  readonly #pending = new Map<RequestId, PendingRequest>();
   readonly #transport: Transport = {
     start: async () => undefined,
     close: async () => undefined,
-    send: async (message, options) => this.#fromServer(message, options?.relatedRequestId),
+    send: async (message, options) => this.#deliverToPeer(message, options?.relatedRequestId),
   };
   #lastId = 0;
 
@@ -51,7 +52,7 @@ export class McpEndpoint {
 
   /** The response to one JSON-RPC message, or undefined where none is due. */
   async handle(peer: Peer, message: unknown, cancellation: Cancellation = new Cancellation()): Promise<unknown> {
-    if (!isJSONRPCRequest(message)) return this.#handleOther(peer, message);
+    if (!isJSONRPCRequest(message)) return this.#handleNonRequest(peer, message);
     if (message.method === "initialize" && !isInitializeRequest(message)) {
       return {
         jsonrpc: "2.0",
@@ -63,7 +64,7 @@ export class McpEndpoint {
       };
     }
     const id = ++this.#lastId;
-    if (id === BUSY_AFTER_REQUESTS) wakeJit();
+    if (id === WAKE_JIT_AT_REQUEST) wakeJit();
     try {
       return await new Promise((answer) => {
         this.#pending.set(id, { peer, request: message, cancellation, answer });
@@ -74,7 +75,7 @@ export class McpEndpoint {
     }
   }
 
-  #handleOther(peer: Peer, message: unknown): unknown {
+  #handleNonRequest(peer: Peer, message: unknown): unknown {
     if (isJSONRPCNotification(message)) {
       if (message.method === "notifications/cancelled") this.#cancel(peer, message.params?.["requestId"]);
       if (message.method === "tools/call")
@@ -102,22 +103,23 @@ export class McpEndpoint {
     if (matches.length === 1) matches[0]?.cancellation.cancel();
   }
 
-  #fromServer(message: JSONRPCMessage, relatedId: RequestId | undefined): void {
+  #deliverToPeer(message: JSONRPCMessage, relatedId: RequestId | undefined): void {
     if ("method" in message) return this.#pending.get(relatedId ?? 0)?.peer.notify?.(message);
     const pending = this.#pending.get(message.id ?? 0);
     if (!pending) return;
     const { peer, request, cancellation } = pending;
     if ("error" in message && request.method === "tools/call")
       peer.session.reportMalformed(peer.door, message.error.message);
-    // A stdio client has forgotten a request that it cancelled, but a bridge still holds the HTTP exchange open.
+    // A stdio client has forgotten a request that it cancelled, but a hub's HTTP client still awaits a reply.
     pending.answer(peer.door === "stdio" && cancellation.aborted ? undefined : { ...message, id: request.id });
   }
 
   #createServer(): Server {
     const server = new Server({ name: "intentic-host", version: VERSION }, { capabilities: { tools: {} } });
-    // The SDK checks a registered method's params before any handler runs, which would keep a malformed call out of the audit log.
+    // The SDK rejects a registered method's bad params before any handler runs, so the call would never be audited.
+    // The fallback handler gets them unchecked.
     server.fallbackRequestHandler = async ({ method, params }, extra) => {
-      const { peer, cancellation } = this.#pending.get(extra.requestId) as Pending;
+      const { peer, cancellation } = this.#pending.get(extra.requestId) as PendingRequest;
       if (method === "tools/list") return { tools: await peer.session.listTools() };
       if (method !== "tools/call")
         throw Object.assign(new Error("Method not found"), { code: ErrorCode.MethodNotFound });

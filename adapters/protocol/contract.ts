@@ -21,8 +21,8 @@ export const hostContract = {
   describe: oc.output(
     z.object({ os: z.string(), arch: z.string(), shell: z.string(), home: z.string(), roots: z.array(z.string()) }),
   ),
-  // These inputs are checked by the domain: rejecting a push here would keep the older, wider grant,
-  // and rejecting a call here would skip the audit.
+  // These inputs are checked later, by the host. Rejecting a new grant here would keep the older, wider one,
+  // and rejecting a call here would keep it out of the audit log.
   setScopes: oc.input(z.unknown()).output(ok),
   mcp: oc.input(z.unknown()),
   runSandboxFlow: oc.input(z.unknown()).output(eventIterator(flowFrame)),

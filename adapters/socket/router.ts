@@ -4,18 +4,18 @@ import { lazy } from "../../ports/lazy.js";
 import { Cancellation } from "../mcp/cancellation.js";
 import type { Peer } from "../mcp/endpoint.js";
 import { hostContract } from "../protocol/contract.js";
-import { turnToStart } from "./pacing.js";
+import { waitForTurn } from "./pacing.js";
 
-export interface SocketContext extends Peer {
+export interface SocketPeer extends Peer {
   readonly isClosed: () => boolean;
-  /** A frame turned out to be a real call. */
+  /** Runs for each frame that is a well-formed call. */
   readonly onCall: () => void;
 }
 
 const mcpEndpoint = lazy(async () => (await import("../mcp/endpoint.js")).McpEndpoint.start());
 
-/** oRPC's signal also fires when the socket closes, which is no cancel. */
-function cancelOnly(signal: AbortSignal | undefined, isClosed: () => boolean): Cancellation {
+/** oRPC's signal also fires when the socket closes. That is left out, because a call outlives a lost socket. */
+function callerCancellation(signal: AbortSignal | undefined, isClosed: () => boolean): Cancellation {
   const cancellation = new Cancellation();
   const forward = (): void => {
     if (!isClosed()) cancellation.cancel();
@@ -25,9 +25,9 @@ function cancelOnly(signal: AbortSignal | undefined, isClosed: () => boolean): C
   return cancellation;
 }
 
-const contract = implement(hostContract).$context<{ peer: SocketContext }>();
+const contract = implement(hostContract).$context<{ peer: SocketPeer }>();
 
-export const hostHandler: RPCHandler<{ peer: SocketContext }> = new RPCHandler(
+export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
   {
     describe: contract.describe.handler(({ context }) => context.peer.session.describe()),
     setScopes: contract.setScopes.handler(({ context, input }) => {
@@ -36,9 +36,9 @@ export const hostHandler: RPCHandler<{ peer: SocketContext }> = new RPCHandler(
     }),
     ping: contract.ping.handler(() => ({ ok: true })),
     mcp: contract.mcp.handler(async ({ context: { peer }, input, signal }) => {
-      const cancelled = cancelOnly(signal, peer.isClosed);
+      const cancelled = callerCancellation(signal, peer.isClosed);
       const endpoint = await mcpEndpoint();
-      await turnToStart();
+      await waitForTurn();
       return endpoint.handle(peer, input, cancelled);
     }),
     runSandboxFlow: contract.runSandboxFlow.handler(({ context, input, signal }) =>

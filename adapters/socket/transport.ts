@@ -6,18 +6,19 @@ import type { Dialer } from "../network/dialer.js";
 import { explainNetworkError } from "../network/explain.js";
 import { VERSION } from "../system/program.js";
 import { CONNECT_PATH, ENROLL_PATH, MAX_FRAME_BYTES, PAIR_HEADER } from "../protocol/contract.js";
-import { hostHandler, type SocketContext } from "./router.js";
+import { hostHandler, type SocketPeer } from "./router.js";
 
 const MAX_UNSENT_BYTES = 128 * 1024 * 1024;
 const CLOSE_GRACE_MS = 1000;
-/** Each is audited, and a peer that sends only garbage must not fill the disk. */
-const MAX_GARBAGE_FRAMES_AUDITED = 20;
+/** Without a limit, a peer that sends only bad frames would fill the disk through the audit log. */
+const MAX_BAD_FRAMES_AUDITED = 20;
+const GOING_AWAY = 1001;
 const NO_CLOSE_FRAME = 1006;
 
 /** One WebSocket, from dialling to its end, serving hostContract. */
 class HostSocket implements Socket {
   readonly #events: SocketEvents;
-  readonly #peer: SocketContext;
+  readonly #peer: SocketPeer;
   /** oRPC only sends through this. Frames are fed to it by hand, so that a bad one can be caught. */
   readonly #sender = {
     send: (data: unknown) => this.#send(data as string | Uint8Array),
@@ -27,7 +28,7 @@ class HostSocket implements Socket {
   #ws: WebSocket | undefined;
   #closed = false;
   #accepted = false;
-  #garbageFrames = 0;
+  #badFrames = 0;
 
   constructor(
     open: (signal: AbortSignal) => Promise<WebSocket>,
@@ -52,7 +53,7 @@ class HostSocket implements Socket {
     this.#dialling.abort();
     hostHandler.close(this.#sender);
     const ws = this.#ws;
-    ws?.close(1001);
+    ws?.close(GOING_AWAY);
     setTimeout(() => ws?.terminate(), CLOSE_GRACE_MS).unref();
   }
 
@@ -90,10 +91,10 @@ class HostSocket implements Socket {
   #receive(frame: string | ArrayBuffer): void {
     if (this.#closed) return;
     hostHandler.message(this.#sender, frame, { context: { peer: this.#peer } }).catch((error: unknown) => {
-      if (this.#closed || ++this.#garbageFrames > MAX_GARBAGE_FRAMES_AUDITED) return;
+      if (this.#closed || ++this.#badFrames > MAX_BAD_FRAMES_AUDITED) return;
       const last =
-        this.#garbageFrames === MAX_GARBAGE_FRAMES_AUDITED ? " Further ones on this connection are not recorded." : "";
-      // A parser's own message would quote the frame.
+        this.#badFrames === MAX_BAD_FRAMES_AUDITED ? " Further ones on this connection are not recorded." : "";
+      // Only the error's name is recorded: a parser's message would quote the frame, which may hold a secret.
       this.#peer.session.reportMalformed(
         "link",
         `A frame could not be handled (${error instanceof Error ? error.name : messageOf(error)}).${last}`,
