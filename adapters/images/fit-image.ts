@@ -9,7 +9,7 @@ export interface FittedImage extends Size {
 }
 
 /** 1 MB once it is base64. */
-export const MAX_IMAGE_BYTES = 750_000;
+const MAX_IMAGE_BYTES = 750_000;
 /** Above a 50-megapixel photo, and above three 6K monitors side by side. */
 const MAX_PIXELS = 64_000_000;
 const JPEG_QUALITIES = [85, 60, 30, 10, 3];

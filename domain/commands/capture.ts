@@ -6,7 +6,7 @@ const KEPT_BYTES = MAX_ANSWER_CHARS * 3;
 const decode = (bytes: Uint8Array): string => new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
 
 /** As much of the start as fits. It ends with a whole line, unless the first is already too long. */
-export function leadingLines(text: string, max: number): string {
+function leadingLines(text: string, max: number): string {
   const head = headOf(text, max);
   return head === text ? head : head.slice(0, head.lastIndexOf("\n") + 1) || head;
 }

@@ -4,8 +4,8 @@ import type { CommandCall } from "../commands/start.js";
 import { quote } from "../common/text.js";
 import { Job, type JobRequest } from "./job.js";
 
-export const MAX_RUNNING_JOBS = 16;
-export const MAX_FINISHED_JOBS = 16;
+const MAX_RUNNING_JOBS = 16;
+const MAX_FINISHED_JOBS = 16;
 
 /** One link's jobs, oldest first. Each ends through its own hold when the link closes. */
 class Jobs {

@@ -18,7 +18,7 @@ export const PROGRAMS = {
   node: [process.execPath, resolve("dist/intentic-host.js")],
   binary: [resolve("release/intentic-host-linux-amd64")],
 };
-export const MIB = 1024 * 1024;
+const MIB = 1024 * 1024;
 
 export const onPath = (program) =>
   process.env.PATH.split(delimiter)

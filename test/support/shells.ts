@@ -4,7 +4,7 @@ import { expect, onTestFinished } from "vitest";
 import { isAlive } from "./machine.js";
 import { realHost } from "./real-host.js";
 
-export const PWSH_ENV = { POWERSHELL_TELEMETRY_OPTOUT: "1", POWERSHELL_UPDATECHECK: "Off" };
+const PWSH_ENV = { POWERSHELL_TELEMETRY_OPTOUT: "1", POWERSHELL_UPDATECHECK: "Off" };
 
 /** A real host with commands allowed. */
 export function shellHost({ scopes = {}, env = {}, ...rest } = {}) {
