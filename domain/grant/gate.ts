@@ -1,6 +1,6 @@
 import type { OwnerLimits } from "../../ports/limits.js";
 import { MINT } from "../../ports/mint.js";
-import { PathPermit, Permit } from "../../ports/permit.js";
+import { type Access, PathPermit, Permit } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
 import { TIMED_OUT, within } from "../common/time.js";
 import { limitsFor } from "../limits/link-limits.js";
@@ -100,14 +100,15 @@ export class Gate {
     if (wanted.length === 0) {
       return { kind: "allow", admission: { needs, targets: [], confinement: undefined }, reveals: () => false };
     }
-    const onlyReads = wanted.every(({ access }) => access === "read");
-    const resolved = await (onlyReads ? this.#resolver.recent(policy) : this.#resolver.fresh(policy));
+    const purpose = purposeOf(policy, wanted);
+    const resolved = await this.#resolver.resolve(policy, purpose);
     const targets: Target[] = [];
     for (const need of wanted) {
       const target = await resolveTarget(this.#ports, policy, resolved, need);
       if ("kind" in target) return target;
       let verdict = decidePath(policy, resolved, target);
-      if (verdict.kind === "allow" && !onlyReads) verdict = await this.#decideOnDisk(policy, resolved, target);
+      if (verdict.kind === "allow" && purpose === "change")
+        verdict = await this.#decideOnDisk(policy, resolved, target);
       if (verdict.kind !== "allow") return verdict;
       targets.push(target);
     }
@@ -156,8 +157,9 @@ export class Gate {
       }
     };
     endRefused(({ needs }) => decideSwitches(policy, needs, this.#ports.clock.now()));
-    if (works.some((work) => !work.ended && work.admissions.some(({ targets }) => targets.length > 0))) {
-      const resolved = await this.#resolver.recent(policy);
+    const targets = works.flatMap((work) => (work.ended ? [] : work.admissions.flatMap(({ targets }) => targets)));
+    if (targets.length > 0) {
+      const resolved = await this.#resolver.resolve(policy, purposeOf(policy, targets));
       endRefused((admission) => decideAgain(policy, resolved, admission));
     }
     await previous;
@@ -167,6 +169,11 @@ export class Gate {
     const ending = [...this.#running].filter((work) => work.ended).map((work) => work.released);
     return ending.length === 0 || (await within(this.#ports.clock, WIND_DOWN_MS, Promise.all(ending))) !== TIMED_OUT;
   }
+}
+
+function purposeOf({ limits }: Policy, paths: readonly { access: Access }[]): "read" | "freeCommand" | "change" {
+  if (paths.every(({ access }) => access === "read")) return "read";
+  return !limits.confine && paths.every(({ access }) => access === "run") ? "freeCommand" : "change";
 }
 
 function decideAgain(policy: Policy, resolved: ResolvedPolicy, { targets, confinement }: Admission): Verdict {

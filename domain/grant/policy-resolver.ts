@@ -1,40 +1,46 @@
 import type { Ports } from "../../ports/ports.js";
 import type { Policy } from "./policy.js";
 import { PlaceFinder } from "./place-finder.js";
-import { linkTargets, type Lookups, type ResolvedPolicy, resolvePolicy } from "./resolved-policy.js";
+import { type KeyedPlace, linkTargets, type Lookups, type ResolvedPolicy, resolvePolicy } from "./resolved-policy.js";
 
-/** Looking up the two hundred protected places costs several times as much as a small read. */
-const MAX_AGE_FOR_READS_MS = 1000;
+/**
+ * How old the look at the protected places may be, since it costs ten small reads or half a quick command.
+ * An unconfined command can reach those places anyway.
+ */
+const MAX_AGE_MS = { change: 0, read: 1000, freeCommand: 60_000 };
 const LOOKUP_DEADLINE_MS = 3000;
+
+interface Dated<T> {
+  readonly at: number;
+  readonly value: Promise<T>;
+}
 
 /** Finds where folders and protected places really are, for all links. */
 export class PolicyResolver {
   readonly #ports: Ports;
   readonly #finder: PlaceFinder;
-  readonly #latest = new WeakMap<Policy, { at: number; resolved: Promise<ResolvedPolicy> }>();
+  readonly #latest = new WeakMap<Policy, Dated<ResolvedPolicy>>();
   readonly #stuck = new Set<string>();
+  #places: Dated<readonly KeyedPlace[]> | undefined;
 
   constructor(ports: Ports) {
     this.#ports = ports;
     this.#finder = new PlaceFinder(ports.machine);
   }
 
-  /** As the disk is now. */
-  fresh(policy: Policy): Promise<ResolvedPolicy> {
+  resolve(policy: Policy, purpose: keyof typeof MAX_AGE_MS): Promise<ResolvedPolicy> {
     const { clock, machine } = this.#ports;
-    const resolved = this.#lookingUp(async (lookups) =>
-      resolvePolicy(policy, machine, lookups, await this.#finder.locate(lookups)),
-    );
-    this.#latest.set(policy, { at: clock.elapsed(), resolved });
-    return resolved;
-  }
-
-  /** As the disk was at most a second ago. Only for deciding reads. */
-  recent(policy: Policy): Promise<ResolvedPolicy> {
+    const now = clock.elapsed();
     const latest = this.#latest.get(policy);
-    return latest && this.#ports.clock.elapsed() - latest.at < MAX_AGE_FOR_READS_MS
-      ? latest.resolved
-      : this.fresh(policy);
+    if (purpose === "read" && latest && now - latest.at < MAX_AGE_MS.read) return latest.value;
+    if (!this.#places || now - this.#places.at >= MAX_AGE_MS[purpose]) {
+      this.#places = { at: now, value: this.#lookingUp((lookups) => this.#finder.locate(lookups)) };
+    }
+    const value = this.#places.value.then((places) =>
+      this.#lookingUp((lookups) => resolvePolicy(policy, machine, lookups, places)),
+    );
+    this.#latest.set(policy, { at: this.#places.at, value });
+    return value;
   }
 
   /** Enough to show the folders, without looking up the protected places. */
