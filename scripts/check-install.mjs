@@ -1,4 +1,5 @@
-// Installs the last commit as a user would, from a tarball and from a git URL, and uses each. It needs the npm registry.
+// Installs the last commit as a user would, from a tarball and from a git URL, and uses each.
+// It needs the npm registry.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -15,8 +16,10 @@ import * as testing from "@intentic/host/testing";
 const agent: Agent = await startAgent({ stateDir: "state" });
 const { running } = await agent.status();
 await agent.stop();
-const refusal = await pair({ url: "ftp://sandbox.test", pairingToken: "x", stateDir: "state" }).catch((error: unknown) => error);
-if (!running || !(refusal instanceof Failure) || Object.keys(testing).length === 0) throw new Error("The library does not work.");
+const refusal = await pair({ url: "ftp://sandbox.test", pairingToken: "x", stateDir: "state" })
+  .catch((error: unknown) => error);
+if (!running || !(refusal instanceof Failure) || Object.keys(testing).length === 0)
+  throw new Error("The library does not work.");
 
 // These fail to compile if the types have decayed to any.
 // @ts-expect-error

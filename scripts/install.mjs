@@ -1,4 +1,5 @@
-// Installs the dependencies when they are missing or older than the lock file, so that each npm script works on a fresh clone.
+// Installs the dependencies when they are missing or older than the lock file,
+// so that each npm script works on a fresh clone.
 import { spawnSync } from "node:child_process";
 import { statSync } from "node:fs";
 

@@ -1,4 +1,5 @@
-// Takes the place of the global in the bundles. oRPC tests every message against it, and Node loads all of fetch at its first mention.
+// Takes the place of the global in the bundles.
+// oRPC tests every message against it, and Node loads all of fetch at its first mention.
 export class FormData {
   constructor(...args) {
     return new globalThis["FormData"](...args);

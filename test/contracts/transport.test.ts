@@ -8,7 +8,7 @@ import { startSandbox } from "../support/agent.js";
 
 // Each rig gives a transport and plays the sandbox at its far end. `reply` answers an enrolment, or never does.
 
-async function inMemory({ reply = undefined, listening = true } = {}) {
+async function inMemory({ reply = null, listening = true } = {}) {
   const tokens = [];
   const sandbox = {
     onEnrol: (token) => (tokens.push(token), reply ?? new Promise(() => undefined)),
@@ -29,7 +29,7 @@ async function inMemory({ reply = undefined, listening = true } = {}) {
   };
 }
 
-async function onLoopback({ reply = undefined, listening = true } = {}) {
+async function onLoopback({ reply = null, listening = true } = {}) {
   const tokens = [];
   const sandbox = await startSandbox();
   sandbox.onHello = (_socket, { token }) => void tokens.push(token);

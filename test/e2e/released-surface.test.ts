@@ -26,7 +26,11 @@ test("a program with its own ports, typed from the release, compiles and runs", 
   const compilerOptions = { strict: true, target: "ES2023", lib: ["ES2023"], module: "NodeNext", types: ["node"] };
   put(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions, files: ["program.mts"] }));
   const node = (script) => {
-    const { status, stdout, stderr } = spawnSync(process.execPath, [script], { cwd, timeout: 80_000 });
+    const { status, stdout, stderr } = spawnSync(process.execPath, [script], {
+      cwd,
+      encoding: "utf8",
+      timeout: 80_000,
+    });
     return [status, `${stdout}${stderr}`];
   };
   expect(node(resolve("node_modules/typescript/bin/tsc"))).toEqual([0, ""]);
