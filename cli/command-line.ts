@@ -5,7 +5,7 @@ import { changeCommands } from "./commands/changes.js";
 import { hubCommands } from "./commands/hub.js";
 import { localCommands } from "./commands/local.js";
 import { ownerCommands } from "./commands/owner.js";
-import { EXAMPLES, explainUsageError, joinDashedValues, withValueNames } from "./usage.js";
+import { EXAMPLES, explainUsageError, joinDashedValues, withValueNames } from "./print/usage.js";
 
 const COMMANDS = [...agentCommands, ...ownerCommands, ...changeCommands, ...localCommands, ...hubCommands];
 

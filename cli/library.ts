@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import { thisMachine } from "../adapters/system/machine.js";
 import { acceptSandboxUrl } from "../domain/common/sandbox-url.js";
-import { type Agent, startAgent as start } from "./agent/agent.js";
-import { askAgent } from "./agent/control.js";
-import { pair as pairAssembly } from "./agent/pairing.js";
+import { type Agent, startAgent as start } from "../adapters/daemon/agent.js";
+import { askAgent } from "../adapters/daemon/requests.js";
+import { pair as pairAssembly } from "../domain/owner/pairing.js";
 import { assemble, type Assembly } from "./container.js";
 
-export type { Agent } from "./agent/agent.js";
-export type { AgentStatus } from "./agent/control.js";
+export type { Agent } from "../adapters/daemon/agent.js";
+export type { AgentStatus } from "../adapters/daemon/requests.js";
 
 export interface AgentOptions {
   /** `INTENTIC_HOST_HOME`, or else `~/.intentic/host`, by default. */

@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 import { codeOf, messageOf } from "../ports/failure.js";
-import { sayError } from "./output.js";
+import { sayError } from "./print/output.js";
 
 async function main(args: string[]): Promise<number> {
   // The resident agent would otherwise hold the whole command-line parser in memory all day.
   if (args.length === 2 && args[0] === "run" && args[1] === "--foreground")
-    return (await import("./agent/foreground.js")).runInForeground();
+    return (await import("./foreground.js")).runInForeground();
   return (await import("./command-line.js")).runCommandLine(args);
 }
 

@@ -1,7 +1,7 @@
 import { thisMachine } from "../../adapters/system/machine.js";
 import { listChanges, undoAsOwner } from "../../domain/owner/changes.js";
 import { assemble } from "../container.js";
-import { localTime, say, sayJson } from "../output.js";
+import { localTime, say, sayJson } from "../print/output.js";
 
 export async function printChanges(json: boolean): Promise<void> {
   const rows = await listChanges(assemble(thisMachine()).ports);

@@ -1,9 +1,9 @@
 import { updateSettings } from "../../adapters/network/settings.js";
 import { thisMachine } from "../../adapters/system/machine.js";
-import { requireLinks } from "../agent/foreground.js";
-import { ensureAgent, stopAgent } from "../agent/lifecycle.js";
+import { requireLinks } from "../foreground.js";
+import { ensureAgent, stopAgent } from "../../adapters/daemon/lifecycle.js";
 import { assemble } from "../container.js";
-import { say } from "../output.js";
+import { say } from "../print/output.js";
 
 export async function runInBackground(): Promise<void> {
   const assembly = assemble(thisMachine());

@@ -27,7 +27,7 @@ class SetupCommand extends Command {
     if (url === undefined || pair === undefined)
       throw new Failure("setup needs --url and --pair. Copy the whole command from the sandbox.");
     if (launchAgent && !autostart) throw new Failure("Give --launch-agent or --no-autostart, not both.");
-    await (await import("../actions/setup.js")).setup({ url, pair, allowHttp, autostart, launchAgent });
+    await (await import("../../domain/owner/setup.js")).setup({ url, pair, allowHttp, autostart, launchAgent });
   }
 }
 
@@ -50,7 +50,7 @@ class RunCommand extends Command {
   async execute(): Promise<number | void> {
     if (this.foreground && this.stop) throw new Failure("Give --foreground or --stop, not both.");
     if (this.stateDir !== undefined) process.env["INTENTIC_HOST_HOME"] = this.stateDir;
-    if (this.foreground) return (await import("../agent/foreground.js")).runInForeground();
+    if (this.foreground) return (await import("../foreground.js")).runInForeground();
     const { runInBackground, stop } = await import("../actions/run.js");
     await (this.stop ? stop() : runInBackground());
   }
@@ -72,7 +72,7 @@ class UninstallCommand extends Command {
   sandbox = Option.String("--sandbox", { description: "The URL of the one link to remove" });
 
   async execute(): Promise<void> {
-    await (await import("../actions/uninstall.js")).uninstall(this.sandbox);
+    await (await import("../../domain/owner/uninstall.js")).uninstall(this.sandbox);
   }
 }
 

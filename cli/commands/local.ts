@@ -20,7 +20,7 @@ class TryCommand extends Command {
   folder = Option.String("--folder", { description: "The allowed folder (default: a scratch one)" });
 
   async execute(): Promise<number> {
-    return (await import("../actions/try.js")).tryIt(this);
+    return (await import("../try.js")).tryIt(this);
   }
 }
 
@@ -40,7 +40,7 @@ class McpCommand extends Command {
   folders = Option.Array("--folder", [], { description: "An allowed folder (default: the current one)" });
 
   async execute(): Promise<number> {
-    return (await import("../actions/mcp.js")).serveLocally(this.allow, this.folders);
+    return (await import("../../adapters/daemon/stdio-server.js")).serveLocally(this.allow, this.folders);
   }
 }
 

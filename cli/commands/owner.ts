@@ -17,7 +17,7 @@ class StatusCommand extends Command {
   json = Option.Boolean("--json", false, { description: "Print one JSON object" });
 
   async execute(): Promise<void> {
-    await (await import("../actions/status.js")).status(this.json);
+    await (await import("../print/status.js")).status(this.json);
   }
 }
 
@@ -39,7 +39,7 @@ class PauseCommand extends LinkCommand {
   duration = Option.String("--for", { description: "How long, such as 30m or 2h" });
 
   async execute(): Promise<void> {
-    await (await import("../actions/pause.js")).pause(this.duration, this.sandbox);
+    await (await import("../../domain/owner/pause.js")).pause(this.duration, this.sandbox);
   }
 }
 
@@ -52,7 +52,7 @@ class ResumeCommand extends LinkCommand {
   });
 
   async execute(): Promise<void> {
-    await (await import("../actions/pause.js")).resume(this.sandbox);
+    await (await import("../../domain/owner/pause.js")).resume(this.sandbox);
   }
 }
 
@@ -77,7 +77,7 @@ class LimitCommand extends LinkCommand {
   clear = Option.Boolean("--clear", false, { description: "Remove the limits first" });
 
   async execute(): Promise<void> {
-    await (await import("../actions/limit.js")).limit(this);
+    await (await import("../print/limits.js")).limit(this);
   }
 }
 
@@ -99,7 +99,7 @@ class AuditCommand extends LinkCommand {
   json = Option.Boolean("--json", false, { description: "Print one JSON object a line" });
 
   async execute(): Promise<void> {
-    await (await import("../actions/audit.js")).audit(this);
+    await (await import("../../domain/owner/audit.js")).audit(this);
   }
 }
 
@@ -113,7 +113,7 @@ class DoctorCommand extends Command {
   });
 
   async execute(): Promise<number> {
-    return (await import("../actions/doctor.js")).doctor();
+    return (await import("../../domain/owner/doctor.js")).doctor();
   }
 }
 

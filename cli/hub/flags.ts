@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Switch } from "../../ports/switches.js";
-import { typedSwitches } from "../typed-values.js";
+import { typedSwitches } from "../flags/values.js";
 
 export const DEFAULT_PORT = 8765;
 

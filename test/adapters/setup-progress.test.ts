@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { setupProgress } from "../../cli/setup-progress.js";
+import { setupProgress } from "../../cli/print/setup-progress.js";
 
 async function shown(env, isTTY) {
   let text = "";

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createHarness } from "../../adapters/memory/harness.js";
 import { readLimits } from "../../adapters/state/limits-file.js";
-import { typedDuration, typedMoment, typedSwitches } from "../../cli/typed-values.js";
+import { typedDuration, typedMoment, typedSwitches } from "../../cli/flags/values.js";
 import { Gate } from "../../domain/grant/gate.js";
 import { parseGrant } from "../../domain/grant/grant.js";
 import { PolicyResolver } from "../../domain/grant/policy-resolver.js";

@@ -1,13 +1,13 @@
 import { type AuditLine, AuditReader } from "../../adapters/state/audit-reader.js";
 import { thisMachine } from "../../adapters/system/machine.js";
 import { printable } from "../../adapters/text/printable.js";
-import { quote } from "../../domain/common/text.js";
+import { quote } from "../common/text.js";
 import type { AuditEntry } from "../../ports/audit.js";
 import { Failure } from "../../ports/failure.js";
-import { askEveryHost } from "../agent/control.js";
-import { linkSpellings } from "../agent/known-link.js";
-import { auditLine, type ShownEntry, withOutcome } from "../audit-line.js";
-import { typedMoment } from "../typed-values.js";
+import { askEveryHost } from "../../adapters/daemon/requests.js";
+import { linkSpellings } from "./known-link.js";
+import { auditLine, type ShownEntry, withOutcome } from "../../cli/print/audit.js";
+import { typedMoment } from "../../cli/flags/values.js";
 
 /** While following, a call gets a line of its own as `running` once it has taken this long. */
 const SLOW_CALL_MS = 2000;

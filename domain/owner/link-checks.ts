@@ -1,7 +1,7 @@
 import { probeHops } from "../../adapters/network/probe.js";
-import type { LinkStatus } from "../../domain/link/link-keeper.js";
-import { quote } from "../../domain/common/text.js";
-import type { Assembly } from "../container.js";
+import type { LinkStatus } from "../link/link-keeper.js";
+import { quote } from "../common/text.js";
+import type { Assembly } from "../../cli/container.js";
 import { type Finding, finding } from "./finding.js";
 
 /** Only the sandbox can judge a token, and asking it would replace the live socket. So this is its last word. */

@@ -1,5 +1,5 @@
-import { mainArgument } from "../domain/audit/entry.js";
-import type { AuditEntry } from "../ports/audit.js";
+import { mainArgument } from "../../domain/audit/entry.js";
+import type { AuditEntry } from "../../ports/audit.js";
 import { localTime } from "./output.js";
 
 /** An entry as `audit` shows it. A call with no outcome is `running` or `unfinished`. */

@@ -1,5 +1,5 @@
-import { printable } from "../adapters/text/printable.js";
-import type { Environment } from "../ports/machine.js";
+import { printable } from "../../adapters/text/printable.js";
+import type { Environment } from "../../ports/machine.js";
 
 export type Phase = "computer-enrolling" | "computer-starting";
 

@@ -1,4 +1,4 @@
-import { printable } from "../adapters/text/printable.js";
+import { printable } from "../../adapters/text/printable.js";
 
 /** Prints lines for the owner. They often quote a sandbox, so no control character gets through. */
 export function say(...lines: string[]): void {

@@ -1,12 +1,12 @@
 import { thisMachine } from "../../adapters/system/machine.js";
 import { messageOf } from "../../ports/failure.js";
-import type { AgentStatus } from "../agent/control.js";
-import { assemble, type Assembly } from "../container.js";
-import { checkComputer } from "../doctor/computer-checks.js";
-import { type Finding, finding } from "../doctor/finding.js";
-import { checkLink } from "../doctor/link-checks.js";
-import { say } from "../output.js";
-import { currentStatus, howToStart } from "./status.js";
+import type { AgentStatus } from "../../adapters/daemon/requests.js";
+import { assemble, type Assembly } from "../../cli/container.js";
+import { checkComputer } from "./computer-checks.js";
+import { type Finding, finding } from "./finding.js";
+import { checkLink } from "./link-checks.js";
+import { say } from "../../cli/print/output.js";
+import { currentStatus, howToStart } from "../../cli/print/status.js";
 
 function agentFindings({ ports }: Assembly, status: AgentStatus | string): Finding[] {
   const { damaged } = ports.limits.read();

@@ -1,5 +1,5 @@
 import type { CommandClass } from "clipanion";
-import { messageOf } from "../ports/failure.js";
+import { messageOf } from "../../ports/failure.js";
 
 export const EXAMPLES = `
 Examples:

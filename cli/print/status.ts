@@ -7,9 +7,9 @@ import { Host } from "../../domain/host.js";
 import { type LinkStatus, linkStatus } from "../../domain/link/link-keeper.js";
 import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
 import { SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
-import { AGENT, type AgentStatus, askAgent, askEveryHost } from "../agent/control.js";
+import { AGENT, type AgentStatus, askAgent, askEveryHost } from "../../adapters/daemon/requests.js";
 import { assemble, type Assembly } from "../container.js";
-import { say, sayJson } from "../output.js";
+import { say, sayJson } from "./output.js";
 
 /** The running agent's own word, or else what is saved. */
 export async function currentStatus({ machine, ports, log }: Assembly): Promise<AgentStatus> {

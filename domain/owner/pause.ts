@@ -1,11 +1,11 @@
 import { thisMachine } from "../../adapters/system/machine.js";
-import { limitsFor } from "../../domain/limits/link-limits.js";
-import { quote } from "../../domain/common/text.js";
+import { limitsFor } from "../limits/link-limits.js";
+import { quote } from "../common/text.js";
 import { Failure } from "../../ports/failure.js";
-import { changeLimits, changeSet, changeSetsFrom, limitedLink } from "../agent/change-limits.js";
-import { assemble } from "../container.js";
-import { localTime, say } from "../output.js";
-import { typedDuration } from "../typed-values.js";
+import { changeLimits, changeSet, changeSetsFrom, limitedLink } from "./limits.js";
+import { assemble } from "../../cli/container.js";
+import { localTime, say } from "../../cli/print/output.js";
+import { typedDuration } from "../../cli/flags/values.js";
 
 function endOfPause(typed: string | undefined): string | undefined {
   if (typed === undefined) return undefined;

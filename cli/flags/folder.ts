@@ -1,9 +1,9 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { parseFolder } from "../domain/paths/roots.js";
-import { quote } from "../domain/common/text.js";
-import { Failure } from "../ports/failure.js";
-import type { Machine } from "../ports/machine.js";
+import { parseFolder } from "../../domain/paths/roots.js";
+import { quote } from "../../domain/common/text.js";
+import { Failure } from "../../ports/failure.js";
+import type { Machine } from "../../ports/machine.js";
 
 /** The full path of a folder given as a flag. Unlike a line from a sandbox, it may be relative. */
 export async function typedFolder(typed: string, machine: Machine): Promise<string> {

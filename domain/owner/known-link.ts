@@ -1,5 +1,5 @@
-import { linkName, STDIO_LINK } from "../../domain/common/sandbox-url.js";
-import { quote } from "../../domain/common/text.js";
+import { linkName, STDIO_LINK } from "../common/sandbox-url.js";
+import { quote } from "../common/text.js";
 import { Failure } from "../../ports/failure.js";
 
 /** The link names that a typed `--sandbox` could mean. The scheme may be left out. */

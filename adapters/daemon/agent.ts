@@ -1,19 +1,19 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createDialer } from "../../adapters/network/dialer.js";
-import { ConfigFile } from "../../adapters/state/config-file.js";
-import { type ControlListener, listenForControl } from "../../adapters/daemon/control-socket.js";
-import { withLock } from "../../adapters/state/file-lock.js";
-import { VERSION } from "../../adapters/system/program.js";
-import { secureStateFolder } from "../../adapters/state/state-folder.js";
-import { createTransport } from "../../adapters/socket/transport.js";
+import { createDialer } from "../network/dialer.js";
+import { ConfigFile } from "../state/config-file.js";
+import { type ControlListener, listenForControl } from "./control-socket.js";
+import { withLock } from "../state/file-lock.js";
+import { VERSION } from "../system/program.js";
+import { secureStateFolder } from "../state/state-folder.js";
+import { createTransport } from "../socket/transport.js";
 import { Host } from "../../domain/host.js";
 import { LinkKeeper } from "../../domain/link/link-keeper.js";
 import type { Cancel } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
-import type { Assembly } from "../container.js";
+import type { Assembly } from "../../cli/container.js";
 import { cleanUpAfterKill } from "./clean-up.js";
-import { AGENT, type AgentStatus, answerHostRequest, askAgent, type ControlRequest } from "./control.js";
+import { AGENT, type AgentStatus, answerHostRequest, askAgent, type ControlRequest } from "./requests.js";
 
 export class AlreadyRunning extends Failure {}
 

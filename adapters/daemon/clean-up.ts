@@ -1,4 +1,4 @@
-import type { Surroundings } from "../../adapters/process/surroundings.js";
+import type { Surroundings } from "../process/surroundings.js";
 import type { Host } from "../../domain/host.js";
 import type { Cancel } from "../../ports/clock.js";
 import { messageOf } from "../../ports/failure.js";

@@ -3,14 +3,14 @@ import { rm } from "node:fs/promises";
 import { keepSettingsOf, networkFile } from "../../adapters/network/settings.js";
 import { ConfigFile } from "../../adapters/state/config-file.js";
 import { thisMachine } from "../../adapters/system/machine.js";
-import { recordOutcome } from "../../domain/audit/entry.js";
-import { linkName } from "../../domain/common/sandbox-url.js";
+import { recordOutcome } from "../audit/entry.js";
+import { linkName } from "../common/sandbox-url.js";
 import { Failure, messageOf } from "../../ports/failure.js";
-import { askAgent } from "../agent/control.js";
-import { knownLink } from "../agent/known-link.js";
-import { isCommandOf, stopAgent } from "../agent/lifecycle.js";
-import { assemble, type Assembly } from "../container.js";
-import { say } from "../output.js";
+import { askAgent } from "../../adapters/daemon/requests.js";
+import { knownLink } from "./known-link.js";
+import { isCommandOf, stopAgent } from "../../adapters/daemon/lifecycle.js";
+import { assemble, type Assembly } from "../../cli/container.js";
+import { say } from "../../cli/print/output.js";
 
 /** A failure here must not keep the tokens on disk. */
 async function removeAutostart(assembly: Assembly): Promise<void> {

@@ -3,13 +3,13 @@ import { ConfigFile } from "../../adapters/state/config-file.js";
 import { withLock } from "../../adapters/state/file-lock.js";
 import { limitsPath, NO_LIMITS, readLimits, writeLimits } from "../../adapters/state/limits-file.js";
 import { secureStateFolder } from "../../adapters/state/state-folder.js";
-import { recordOutcome } from "../../domain/audit/entry.js";
-import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
+import { recordOutcome } from "../audit/entry.js";
+import { STDIO_LINK } from "../common/sandbox-url.js";
 import { Failure } from "../../ports/failure.js";
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
-import type { Assembly } from "../container.js";
-import { say } from "../output.js";
-import { askEveryHost } from "./control.js";
+import type { Assembly } from "../../cli/container.js";
+import { say } from "../../cli/print/output.js";
+import { askEveryHost } from "../../adapters/daemon/requests.js";
 import { knownLink, linkSpellings } from "./known-link.js";
 
 export interface LimitChange {

@@ -1,6 +1,6 @@
-import { controlNames, dropControlAddress } from "../../adapters/daemon/control-address.js";
-import { askControl } from "../../adapters/daemon/control-socket.js";
-import { isRunning } from "../../adapters/state/file-lock.js";
+import { controlNames, dropControlAddress } from "./control-address.js";
+import { askControl } from "./control-socket.js";
+import { isRunning } from "../state/file-lock.js";
 import type { Host } from "../../domain/host.js";
 import type { LinkStatus } from "../../domain/link/link-keeper.js";
 import type { AuditPort } from "../../ports/audit.js";

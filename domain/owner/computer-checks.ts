@@ -6,12 +6,12 @@ import { AUDIT_FILE } from "../../adapters/state/audit-file.js";
 import { isProgram } from "../../adapters/process/find-program.js";
 import { findLoginShell } from "../../adapters/shell/login-shell.js";
 import { terminalProblem } from "../../adapters/shell/terminal/terminal.js";
-import type { LinkStatus } from "../../domain/link/link-keeper.js";
-import { screenProblems } from "../../domain/screen/problems.js";
+import type { LinkStatus } from "../link/link-keeper.js";
+import { screenProblems } from "../screen/problems.js";
 import type { Problem } from "../../ports/desktop.js";
 import { codeOf, messageOf } from "../../ports/failure.js";
 import type { Switch } from "../../ports/switches.js";
-import type { Assembly } from "../container.js";
+import type { Assembly } from "../../cli/container.js";
 import { type Finding, finding } from "./finding.js";
 
 const SHELL_DEADLINE_MS = 20_000;

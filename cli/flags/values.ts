@@ -1,6 +1,6 @@
-import { quote } from "../domain/common/text.js";
-import { Failure } from "../ports/failure.js";
-import { type Switch, SWITCH_LABELS, SWITCHES } from "../ports/switches.js";
+import { quote } from "../../domain/common/text.js";
+import { Failure } from "../../ports/failure.js";
+import { type Switch, SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
 
 const plain = (name: string): string => name.replace(/[\s_-]/g, "").toLowerCase();
 

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { thisMachine } from "../../adapters/system/machine.js";
-import { acceptSandboxUrl, linkName } from "../../domain/common/sandbox-url.js";
+import { acceptSandboxUrl, linkName } from "../common/sandbox-url.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Machine } from "../../ports/machine.js";
-import { askAgent } from "../agent/control.js";
-import { ensureAgent } from "../agent/lifecycle.js";
-import { pair } from "../agent/pairing.js";
-import { assemble, type Assembly } from "../container.js";
-import { setupProgress } from "../setup-progress.js";
+import { askAgent } from "../../adapters/daemon/requests.js";
+import { ensureAgent } from "../../adapters/daemon/lifecycle.js";
+import { pair } from "./pairing.js";
+import { assemble, type Assembly } from "../../cli/container.js";
+import { setupProgress } from "../../cli/print/setup-progress.js";
 
 const ONLINE_DEADLINE_MS = 20_000;
 const POLL_MS = 100;

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ConfigFile } from "../../adapters/state/config-file.js";
-import { createLogFile } from "../../adapters/state/log-file.js";
-import { thisMachine } from "../../adapters/system/machine.js";
-import type { LinkConfig } from "../../ports/config.js";
-import { Failure } from "../../ports/failure.js";
-import { assemble, type Assembly } from "../container.js";
-import { say } from "../output.js";
-import { AlreadyRunning, startAgent } from "./agent.js";
-import { whenInterrupted } from "./signals.js";
+import { ConfigFile } from "../adapters/state/config-file.js";
+import { createLogFile } from "../adapters/state/log-file.js";
+import { thisMachine } from "../adapters/system/machine.js";
+import type { LinkConfig } from "../ports/config.js";
+import { Failure } from "../ports/failure.js";
+import { assemble, type Assembly } from "./container.js";
+import { say } from "./print/output.js";
+import { AlreadyRunning, startAgent } from "../adapters/daemon/agent.js";
+import { whenInterrupted } from "../adapters/daemon/signals.js";
 
 export function requireLinks({ machine, log }: Assembly): readonly LinkConfig[] {
   const links = new ConfigFile(machine.stateDir, log).read();
@@ -29,7 +29,7 @@ export async function runInForeground(): Promise<number> {
   const interrupted = whenInterrupted(assembly.log);
   try {
     if (existsSync(join(machine.stateDir, "host.pid")))
-      await (await import("../../adapters/daemon/stop-by-pid.js")).stopStockAgent(assembly);
+      await (await import("../adapters/daemon/stop-by-pid.js")).stopStockAgent(assembly);
     const agent = await startAgent(assembly);
     const code = await Promise.race([interrupted, agent.stopped.then(() => 0)]);
     await agent.stop();

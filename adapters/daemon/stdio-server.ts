@@ -1,16 +1,16 @@
 import { pathToFileURL } from "node:url";
-import { serveStdio } from "../../adapters/mcp/stdio.js";
-import { listenForControl } from "../../adapters/daemon/control-socket.js";
-import { thisMachine } from "../../adapters/system/machine.js";
-import { secureStateFolder } from "../../adapters/state/state-folder.js";
+import { serveStdio } from "../mcp/stdio.js";
+import { listenForControl } from "./control-socket.js";
+import { thisMachine } from "../system/machine.js";
+import { secureStateFolder } from "../state/state-folder.js";
 import { Host } from "../../domain/host.js";
 import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
-import { cleanUpAfterKill } from "../agent/clean-up.js";
-import { answerHostRequest, type ControlRequest } from "../agent/control.js";
-import { whenInterrupted } from "../agent/signals.js";
-import { assemble } from "../container.js";
-import { typedFolder } from "../typed-folder.js";
-import { typedSwitches } from "../typed-values.js";
+import { cleanUpAfterKill } from "./clean-up.js";
+import { answerHostRequest, type ControlRequest } from "./requests.js";
+import { whenInterrupted } from "./signals.js";
+import { assemble } from "../../cli/container.js";
+import { typedFolder } from "../../cli/flags/folder.js";
+import { typedSwitches } from "../../cli/flags/values.js";
 
 export async function serveLocally(allow: readonly string[], typedFolders: readonly string[]): Promise<number> {
   const assembly = assemble(thisMachine());

@@ -5,11 +5,11 @@ import { limitPhrases } from "../../domain/grant/effective-grant.js";
 import { quote } from "../../domain/common/text.js";
 import { Failure } from "../../ports/failure.js";
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
-import { changeLimits, changeSet, changeSetsFrom, damagedLimits, limitedLink } from "../agent/change-limits.js";
+import { changeLimits, changeSet, changeSetsFrom, damagedLimits, limitedLink } from "../../domain/owner/limits.js";
 import { assemble } from "../container.js";
-import { say } from "../output.js";
-import { typedFolder } from "../typed-folder.js";
-import { typedSwitches } from "../typed-values.js";
+import { say } from "./output.js";
+import { typedFolder } from "../flags/folder.js";
+import { typedSwitches } from "../flags/values.js";
 
 const MAX_GLOB_CHARS = 4096;
 

@@ -3,11 +3,11 @@ import { rememberSettings, settingsInEnvironment } from "../../adapters/network/
 import { ConfigFile } from "../../adapters/state/config-file.js";
 import { secureStateFolder } from "../../adapters/state/state-folder.js";
 import { createTransport } from "../../adapters/socket/transport.js";
-import { recordOutcome } from "../../domain/audit/entry.js";
-import { enrol } from "../../domain/link/enrolment.js";
-import { linkName } from "../../domain/common/sandbox-url.js";
+import { recordOutcome } from "../audit/entry.js";
+import { enrol } from "../link/enrolment.js";
+import { linkName } from "../common/sandbox-url.js";
 import type { LinkConfig } from "../../ports/config.js";
-import type { Assembly } from "../container.js";
+import type { Assembly } from "../../cli/container.js";
 
 /** Enrols with a sandbox and saves the link and the network settings that reached it, in place of any for the same URL. */
 export async function pair(assembly: Assembly, sandboxUrl: string, pairingToken: string): Promise<LinkConfig> {
