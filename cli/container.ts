@@ -1,124 +1,157 @@
-// oxlint-disable-next-line import/no-unassigned-import -- tsyringe refuses to load without it.
-import "reflect-metadata/lite";
-import { container, instanceCachingFactory } from "tsyringe";
-import { Journal } from "../adapters/files/history/journal.js";
 import { createNodeFs } from "../adapters/files/disk/node-fs.js";
+import { Journal } from "../adapters/files/history/journal.js";
+import { nodePaths } from "../adapters/files/paths/paths.js";
+import type { SystemCertificates } from "../adapters/network/trust.js";
+import { ProcessRunner } from "../adapters/process/runner.js";
+import { createShell } from "../adapters/shell/shell.js";
 import { createAuditFile } from "../adapters/state/audit-file.js";
+import { ConfigFile } from "../adapters/state/config-file.js";
 import { createLimitsFile } from "../adapters/state/limits-file.js";
 import { createLogFile } from "../adapters/state/log-file.js";
-import { nodePaths } from "../adapters/files/paths/paths.js";
-import { ProcessRunner } from "../adapters/process/runner.js";
-import type { Surroundings } from "../adapters/process/surroundings.js";
+import { closeByMode, secureStateFolder } from "../adapters/state/state-folder.js";
 import { systemClock } from "../adapters/system/clock.js";
-import { createShell } from "../adapters/shell/shell.js";
-import type { Log } from "../ports/audit.js";
-import type { AutostartPort } from "../ports/autostart.js";
 import type { ConfinementPort } from "../ports/confinement.js";
-import { type Lazy, lazy } from "../ports/lazy.js";
-import type { Machine, Platform } from "../ports/machine.js";
+import type { Lazy } from "../ports/lazy.js";
+import type { Machine } from "../ports/machine.js";
 import type { Ports } from "../ports/ports.js";
+import type { TransportPort } from "../ports/transport.js";
+import { inject, recipesFor, type Registry } from "./injector.js";
 
-/** Autostart is apart from the agent's ports: only the CLI needs it. */
-type Adapters = Ports & { readonly autostart: Lazy<AutostartPort> };
+/** What a running agent is built from. Each key is a token of the container. */
+interface Services extends Required<Ports> {
+  readonly runner: ProcessRunner;
+  readonly config: ConfigFile;
+  readonly confinement: Lazy<ConfinementPort>;
+  readonly transport: Lazy<TransportPort>;
+  readonly systemCertificates: SystemCertificates;
+  readonly closeToOthers: (folder: string) => Promise<void>;
+  readonly secureStateFolder: () => Promise<void>;
+}
 
-type Factory<T> = (around: Surroundings) => T;
+const { using, onFirstUse } = recipesFor<Services>();
 
-/** For each port, its adapter everywhere, and any platform's own. */
-type Choices = {
-  readonly [Name in keyof Adapters]: { readonly default: Factory<Adapters[Name]> } & Partial<
-    Record<Platform, Factory<Adapters[Name]>>
-  >;
-};
+const DESKTOP_NEEDS = ["machine", "runner", "clock", "log"] as const;
 
-const onFirstUse =
-  <T>(load: (around: Surroundings) => Promise<T>): Factory<Lazy<T>> =>
-  (around) =>
-    lazy(() => load(around));
+const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
+  clock: { default: using([], () => systemClock) },
+  runner: { default: using(["machine"], ({ machine }) => new ProcessRunner(machine)) },
 
-const confinementFor = onFirstUse(async (around): Promise<ConfinementPort> =>
-  around.machine.platform === "linux"
-    ? (await import("../adapters/confinement/bubblewrap.js")).createBubblewrap(around)
-    : (await import("../adapters/confinement/unavailable.js")).noConfinement,
-);
-
-const CHOICES: Choices = {
-  machine: { default: ({ machine }) => machine },
-  clock: { default: ({ clock }) => clock },
-  log: { default: ({ log }) => log },
-  audit: { default: ({ machine, log }) => createAuditFile(machine.stateDir, log) },
-  limits: { default: ({ machine }) => createLimitsFile(machine.stateDir) },
-  paths: { default: () => nodePaths },
-  shell: { default: (around) => createShell({ ...around, confinement: confinementFor(around) }) },
-
-  fs: { default: ({ machine }) => createNodeFs(machine.stateDir) },
-  history: { default: (around) => new Journal(around) },
-  search: {
-    default: onFirstUse(async ({ runner }) =>
-      (await import("../adapters/files/search/ripgrep.js")).createRipgrep(runner),
+  log: { default: using(["machine"], ({ machine }) => createLogFile(machine.stateDir)) },
+  audit: { default: using(["machine", "log"], ({ machine, log }) => createAuditFile(machine.stateDir, log)) },
+  config: { default: using(["machine", "log"], ({ machine, log }) => new ConfigFile(machine.stateDir, log)) },
+  limits: { default: using(["machine"], ({ machine }) => createLimitsFile(machine.stateDir)) },
+  closeToOthers: {
+    default: using([], () => closeByMode),
+    win32: using(
+      ["machine", "runner"],
+      (deps) => async (folder: string) =>
+        (await import("../adapters/state/windows-private-folder.js")).closeToOthers(deps, folder),
     ),
   },
-  fitImage: { default: onFirstUse(async () => (await import("../adapters/images/fit-image.js")).fitImage) },
+  secureStateFolder: {
+    default: using(
+      ["machine", "closeToOthers"],
+      (deps) => () => secureStateFolder(deps.machine.stateDir, deps.closeToOthers),
+    ),
+  },
 
-  docker: { default: onFirstUse(async (around) => (await import("../adapters/fleet/docker.js")).createDocker(around)) },
-  ic: { default: onFirstUse(async (around) => (await import("../adapters/fleet/ic.js")).createIc(around)) },
+  transport: {
+    default: onFirstUse(["machine", "log", "systemCertificates"], async (deps) =>
+      (await import("../adapters/daemon/transport.js")).networkTransport(deps),
+    ),
+  },
+  systemCertificates: {
+    default: using([], () => async () => (await import("../adapters/network/trust/bundles.js")).linuxCertificates()),
+    win32: using(
+      ["machine", "runner"],
+      (deps) => async () => (await import("../adapters/network/trust/windows-store.js")).windowsCertificates(deps),
+    ),
+    darwin: using(
+      ["runner"],
+      (deps) => async () => (await import("../adapters/network/trust/macos-keychain.js")).macCertificates(deps),
+    ),
+  },
+
+  shell: { default: using(["machine", "runner", "log", "confinement"], createShell) },
+  confinement: {
+    default: onFirstUse([], async () => (await import("../adapters/confinement/unavailable.js")).noConfinement),
+    linux: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/confinement/bubblewrap.js")).createBubblewrap(deps),
+    ),
+  },
+
+  paths: { default: using([], () => nodePaths) },
+  fs: { default: using(["machine"], ({ machine }) => createNodeFs(machine.stateDir)) },
+  history: { default: using(["machine", "clock", "log"], (deps) => new Journal(deps)) },
+  search: {
+    default: onFirstUse(["runner"], async (deps) =>
+      (await import("../adapters/files/search/ripgrep.js")).createRipgrep(deps.runner),
+    ),
+  },
+  fitImage: { default: onFirstUse([], async () => (await import("../adapters/images/fit-image.js")).fitImage) },
+
+  docker: {
+    default: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/fleet/docker.js")).createDocker(deps),
+    ),
+  },
+  ic: {
+    default: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/fleet/ic.js")).createIc(deps),
+    ),
+  },
   flowBook: {
-    default: onFirstUse(async (around) => (await import("../adapters/fleet/flow-book.js")).createFlowBook(around)),
+    default: onFirstUse(["machine", "log"], async (deps) =>
+      (await import("../adapters/fleet/flow-book.js")).createFlowBook(deps),
+    ),
   },
 
   graphicalSession: {
-    default: (around) => async () => (await import("../adapters/desktop/linux/display.js")).graphicalSession(around),
-    win32: () => async () => "Windows desktop",
-    darwin: () => async () => "macOS desktop",
+    default: using(
+      ["machine", "runner"],
+      (deps) => async () => (await import("../adapters/desktop/linux/display.js")).graphicalSession(deps),
+    ),
+    win32: using([], () => async () => "Windows desktop"),
+    darwin: using([], () => async () => "macOS desktop"),
   },
   screen: {
-    default: onFirstUse(async (around) =>
-      (await import("../adapters/desktop/linux/screen.js")).createLinuxScreen(around),
+    default: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+      (await import("../adapters/desktop/linux/screen.js")).createLinuxScreen(deps),
     ),
-    win32: onFirstUse(async (around) =>
-      (await import("../adapters/desktop/windows/desktop.js")).createWindowsScreen(around),
+    win32: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+      (await import("../adapters/desktop/windows/desktop.js")).createWindowsScreen(deps),
     ),
-    darwin: onFirstUse(async (around) =>
-      (await import("../adapters/desktop/macos/desktop.js")).createMacScreen(around),
+    darwin: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+      (await import("../adapters/desktop/macos/desktop.js")).createMacScreen(deps),
     ),
   },
   desktop: {
-    default: onFirstUse(async (around) =>
-      (await import("../adapters/desktop/linux/desktop.js")).createLinuxDesktop(around),
+    default: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+      (await import("../adapters/desktop/linux/desktop.js")).createLinuxDesktop(deps),
     ),
-    win32: onFirstUse(async (around) =>
-      (await import("../adapters/desktop/windows/desktop.js")).createWindowsDesktop(around),
+    win32: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+      (await import("../adapters/desktop/windows/desktop.js")).createWindowsDesktop(deps),
     ),
-    darwin: onFirstUse(async (around) =>
-      (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(around),
+    darwin: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+      (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(deps),
     ),
   },
   browser: {
-    default: onFirstUse(async (around) => (await import("../adapters/browser/launch.js")).createChromium(around)),
-  },
-
-  autostart: {
-    default: onFirstUse(async (around) => (await import("../adapters/autostart/linux.js")).linuxAutostart(around)),
-    win32: onFirstUse(async (around) => (await import("../adapters/autostart/run-key.js")).windowsAutostart(around)),
-    darwin: onFirstUse(async (around) => (await import("../adapters/autostart/launchd.js")).macAutostart(around)),
+    default: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+      (await import("../adapters/browser/launch.js")).createChromium(deps),
+    ),
   },
 };
 
-export interface Assembly extends Surroundings {
+export interface Assembly extends Services {
   readonly ports: Ports;
-  readonly autostart: Lazy<AutostartPort>;
-  readonly confinement: Lazy<ConfinementPort>;
 }
 
-/** Chooses this platform's adapter for each port. Each call has its own container, so two agents share nothing. */
-export function assemble(machine: Machine, log: Log = createLogFile(machine.stateDir)): Assembly {
-  const around: Surroundings = { machine, log, clock: systemClock, runner: new ProcessRunner(machine) };
-  const scope = container.createChildContainer();
-  for (const [token, choice] of Object.entries(CHOICES)) {
-    const create = choice[machine.platform] ?? choice.default;
-    scope.register<unknown>(token, { useFactory: instanceCachingFactory(() => create(around)) });
-  }
-  const { autostart, ...ports } = Object.fromEntries(
-    Object.keys(CHOICES).map((token) => [token, scope.resolve(token)]),
-  ) as unknown as Adapters;
-  return { ...around, ports, autostart, confinement: confinementFor(around) };
+/** Builds this platform's adapters. A service in `given` is used in place of the usual one. */
+export function assemble(machine: Machine, given: Partial<Services> = {}): Assembly {
+  const services = inject<Services, keyof typeof REGISTRY>(REGISTRY, machine.platform, { ...given, machine });
+  // The domain gets its ports and nothing else: with the runner, a tool could start a program unchecked.
+  const { runner, config, confinement, transport, systemCertificates, closeToOthers, secureStateFolder, ...ports } =
+    services;
+  return { ...services, ports };
 }

@@ -1,31 +1,20 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ConfigFile } from "../adapters/state/config-file.js";
 import { createLogFile } from "../adapters/state/log-file.js";
 import { thisMachine } from "../adapters/system/machine.js";
-import type { LinkConfig } from "../ports/config.js";
-import { Failure } from "../ports/failure.js";
-import { assemble, type Assembly } from "./container.js";
+import { assemble } from "./container.js";
 import { say } from "./print/output.js";
 import { AlreadyRunning, startAgent } from "../adapters/daemon/agent.js";
 import { whenInterrupted } from "../adapters/daemon/signals.js";
-
-export function requireLinks({ machine, log }: Assembly): readonly LinkConfig[] {
-  const links = new ConfigFile(machine.stateDir, log).read();
-  if (links.length > 0) return links;
-  throw new Failure(
-    "This computer is not linked to a sandbox. Run the `intentic-host setup` command that the sandbox shows.",
-  );
-}
+import { requireLinks } from "../domain/owner/known-link.js";
 
 export async function runInForeground(): Promise<number> {
   const machine = thisMachine();
   // Away from a terminal, stderr is usually host.log itself.
-  const assembly = assemble(
-    machine,
-    createLogFile(machine.stateDir, process.stderr.isTTY ? (line) => process.stderr.write(line) : undefined),
-  );
-  requireLinks(assembly);
+  const assembly = assemble(machine, {
+    log: createLogFile(machine.stateDir, process.stderr.isTTY ? (line) => process.stderr.write(line) : undefined),
+  });
+  requireLinks(assembly.config);
   const interrupted = whenInterrupted(assembly.log);
   try {
     if (existsSync(join(machine.stateDir, "host.pid")))

@@ -2,12 +2,12 @@ import { resolve } from "node:path";
 import { thisMachine } from "../adapters/system/machine.js";
 import { acceptSandboxUrl } from "../domain/common/sandbox-url.js";
 import { type Agent, startAgent as start } from "../adapters/daemon/agent.js";
-import { askAgent } from "../adapters/daemon/requests.js";
-import { pair as pairAssembly } from "../domain/owner/pairing.js";
+import { pair as pairAndSave } from "../domain/owner/pairing.js";
 import { assemble, type Assembly } from "./container.js";
+import { assembleOwner } from "./owner-container.js";
 
 export type { Agent } from "../adapters/daemon/agent.js";
-export type { AgentStatus } from "../adapters/daemon/requests.js";
+export type { AgentStatus } from "../domain/host.js";
 
 export interface AgentOptions {
   /** `INTENTIC_HOST_HOME`, or else `~/.intentic/host`, by default. */
@@ -34,9 +34,9 @@ export async function pair({
   allowHttp = false,
   stateDir,
 }: PairOptions): Promise<{ sandboxUrl: string; id: string }> {
-  const assembly = assembleAt(stateDir);
-  const { sandboxUrl, id } = await pairAssembly(assembly, acceptSandboxUrl(url, allowHttp), pairingToken);
-  await askAgent(assembly.machine, { op: "reload", redial: sandboxUrl });
+  const owner = assembleOwner(assembleAt(stateDir));
+  const { sandboxUrl, id } = await pairAndSave(owner, acceptSandboxUrl(url, allowHttp), pairingToken);
+  await owner.daemon.reload(sandboxUrl);
   return { sandboxUrl, id };
 }
 

@@ -4,8 +4,12 @@ import { recoverFlows } from "./flows/recover.js";
 import type { GrantSource } from "./grant/verdict.js";
 import { PolicyResolver } from "./grant/policy-resolver.js";
 import { Link, type LinkDeps, type Links } from "./link/link.js";
+import { LinkKeeper } from "./link/link-keeper.js";
+import type { ConfigPort } from "../ports/config.js";
+import type { TransportPort } from "../ports/transport.js";
 
-export type { Link };
+export type { Link, LinkKeeper };
+export type { AgentStatus } from "./link/agent-status.js";
 
 /** This computer, as every door sees it. */
 export class Host implements Links {
@@ -32,6 +36,11 @@ export class Host implements Links {
     const link = this.#links.get(name) ?? new Link(name, this.#deps, source);
     this.#links.set(name, link);
     return link;
+  }
+
+  /** Keeps each link in the config connected to this host. */
+  keepLinks(transport: TransportPort, config: ConfigPort): LinkKeeper {
+    return new LinkKeeper(this, this.#deps.ports, transport, config);
   }
 
   async closeLink(name: string, why: string): Promise<void> {

@@ -15,7 +15,10 @@ import {
   writeEntry,
 } from "./entry.js";
 import { logPath } from "../state/log-file.js";
-import type { Surroundings } from "../process/surroundings.js";
+
+interface Deps {
+  readonly machine: Machine;
+}
 
 const LABEL = "intentic-host";
 const OPT_IN =
@@ -48,10 +51,7 @@ function plistText(machine: Machine, command: readonly string[]): string {
 }
 
 /** A launch agent, for an owner who asks for one. launchd reads it at the next login. */
-export function macAutostart(
-  { machine }: Pick<Surroundings, "machine">,
-  command: readonly string[] = loginCommand(machine),
-): AutostartPort {
+export function macAutostart({ machine }: Deps, command: readonly string[] = loginCommand(machine)): AutostartPort {
   const plist = fileEntry(join(machine.home, "Library", "LaunchAgents", `${LABEL}.plist`), strings);
   return {
     async register({ launchAgent }) {

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { AutostartPort } from "../../ports/autostart.js";
 import { messageOf } from "../../ports/failure.js";
-import type { Environment } from "../../ports/machine.js";
+import type { Environment, Machine } from "../../ports/machine.js";
 import {
   type Entry,
   fileEntry,
@@ -13,27 +13,29 @@ import {
   stateOf,
   writeEntry,
 } from "./entry.js";
-import type { Surroundings } from "../process/surroundings.js";
 import { DESKTOP_FILE, desktopText, desktopWords } from "./xdg-entry.js";
 import { UNIT, unitText, unitWords } from "./systemd-unit.js";
 import { enableLinger, managerEnvironment, succeeds, systemctl } from "./systemd-manager.js";
+import type { ProcessRunner } from "../process/runner.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 const NO_LINGER =
   "It will run only while you are logged in. `sudo loginctl enable-linger $USER` keeps it running from boot.";
 
 /** A systemd user unit where a user manager runs, otherwise an XDG entry. Writing one removes the other. */
-export function linuxAutostart(
-  around: Surroundings,
-  command: readonly string[] = loginCommand(around.machine),
-): AutostartPort {
-  const { machine } = around;
+export function linuxAutostart(deps: Deps, command: readonly string[] = loginCommand(deps.machine)): AutostartPort {
+  const { machine } = deps;
   const configOf = ({ XDG_CONFIG_HOME: moved }: Environment): string =>
     moved?.startsWith("/") ? moved : join(machine.home, ".config");
   const desktop = fileEntry(join(configOf(machine.env), "autostart", DESKTOP_FILE), desktopWords);
 
   /** The manager reads units from its own config folder, which a shell's XDG_CONFIG_HOME does not move. */
   async function findUnit(): Promise<{ unit: Entry; managed: boolean }> {
-    const env = await managerEnvironment(around);
+    const env = await managerEnvironment(deps);
     return {
       unit: fileEntry(join(configOf(env ?? machine.env), "systemd", "user", UNIT), unitWords),
       managed: env !== undefined,
@@ -42,20 +44,20 @@ export function linuxAutostart(
 
   async function removeUnit(unit: Entry, managed: boolean): Promise<void> {
     if ((await unit.read()) === undefined) return;
-    if (managed) await succeeds(systemctl(around, "disable", UNIT));
+    if (managed) await succeeds(systemctl(deps, "disable", UNIT));
     await rm(join(dirname(unit.where), "default.target.wants", UNIT), { force: true });
     await rm(unit.where, { force: true });
-    if (managed) await succeeds(systemctl(around, "daemon-reload"));
+    if (managed) await succeeds(systemctl(deps, "daemon-reload"));
   }
 
   async function registerUnit(unit: Entry): Promise<string[]> {
     await writeEntry(unit, unitText(machine, command));
-    await systemctl(around, "daemon-reload");
-    await systemctl(around, "enable", UNIT);
+    await systemctl(deps, "daemon-reload");
+    await systemctl(deps, "enable", UNIT);
     await rm(desktop.where, { force: true });
     return [
       `The agent starts by itself, as the systemd user unit ${unit.where}.`,
-      ...((await enableLinger(around)) ? [] : [NO_LINGER]),
+      ...((await enableLinger(deps)) ? [] : [NO_LINGER]),
     ];
   }
 
@@ -87,7 +89,7 @@ export function linuxAutostart(
     async state() {
       const { unit, managed } = await findUnit();
       const standing = await standingOf(unit, command);
-      if (standing === "current" && managed && !(await succeeds(systemctl(around, "is-enabled", UNIT)))) {
+      if (standing === "current" && managed && !(await succeeds(systemctl(deps, "is-enabled", UNIT)))) {
         return {
           state: "stale",
           where: unit.where,
@@ -113,12 +115,12 @@ export function linuxAutostart(
         async start() {
           if (standing !== "current") return false;
           // A unit that met its start limit refuses to start until this is done.
-          await succeeds(systemctl(around, "reset-failed", UNIT));
-          return succeeds(systemctl(around, "restart", UNIT));
+          await succeeds(systemctl(deps, "reset-failed", UNIT));
+          return succeeds(systemctl(deps, "restart", UNIT));
         },
-        isActive: () => succeeds(systemctl(around, "is-active", UNIT)),
+        isActive: () => succeeds(systemctl(deps, "is-active", UNIT)),
         async stop() {
-          await succeeds(systemctl(around, "stop", UNIT));
+          await succeeds(systemctl(deps, "stop", UNIT));
         },
       };
     },

@@ -10,9 +10,14 @@ import {
   standingOf,
   stateOf,
 } from "./entry.js";
-import type { Surroundings } from "../process/surroundings.js";
 import { systemProgram } from "../process/windows-programs.js";
 import { changeRegistry, readRegistryString } from "../system/windows-registry.js";
+import type { ProcessRunner } from "../process/runner.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 const RUN_KEY = "HKCU\\Software\\Microsoft\\Windows\\CurrentVersion\\Run";
 const VALUE = "IntenticHost";
@@ -41,20 +46,17 @@ export function runKeyCommand(machine: Machine, command: readonly string[]): str
   return line;
 }
 
-export function windowsAutostart(
-  around: Surroundings,
-  command: readonly string[] = loginCommand(around.machine),
-): AutostartPort {
+export function windowsAutostart(deps: Deps, command: readonly string[] = loginCommand(deps.machine)): AutostartPort {
   const entry: Entry = {
     where: `${RUN_KEY}\\${VALUE}`,
     spell: commandLine,
-    read: () => readRegistryString(around, RUN_KEY, VALUE),
+    read: () => readRegistryString(deps, RUN_KEY, VALUE),
   };
 
   /** The registry does not move with USERPROFILE, so under another home, as in a test, the value is not ours to touch. */
   async function isUsersOwnHome(): Promise<boolean> {
-    const profile = await readRegistryString(around, "HKCU\\Volatile Environment", "USERPROFILE");
-    return profile === undefined || profile.toLowerCase() === around.machine.home.toLowerCase();
+    const profile = await readRegistryString(deps, "HKCU\\Volatile Environment", "USERPROFILE");
+    return profile === undefined || profile.toLowerCase() === deps.machine.home.toLowerCase();
   }
 
   return {
@@ -65,7 +67,7 @@ export function windowsAutostart(
         );
       const standing = await standingOf(entry, command);
       await changeRegistry(
-        around,
+        deps,
         "add",
         RUN_KEY,
         "/v",
@@ -73,9 +75,9 @@ export function windowsAutostart(
         "/t",
         "REG_SZ",
         "/d",
-        runKeyCommand(around.machine, command),
+        runKeyCommand(deps.machine, command),
       );
-      const unsaved = carriedSettings(around.machine).map(
+      const unsaved = carriedSettings(deps.machine).map(
         ([name]) =>
           `The Run key can't set ${name}. Unless it is saved for your account, as \`setx\` does, the agent loses it at the next sign-in.`,
       );
@@ -83,7 +85,7 @@ export function windowsAutostart(
     },
     async unregister() {
       if (!servesThisFolder(await standingOf(entry, command)) || !(await isUsersOwnHome())) return [];
-      await changeRegistry(around, "delete", RUN_KEY, "/v", VALUE);
+      await changeRegistry(deps, "delete", RUN_KEY, "/v", VALUE);
       return [entry.where];
     },
     state: async () => stateOf(entry, await standingOf(entry, command)),

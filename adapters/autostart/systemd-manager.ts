@@ -1,12 +1,17 @@
 import { realpath } from "node:fs/promises";
 import { Failure } from "../../ports/failure.js";
-import type { Environment } from "../../ports/machine.js";
+import type { Environment, Machine } from "../../ports/machine.js";
 import { findProgram } from "../process/find-program.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { ProcessRunner } from "../process/runner.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 const DEADLINE_MS = 20_000;
 
-async function control({ machine, runner }: Surroundings, program: string, args: readonly string[]): Promise<string> {
+async function control({ machine, runner }: Deps, program: string, args: readonly string[]): Promise<string> {
   const file = findProgram(machine, program);
   if (!file) throw new Failure(`${program} was not found.`);
   const { code, stdout, stderr, cutShort } = await runner.run({ file, args, timeoutMs: DEADLINE_MS });
@@ -17,8 +22,8 @@ async function control({ machine, runner }: Surroundings, program: string, args:
   throw new Failure(`\`${program} ${args.join(" ")}\` failed: ${reason.replace(/\.$/, "")}.`);
 }
 
-export const systemctl = (around: Surroundings, ...args: string[]): Promise<string> =>
-  control(around, "systemctl", ["--user", ...args]);
+export const systemctl = (deps: Deps, ...args: string[]): Promise<string> =>
+  control(deps, "systemctl", ["--user", ...args]);
 
 export const succeeds = (attempt: Promise<unknown>): Promise<boolean> =>
   attempt.then(
@@ -27,8 +32,8 @@ export const succeeds = (attempt: Promise<unknown>): Promise<boolean> =>
   );
 
 /** Keeps the user's manager running from boot, and after the last logout. */
-export const enableLinger = (around: Surroundings): Promise<boolean> =>
-  succeeds(control(around, "loginctl", ["--no-ask-password", "enable-linger"]));
+export const enableLinger = (deps: Deps): Promise<boolean> =>
+  succeeds(control(deps, "loginctl", ["--no-ask-password", "enable-linger"]));
 
 /** systemctl prints a value with special characters as `$'…'`. */
 function unquoted(value: string): string {
@@ -39,14 +44,14 @@ function unquoted(value: string): string {
  * The environment of the user manager, if one runs for this home folder.
  * Under another HOME, as in a test, the manager would never see our unit, and its own is not ours to touch.
  */
-export async function managerEnvironment(around: Surroundings): Promise<Environment | undefined> {
-  const shown = await systemctl(around, "show-environment").catch(() => undefined);
+export async function managerEnvironment(deps: Deps): Promise<Environment | undefined> {
+  const shown = await systemctl(deps, "show-environment").catch(() => undefined);
   if (shown === undefined) return undefined;
   const env: Environment = Object.fromEntries(
     [...shown.matchAll(/^(\w+)=(.*)$/gm)].map(([, name = "", value = ""]) => [name, unquoted(value)]),
   );
   const [theirs, ours] = await Promise.all(
-    [env["HOME"] ?? around.machine.home, around.machine.home].map((home) => realpath(home).catch(() => home)),
+    [env["HOME"] ?? deps.machine.home, deps.machine.home].map((home) => realpath(home).catch(() => home)),
   );
   return theirs === ours ? env : undefined;
 }

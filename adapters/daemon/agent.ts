@@ -1,19 +1,26 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createDialer } from "../network/dialer.js";
-import { ConfigFile } from "../state/config-file.js";
 import { type ControlListener, listenForControl } from "./control-socket.js";
 import { withLock } from "../state/file-lock.js";
 import { VERSION } from "../system/program.js";
-import { secureStateFolder } from "../state/state-folder.js";
-import { createTransport } from "../socket/transport.js";
-import { Host } from "../../domain/host.js";
-import { LinkKeeper } from "../../domain/link/link-keeper.js";
+import { type AgentStatus, Host, type LinkKeeper } from "../../domain/host.js";
 import type { Cancel } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
-import type { Assembly } from "../../cli/container.js";
 import { cleanUpAfterKill } from "./clean-up.js";
-import { AGENT, type AgentStatus, answerHostRequest, askAgent, type ControlRequest } from "./requests.js";
+import { AGENT, answerHostRequest, askAgent, type ControlRequest } from "./requests.js";
+import type { Lazy } from "../../ports/lazy.js";
+import type { Ports } from "../../ports/ports.js";
+import type { TransportPort } from "../../ports/transport.js";
+import type { ProcessRunner } from "../process/runner.js";
+import type { ConfigFile } from "../state/config-file.js";
+
+interface Deps {
+  readonly ports: Ports;
+  readonly runner: ProcessRunner;
+  readonly config: ConfigFile;
+  readonly transport: Lazy<TransportPort>;
+  readonly secureStateFolder: () => Promise<void>;
+}
 
 export class AlreadyRunning extends Failure {}
 
@@ -36,11 +43,11 @@ function tryTo(action: () => unknown): string | undefined {
 }
 
 /** Serves the links in the config from this process. Only one agent runs for each state folder. */
-export async function startAgent(assembly: Assembly): Promise<Agent> {
-  const { machine, ports, runner, log } = assembly;
-  const config = new ConfigFile(machine.stateDir, log);
+export async function startAgent(deps: Deps): Promise<Agent> {
+  const { ports, runner, config } = deps;
+  const { machine, log, clock } = ports;
   config.read();
-  await secureStateFolder(assembly);
+  const [transport] = await Promise.all([deps.transport(), deps.secureStateFolder()]);
 
   // Only for ending an agent that no longer answers, so a full disk is no reason not to start.
   const pidFile = join(machine.stateDir, "agent.pid");
@@ -85,7 +92,7 @@ export async function startAgent(assembly: Assembly): Promise<Agent> {
 
   /** Deleting the state folder is how many people uninstall. It takes the limits with it, and would leave this agent out of reach. */
   const mayGoOn = (): boolean => {
-    if (!keeper?.hasLinks || existsSync(config.path)) return true;
+    if (!keeper?.hasLinks || config.exists()) return true;
     log(`${config.path} is gone, so this computer is no longer linked.`);
     void stop();
     return false;
@@ -97,12 +104,12 @@ export async function startAgent(assembly: Assembly): Promise<Agent> {
     listener = await listenForControl(machine, AGENT, (request) => answer(request as ControlRequest), mayGoOn);
     tryTo(() => writeFileSync(pidFile, String(process.pid), { mode: 0o600 }));
     log(`Started version ${VERSION}, pid ${process.pid}.`);
-    keeper = new LinkKeeper(host, ports, createTransport(createDialer(assembly)), config);
+    keeper = host.keepLinks(transport, config);
     await keeper.reload().catch(async (error: unknown) => {
       await stop();
       throw error;
     });
   });
-  if (!stopping) cancelCleanUp = cleanUpAfterKill(host, assembly);
+  if (!stopping) cancelCleanUp = cleanUpAfterKill(host, { runner, log, clock });
   return { status, stop, stopped };
 }

@@ -1,22 +1,12 @@
 import { controlNames, dropControlAddress } from "./control-address.js";
 import { askControl } from "./control-socket.js";
 import { isRunning } from "../state/file-lock.js";
-import type { Host } from "../../domain/host.js";
-import type { LinkStatus } from "../../domain/link/link-keeper.js";
+import type { AgentStatus, Host } from "../../domain/host.js";
 import type { AuditPort } from "../../ports/audit.js";
 import type { Machine } from "../../ports/machine.js";
+import type { HostProcess, HostReport } from "../../ports/daemon.js";
 
 export const AGENT = "agent";
-
-/** What `status --json` prints. */
-export interface AgentStatus {
-  readonly running: boolean;
-  readonly version?: string;
-  readonly pid?: number;
-  readonly links: readonly LinkStatus[];
-  /** Faults that the owner should know of, such as an audit log that can't be written. */
-  readonly warnings: readonly string[];
-}
 
 /** A newer CLI must be able to ask an older agent for `status` and `stop`, so those two never change. */
 export type ControlRequest =
@@ -36,14 +26,6 @@ export async function askAgent(machine: Machine, request: ControlRequest): Promi
     | undefined;
 }
 
-export interface HostReport {
-  /** Starts each of its call ids. */
-  readonly callPrefix: string;
-  /** All the work that the limits rule out has stopped. */
-  readonly settled: boolean;
-  readonly auditFault?: string;
-}
-
 /** The requests that the agent and each `intentic-host mcp` process answer alike. */
 export async function answerHostRequest(host: Host, audit: AuditPort, { op }: ControlRequest): Promise<HostReport> {
   return {
@@ -53,12 +35,10 @@ export async function answerHostRequest(host: Host, audit: AuditPort, { op }: Co
   };
 }
 
-/** Asks the agent and every `intentic-host mcp` process. One that is suspended, with its client, has no report. */
-export async function askEveryHost(
-  machine: Machine,
-  op: "limits" | "report",
-): Promise<{ name: string; report?: HostReport }[]> {
-  const ask = async (name: string): Promise<{ name: string; report?: HostReport }[]> => {
+/** Asks the agent and every `intentic-host mcp` process. */
+export async function askEveryHost(machine: Machine, op: "limits" | "report"): Promise<HostProcess[]> {
+  const ask = async (name: string): Promise<HostProcess[]> => {
+    const isAgent = name === AGENT;
     const pid = /^mcp-(\d+)$/.exec(name)?.[1];
     if (pid !== undefined && !isRunning(Number(pid))) return dropControlAddress(machine, name).then(() => []);
     const [alive, answer] = [
@@ -67,9 +47,9 @@ export async function askEveryHost(
     ];
     try {
       const reports = await Promise.all([alive, answer]);
-      return reports[0] === undefined ? [] : [{ name, report: (reports[1] ?? reports[0]) as HostReport }];
+      return reports[0] === undefined ? [] : [{ name, isAgent, report: (reports[1] ?? reports[0]) as HostReport }];
     } catch {
-      return [{ name }];
+      return [{ name, isAgent }];
     }
   };
   return (await Promise.all((await controlNames(machine)).map(ask))).flat();

@@ -1,30 +1,35 @@
 import { pathToFileURL } from "node:url";
 import { serveStdio } from "../mcp/stdio.js";
 import { listenForControl } from "./control-socket.js";
-import { thisMachine } from "../system/machine.js";
-import { secureStateFolder } from "../state/state-folder.js";
 import { Host } from "../../domain/host.js";
-import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
 import { cleanUpAfterKill } from "./clean-up.js";
 import { answerHostRequest, type ControlRequest } from "./requests.js";
 import { whenInterrupted } from "./signals.js";
-import { assemble } from "../../cli/container.js";
-import { typedFolder } from "../../cli/flags/folder.js";
-import { typedSwitches } from "../../cli/flags/values.js";
+import type { Ports } from "../../ports/ports.js";
+import type { Switch } from "../../ports/switches.js";
+import type { ProcessRunner } from "../process/runner.js";
 
-export async function serveLocally(allow: readonly string[], typedFolders: readonly string[]): Promise<number> {
-  const assembly = assemble(thisMachine());
-  const { machine, ports, runner, log } = assembly;
-  const switches = typedSwitches(allow);
-  const folders =
-    typedFolders.length > 0
-      ? await Promise.all(typedFolders.map((typed) => typedFolder(typed, machine)))
-      : [process.cwd()];
-  await secureStateFolder(assembly);
+interface Deps {
+  readonly ports: Ports;
+  readonly runner: ProcessRunner;
+  readonly secureStateFolder: () => Promise<void>;
+}
+
+interface FlagGrant {
+  readonly link: string;
+  readonly switches: readonly Switch[];
+  readonly folders: readonly string[];
+}
+
+/** Serves the tools on stdio until the client hangs up or a signal comes. Resolves with the exit code. */
+export async function serveOnStdio(deps: Deps, { link, switches, folders }: FlagGrant): Promise<number> {
+  const { ports, runner } = deps;
+  const { machine, log, clock } = ports;
+  await deps.secureStateFolder();
 
   const interrupted = whenInterrupted(log);
   const host = new Host(ports);
-  const session = host.link(STDIO_LINK, "flags").connect();
+  const session = host.link(link, "flags").connect();
   // As URLs, because a line of text would lose a name's quotes and outer spaces.
   session.setScopes({
     ...Object.fromEntries(switches.map((name) => [name, "on"])),
@@ -33,7 +38,7 @@ export async function serveLocally(allow: readonly string[], typedFolders: reado
   const listener = await listenForControl(machine, `mcp-${process.pid}`, (request) =>
     answerHostRequest(host, ports.audit, request as ControlRequest),
   );
-  const cancelCleanUp = cleanUpAfterKill(host, assembly);
+  const cancelCleanUp = cleanUpAfterKill(host, { runner, log, clock });
   try {
     return await Promise.race([interrupted, serveStdio(session, process.stdin, process.stdout).then(() => 0)]);
   } finally {

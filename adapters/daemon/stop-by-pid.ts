@@ -4,7 +4,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Failure } from "../../ports/failure.js";
 import { isRunning } from "../state/file-lock.js";
 import { type ProcessFacts, processFacts } from "../process/facts.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { Machine } from "../../ports/machine.js";
+import type { ProcessRunner } from "../process/runner.js";
+import type { Log } from "../../ports/audit.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+  readonly log: Log;
+}
 
 const MAX_PID_FILE_BYTES = 64;
 const CLOCK_SLACK_MS = 3000;
@@ -22,22 +30,22 @@ export function isAgentProcess({ argv, startedAt }: ProcessFacts, pidWrittenAt: 
 }
 
 /** Two agents on one token keep replacing each other. */
-export const stopStockAgent = (around: Surroundings): Promise<number | undefined> =>
-  stopByPidFile(around, "host.pid", "the stock agent");
+export const stopStockAgent = (deps: Deps): Promise<number | undefined> =>
+  stopByPidFile(deps, "host.pid", "the stock agent");
 
-export const stopStuckAgent = (around: Surroundings): Promise<number | undefined> =>
-  stopByPidFile(around, "agent.pid", "the agent that did not answer");
+export const stopStuckAgent = (deps: Deps): Promise<number | undefined> =>
+  stopByPidFile(deps, "agent.pid", "the agent that did not answer");
 
 /** Stops the agent that a pid file names, once sure that the pid is still its. Returns that pid. */
-async function stopByPidFile(around: Surroundings, name: string, who: string): Promise<number | undefined> {
-  const file = join(around.machine.stateDir, name);
+async function stopByPidFile(deps: Deps, name: string, who: string): Promise<number | undefined> {
+  const file = join(deps.machine.stateDir, name);
   const stats = await stat(file).catch(() => undefined);
   if (!stats?.isFile() || stats.size > MAX_PID_FILE_BYTES) return undefined;
   const pid = Number((await readFile(file, "utf8").catch(() => "")).trim());
   if (!Number.isInteger(pid) || pid <= 1 || pid === process.pid) return undefined;
 
   const isThere = async (): Promise<boolean> => {
-    const facts = isRunning(pid) ? await processFacts(around, pid) : undefined;
+    const facts = isRunning(pid) ? await processFacts(deps, pid) : undefined;
     return facts !== undefined && isAgentProcess(facts, stats.mtimeMs);
   };
   if (!(await isThere())) return undefined;
@@ -52,7 +60,7 @@ async function stopByPidFile(around: Surroundings, name: string, who: string): P
       // A process loses its command line a moment before it is gone. One that its parent never reaps stays for good.
       for (let polls = 0; polls < REAP_POLLS && isRunning(pid); polls++) await sleep(POLL_MS);
       await rm(file, { force: true });
-      around.log(`Stopped ${who}, pid ${pid}.`);
+      deps.log(`Stopped ${who}, pid ${pid}.`);
       return pid;
     }
   }

@@ -2,11 +2,19 @@ import { type IncomingMessage, request } from "node:http";
 import { WebSocket } from "ws";
 import { Failure } from "../../ports/failure.js";
 import type { EnrolmentReply } from "../../ports/transport.js";
-import type { Surroundings } from "../process/surroundings.js";
 import { endpointOf } from "./endpoint.js";
 import { explainNetworkError } from "./explain.js";
 import { Route, type Stage } from "./route.js";
 import { type NetworkSettings, settingsFor } from "./settings.js";
+import type { SystemCertificates } from "./trust.js";
+import type { Machine } from "../../ports/machine.js";
+import type { Log } from "../../ports/audit.js";
+
+export interface DialerDeps {
+  readonly machine: Machine;
+  readonly log: Log;
+  readonly systemCertificates: SystemCertificates;
+}
 
 const MAX_REPLY_BYTES = 64 * 1024;
 
@@ -28,10 +36,10 @@ async function readReply(response: IncomingMessage): Promise<EnrolmentReply> {
 
 /** The settings are read for each connection, so a running agent follows a new `setup`. */
 export function createDialer(
-  around: Surroundings,
-  settingsOf: (url: URL) => NetworkSettings = (url) => settingsFor(around, url),
+  deps: DialerDeps,
+  settingsOf: (url: URL) => NetworkSettings = (url) => settingsFor(deps, url),
 ): Dialer {
-  const route = new Route(around);
+  const route = new Route(deps.systemCertificates);
   return {
     async post(url, headers, signal) {
       const socket = await route.open(endpointOf(url), settingsOf(url), signal);

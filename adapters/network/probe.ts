@@ -3,14 +3,18 @@ import { once } from "node:events";
 import { isIP } from "node:net";
 import type { WebSocket } from "ws";
 import { Failure, messageOf } from "../../ports/failure.js";
-import type { Surroundings } from "../process/surroundings.js";
 import { CONNECT_PATH } from "../protocol/contract.js";
-import { createDialer } from "./dialer.js";
+import { createDialer, type DialerDeps } from "./dialer.js";
 import { authority, endpointOf } from "./endpoint.js";
 import { explainNetworkError } from "./explain.js";
 import { FarSideFailure, proxyName } from "./hops.js";
 import { proxyFor } from "./proxy-choice.js";
 import { settingsFor } from "./settings.js";
+import type { Clock } from "../../ports/clock.js";
+
+export interface ProbeDeps extends DialerDeps {
+  readonly clock: Clock;
+}
 
 const HOP_DEADLINE_MS = 10_000;
 const MAX_FRAME_BYTES = 64 * 1024;
@@ -53,7 +57,7 @@ async function handshake(ws: WebSocket, signal: AbortSignal): Promise<void> {
 }
 
 /** Walks the agent's way to a sandbox, up to the first hop that fails. It sends no hello, so a live link is not disturbed. */
-export async function probeHops(around: Surroundings, sandboxUrl: string): Promise<HopResult[]> {
+export async function probeHops(deps: ProbeDeps, sandboxUrl: string): Promise<HopResult[]> {
   const url = new URL(sandboxUrl.trim().replace(/\/+$/, "").replace(/^http/i, "ws") + CONNECT_PATH);
   const target = endpointOf(url);
   const passed = new Map<Hop, string>();
@@ -63,7 +67,7 @@ export async function probeHops(around: Surroundings, sandboxUrl: string): Promi
   const enter = (hop: Hop): void => {
     current = hop;
     cancel();
-    cancel = around.clock.after(HOP_DEADLINE_MS, () => deadline.abort());
+    cancel = deps.clock.after(HOP_DEADLINE_MS, () => deadline.abort());
   };
   const before = (last?: Hop): HopResult[] => {
     const hops = Object.keys(WHEN_SILENT) as Hop[];
@@ -72,7 +76,7 @@ export async function probeHops(around: Surroundings, sandboxUrl: string): Promi
       .flatMap((hop) => (passed.has(hop) ? [{ hop, ok: true, detail: passed.get(hop) ?? "" }] : []));
   };
   try {
-    const settings = settingsFor(around, url);
+    const settings = settingsFor(deps, url);
     const proxy = proxyFor(target, settings);
     passed.set("proxy", proxy ? `${proxyName(proxy)} answers.` : "None is used for this sandbox.");
     passed.set("name lookup", proxy ? `The proxy looks up ${target.host}.` : `${target.host} is an address already.`);
@@ -84,7 +88,7 @@ export async function probeHops(around: Surroundings, sandboxUrl: string): Promi
       const timedOut = once(deadline.signal, "abort").then(() => Promise.reject(new Error("timed out")));
       passed.set("name lookup", `${target.host} is ${(await Promise.race([lookup(target.host), timedOut])).address}.`);
     }
-    const ws = await createDialer(around, () => settings).openSocket(url, MAX_FRAME_BYTES, deadline.signal, enter);
+    const ws = await createDialer(deps, () => settings).openSocket(url, MAX_FRAME_BYTES, deadline.signal, enter);
     enter("WebSocket");
     await handshake(ws, deadline.signal);
     return before();

@@ -2,13 +2,12 @@ import type { Socket } from "node:net";
 import type { SecureContext } from "node:tls";
 import { codeOf, Failure } from "../../ports/failure.js";
 import { FinalNetworkFailure } from "../../ports/transport.js";
-import type { Surroundings } from "../process/surroundings.js";
 import type { Endpoint } from "./endpoint.js";
 import { explainNetworkError, isCertificateError, isUnknownIssuer } from "./explain.js";
 import { openTcp, openTunnel, proxyName, startTls } from "./hops.js";
 import { type Proxy, proxyFor } from "./proxy-choice.js";
 import type { NetworkSettings } from "./settings.js";
-import type { Trust } from "./trust.js";
+import type { SystemCertificates, Trust } from "./trust.js";
 
 /** How soon the CAs are read again for a certificate that stays untrusted. */
 const TRUST_FRESH_MS = 60_000;
@@ -17,12 +16,12 @@ export type Stage = "proxy" | "connection" | "TLS";
 
 /** Opens connections by the network's rules: through its proxy, and trusting its CAs. */
 export class Route {
-  readonly #around: Surroundings;
+  readonly #systemCertificates: SystemCertificates;
   /** Only for settings under which the runtime's own CAs were not enough. Most computers never load more. */
   readonly #trusts = new Map<string, Trust & { readonly loadedAt: number }>();
 
-  constructor(around: Surroundings) {
-    this.#around = around;
+  constructor(systemCertificates: SystemCertificates) {
+    this.#systemCertificates = systemCertificates;
   }
 
   /** A connection that is ready for HTTP. `entering` hears of each stage as it begins. */
@@ -46,7 +45,10 @@ export class Route {
           throw explained(error, stage === "proxy" ? proxy : undefined, trust?.faults ?? []);
       }
       const { loadTrust } = await import("./trust.js");
-      this.#trusts.set(key, { ...(await loadTrust(this.#around, settings.cas)), loadedAt: performance.now() });
+      this.#trusts.set(key, {
+        ...(await loadTrust(this.#systemCertificates, settings.cas)),
+        loadedAt: performance.now(),
+      });
     }
   }
 }

@@ -4,7 +4,12 @@ import { messageOf } from "../../ports/failure.js";
 import { type Machine, variable } from "../../ports/machine.js";
 import { withLock } from "../state/file-lock.js";
 import { readJson, validate, writeJson } from "../state/state-file.js";
-import type { Surroundings } from "../process/surroundings.js";
+import type { Log } from "../../ports/audit.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly log: Log;
+}
 
 const PROXY_NAMES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] as const;
 const TRUST_NAMES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR"] as const;
@@ -30,8 +35,6 @@ const saved = z.object({
 });
 const byOrigin = z.record(z.string(), saved);
 type Remembered = z.infer<typeof byOrigin>;
-
-type Where = Pick<Surroundings, "machine" | "log">;
 
 export const networkFile = (stateDir: string): string => join(stateDir, "network.json");
 
@@ -78,7 +81,7 @@ export function settingsInEnvironment(machine: Place): NetworkSettings {
   };
 }
 
-function readRemembered({ machine, log }: Where): Remembered {
+function readRemembered({ machine, log }: Deps): Remembered {
   const file = networkFile(machine.stateDir);
   try {
     return validate(file, byOrigin, readJson(file) ?? {});
@@ -89,44 +92,44 @@ function readRemembered({ machine, log }: Where): Remembered {
 }
 
 /** What `setup` ran with, and this process's environment. CAs add up; of two proxy settings, the newer one holds. */
-export function settingsFor(where: Where, url: URL, startedAt: number = performance.timeOrigin): NetworkSettings {
-  const { savedAt = 0, proxies = {}, cas = [] } = readRemembered(where)[originOf(url)] ?? {};
-  const own = settingsInEnvironment(where.machine);
+export function settingsFor(deps: Deps, url: URL, startedAt: number = performance.timeOrigin): NetworkSettings {
+  const { savedAt = 0, proxies = {}, cas = [] } = readRemembered(deps)[originOf(url)] ?? {};
+  const own = settingsInEnvironment(deps.machine);
   return {
     proxies: savedAt > startedAt && savedAt <= Date.now() ? proxies : { ...proxies, ...own.proxies },
     cas: [...cas, ...own.cas.filter(({ path }) => !cas.some((other) => other.path === path))],
   };
 }
 
-function change(where: Where, edit: (before: Remembered) => Remembered): Promise<void> {
-  const file = networkFile(where.machine.stateDir);
+function change(deps: Deps, edit: (before: Remembered) => Remembered): Promise<void> {
+  const file = networkFile(deps.machine.stateDir);
   return withLock(`${file}.lock`, async () => {
-    const before = readRemembered(where);
+    const before = readRemembered(deps);
     const after = edit(before);
     if (JSON.stringify(after) !== JSON.stringify(before)) await writeJson(file, after);
   });
 }
 
 /** Kept for each sandbox, so that linking one from home does not undo the proxy that another needs. */
-export function rememberSettings(where: Where, sandboxUrl: string, settings: NetworkSettings): Promise<void> {
-  return change(where, (before) => ({
+export function rememberSettings(deps: Deps, sandboxUrl: string, settings: NetworkSettings): Promise<void> {
+  return change(deps, (before) => ({
     ...before,
     [originOf(new URL(sandboxUrl))]: { savedAt: Date.now(), ...settings },
   }));
 }
 
 /** Lays this process's settings over the remembered ones, so that a new proxy password needs no new pairing. */
-export async function updateSettings(where: Where, sandboxUrls: readonly string[]): Promise<void> {
-  const { proxies, cas } = settingsInEnvironment(where.machine);
+export async function updateSettings(deps: Deps, sandboxUrls: readonly string[]): Promise<void> {
+  const { proxies, cas } = settingsInEnvironment(deps.machine);
   if (Object.keys(proxies).length === 0 && cas.length === 0) return;
   for (const url of sandboxUrls)
-    await rememberSettings(where, url, settingsFor(where, new URL(url), Number.POSITIVE_INFINITY));
+    await rememberSettings(deps, url, settingsFor(deps, new URL(url), Number.POSITIVE_INFINITY));
 }
 
 /** Forgets the settings, which may hold a password, of every sandbox but these. */
-export function keepSettingsOf(where: Where, sandboxUrls: readonly string[]): Promise<void> {
+export function keepSettingsOf(deps: Deps, sandboxUrls: readonly string[]): Promise<void> {
   const kept = sandboxUrls.map((url) => originOf(new URL(url)));
-  return change(where, (before) =>
+  return change(deps, (before) =>
     Object.fromEntries(Object.entries(before).filter(([origin]) => kept.includes(origin))),
   );
 }

@@ -1,8 +1,13 @@
 import { readFile, stat } from "node:fs/promises";
 import { uptime } from "node:os";
-import type { Platform } from "../../ports/machine.js";
+import type { Platform, Machine } from "../../ports/machine.js";
 import { findPowerShell, powerShellEnvironment } from "./windows-programs.js";
-import type { Surroundings } from "./surroundings.js";
+import type { ProcessRunner } from "./runner.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 const DEADLINE_MS = 15_000;
 /** /proc counts in hundredths of a second on every architecture that Node runs on. */
@@ -14,9 +19,7 @@ export interface ProcessFacts {
   readonly startedAt: number;
 }
 
-type Where = Pick<Surroundings, "machine" | "runner">;
-
-async function fromProc(_where: Where, pid: number): Promise<ProcessFacts | undefined> {
+async function fromProc(_deps: Deps, pid: number): Promise<ProcessFacts | undefined> {
   const [{ uid }, line, status] = await Promise.all([
     stat(`/proc/${pid}`),
     readFile(`/proc/${pid}/cmdline`, "utf8"),
@@ -28,7 +31,7 @@ async function fromProc(_where: Where, pid: number): Promise<ProcessFacts | unde
   return { argv: line.replace(/\0+$/, "").split("\0"), startedAt: Date.now() - uptime() * 1000 + ticks * TICK_MS };
 }
 
-async function fromPs({ machine, runner }: Where, pid: number): Promise<ProcessFacts | undefined> {
+async function fromPs({ machine, runner }: Deps, pid: number): Promise<ProcessFacts | undefined> {
   const column = async (name: string): Promise<string> =>
     (
       await runner.run({
@@ -47,7 +50,7 @@ async function fromPs({ machine, runner }: Where, pid: number): Promise<ProcessF
   return { argv, startedAt: Date.parse(`${started} UTC`) };
 }
 
-async function fromCim({ machine, runner }: Where, pid: number): Promise<ProcessFacts | undefined> {
+async function fromCim({ machine, runner }: Deps, pid: number): Promise<ProcessFacts | undefined> {
   const file = findPowerShell(machine);
   // Escaped, so that the console's code page can't damage the path.
   const script = `Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}' | ForEach-Object { $_.CreationDate.ToUniversalTime().ToString('o'); [uri]::EscapeDataString($_.CommandLine) }`;
@@ -68,6 +71,6 @@ async function fromCim({ machine, runner }: Where, pid: number): Promise<Process
 const READERS: Readonly<Record<Platform, typeof fromProc>> = { linux: fromProc, darwin: fromPs, win32: fromCim };
 
 /** What a process of this user runs, and since when. Undefined when there is none, or it can't be told. */
-export function processFacts(where: Where, pid: number): Promise<ProcessFacts | undefined> {
-  return READERS[where.machine.platform](where, pid).catch(() => undefined);
+export function processFacts(deps: Deps, pid: number): Promise<ProcessFacts | undefined> {
+  return READERS[deps.machine.platform](deps, pid).catch(() => undefined);
 }

@@ -2,10 +2,12 @@ import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Log } from "../../ports/audit.js";
-import type { ConfigPort, LinkConfig, LinkNews } from "../../ports/config.js";
+import type { LinkConfig, LinkNews } from "../../ports/config.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import { withLock } from "./file-lock.js";
 import { readJson, validate, writeJson } from "./state-file.js";
+import { existsSync } from "node:fs";
+import type { LinkStore } from "../../ports/owner.js";
 
 const MAX_SAVED_GRANT_CHARS = 256 * 1024;
 
@@ -25,7 +27,7 @@ interface Config {
 }
 
 /** `config.json`. It reads both of the stock agent's shapes, writes the list, and keeps keys that it does not know. */
-export class ConfigFile implements ConfigPort {
+export class ConfigFile implements LinkStore {
   readonly path: string;
   readonly #log: Log;
   readonly #unsaved = new Map<LinkConfig, LinkNews>();
@@ -34,6 +36,10 @@ export class ConfigFile implements ConfigPort {
   constructor(stateDir: string, log: Log) {
     this.path = join(stateDir, "config.json");
     this.#log = log;
+  }
+
+  exists(): boolean {
+    return existsSync(this.path);
   }
 
   read(): readonly LinkConfig[] {

@@ -1,14 +1,13 @@
 import { chmod, mkdir } from "node:fs/promises";
 import { Failure, messageOf } from "../../ports/failure.js";
-import type { Surroundings } from "../process/surroundings.js";
+
+export const closeByMode = (folder: string): Promise<void> => chmod(folder, 0o700);
 
 /** Makes the state folder if it is missing, and closes it to other users. */
-export async function secureStateFolder(around: Surroundings): Promise<void> {
-  const { platform, stateDir } = around.machine;
+export async function secureStateFolder(stateDir: string, close: (folder: string) => Promise<void>): Promise<void> {
   try {
     await mkdir(stateDir, { recursive: true, mode: 0o700 });
-    if (platform === "win32") await (await import("./windows-private-folder.js")).closeToOthers(around, stateDir);
-    else await chmod(stateDir, 0o700);
+    await close(stateDir);
   } catch (error) {
     throw new Failure(`The state folder ${stateDir} can't be used: ${messageOf(error)}.`);
   }

@@ -1,18 +1,20 @@
 import { readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { variable } from "../../ports/machine.js";
-import type { Surroundings } from "../process/surroundings.js";
+import { variable, type Machine } from "../../ports/machine.js";
 import { systemProgram } from "../process/windows-programs.js";
+import type { ProcessRunner } from "../process/runner.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 const DEADLINE_MS = 60_000;
 /** Everyone, Authenticated Users and Users, by ids that are the same in every language. */
 const OTHERS = ["*S-1-1-0", "*S-1-5-11", "*S-1-5-32-545"];
 
 /** Leaves the user as the only one with access. Windows walks all that is inside to do so, so a mark keeps it to once. */
-export async function closeToOthers(
-  { machine, runner }: Pick<Surroundings, "machine" | "runner">,
-  folder: string,
-): Promise<void> {
+export async function closeToOthers({ machine, runner }: Deps, folder: string): Promise<void> {
   const mark = join(folder, "private.mark");
   // A copy of the folder has the mark but not the permissions.
   const identity = String((await stat(folder, { bigint: true })).ino);

@@ -1,5 +1,8 @@
 import { Command, type CommandClass, Option } from "clipanion";
 import { Failure } from "../../ports/failure.js";
+import { say } from "../print/output.js";
+import { setupProgress } from "../print/setup-progress.js";
+import { loadOwner } from "./load.js";
 
 const category = "Connect";
 
@@ -27,7 +30,9 @@ class SetupCommand extends Command {
     if (url === undefined || pair === undefined)
       throw new Failure("setup needs --url and --pair. Copy the whole command from the sandbox.");
     if (launchAgent && !autostart) throw new Failure("Give --launch-agent or --no-autostart, not both.");
-    await (await import("../../domain/owner/setup.js")).setup({ url, pair, allowHttp, autostart, launchAgent });
+    const { setup } = await import("../../domain/owner/setup.js");
+    const options = { url, pair, allowHttp, autostart, launchAgent };
+    await setup(await loadOwner(), options, () => setupProgress(process.env, process.stdout));
   }
 }
 
@@ -51,8 +56,10 @@ class RunCommand extends Command {
     if (this.foreground && this.stop) throw new Failure("Give --foreground or --stop, not both.");
     if (this.stateDir !== undefined) process.env["INTENTIC_HOST_HOME"] = this.stateDir;
     if (this.foreground) return (await import("../foreground.js")).runInForeground();
-    const { runInBackground, stop } = await import("../actions/run.js");
-    await (this.stop ? stop() : runInBackground());
+    const owner = await loadOwner();
+    if (this.stop) return say((await owner.daemon.stop()) ? "The agent has stopped." : "The agent was not running.");
+    const { startInBackground } = await import("../../domain/owner/setup.js");
+    say(...(await startInBackground(owner)));
   }
 }
 
@@ -72,7 +79,8 @@ class UninstallCommand extends Command {
   sandbox = Option.String("--sandbox", { description: "The URL of the one link to remove" });
 
   async execute(): Promise<void> {
-    await (await import("../../domain/owner/uninstall.js")).uninstall(this.sandbox);
+    const { uninstall } = await import("../../domain/owner/uninstall.js");
+    await uninstall(await loadOwner(), this.sandbox, say);
   }
 }
 

@@ -1,5 +1,7 @@
 import { Command, type CommandClass, Option } from "clipanion";
 import { SWITCHES } from "../../ports/switches.js";
+import { STDIO_LINK } from "../../domain/common/sandbox-url.js";
+import { typedSwitches } from "../flags/values.js";
 
 const category = "Without a sandbox";
 
@@ -40,7 +42,15 @@ class McpCommand extends Command {
   folders = Option.Array("--folder", [], { description: "An allowed folder (default: the current one)" });
 
   async execute(): Promise<number> {
-    return (await import("../../adapters/daemon/stdio-server.js")).serveLocally(this.allow, this.folders);
+    const { serveOnStdio } = await import("../../adapters/daemon/stdio-server.js");
+    const { thisMachine } = await import("../../adapters/system/machine.js");
+    const { assemble } = await import("../container.js");
+    const { typedFolder } = await import("../flags/folder.js");
+    const machine = thisMachine();
+    const switches = typedSwitches(this.allow);
+    const given = await Promise.all(this.folders.map((typed) => typedFolder(typed, machine)));
+    const folders = given.length > 0 ? given : [process.cwd()];
+    return serveOnStdio(assemble(machine), { link: STDIO_LINK, switches, folders });
   }
 }
 

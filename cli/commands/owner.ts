@@ -1,5 +1,9 @@
 import { Command, type CommandClass, Option } from "clipanion";
 import { SWITCHES } from "../../ports/switches.js";
+import { typedGlobs } from "../flags/globs.js";
+import { endOfPause, sinceOf, typedSwitches } from "../flags/values.js";
+import { localTime, say } from "../print/output.js";
+import { loadIdleHost, loadOwner } from "./load.js";
 
 const category = "Watch and restrict";
 
@@ -17,7 +21,10 @@ class StatusCommand extends Command {
   json = Option.Boolean("--json", false, { description: "Print one JSON object" });
 
   async execute(): Promise<void> {
-    await (await import("../print/status.js")).status(this.json);
+    const { readStatus } = await import("../../domain/owner/status.js");
+    const { printStatus } = await import("../print/status.js");
+    const owner = await loadOwner();
+    printStatus(await readStatus(owner, await loadIdleHost(owner)), this.json);
   }
 }
 
@@ -39,7 +46,10 @@ class PauseCommand extends LinkCommand {
   duration = Option.String("--for", { description: "How long, such as 30m or 2h" });
 
   async execute(): Promise<void> {
-    await (await import("../../domain/owner/pause.js")).pause(this.duration, this.sandbox);
+    const iso = endOfPause(this.duration);
+    const end = iso === undefined ? undefined : { iso, shown: localTime(iso) };
+    const { pause } = await import("../../domain/owner/pause.js");
+    await pause(await loadOwner(), this.sandbox, end, say);
   }
 }
 
@@ -52,7 +62,8 @@ class ResumeCommand extends LinkCommand {
   });
 
   async execute(): Promise<void> {
-    await (await import("../../domain/owner/pause.js")).resume(this.sandbox);
+    const { resume } = await import("../../domain/owner/pause.js");
+    await resume(await loadOwner(), this.sandbox, say);
   }
 }
 
@@ -77,7 +88,14 @@ class LimitCommand extends LinkCommand {
   clear = Option.Boolean("--clear", false, { description: "Remove the limits first" });
 
   async execute(): Promise<void> {
-    await (await import("../print/limits.js")).limit(this);
+    const { limit, limitedLink } = await import("../../domain/owner/limits.js");
+    const { typedFolder } = await import("../flags/folder.js");
+    const owner = await loadOwner();
+    const link = limitedLink(owner, this.sandbox);
+    const deny = typedSwitches(this.deny);
+    const hide = this.hide.flatMap(typedGlobs);
+    const folders = await Promise.all(this.folders.map((typed) => typedFolder(typed, owner.machine)));
+    await limit(owner, link, { deny, folders, hide, confine: this.confine, clear: this.clear }, say);
   }
 }
 
@@ -99,7 +117,11 @@ class AuditCommand extends LinkCommand {
   json = Option.Boolean("--json", false, { description: "Print one JSON object a line" });
 
   async execute(): Promise<void> {
-    await (await import("../../domain/owner/audit.js")).audit(this);
+    const { sandbox, tool, refused, follow } = this;
+    const query = { sandbox, tool, refused, follow, since: sinceOf(this.since) };
+    const { readAudit } = await import("../../domain/owner/audit.js");
+    const { printAudit } = await import("../print/audit.js");
+    await printAudit(readAudit(await loadOwner(), query), this.json);
   }
 }
 
@@ -113,7 +135,13 @@ class DoctorCommand extends Command {
   });
 
   async execute(): Promise<number> {
-    return (await import("../../domain/owner/doctor.js")).doctor();
+    const { diagnose } = await import("../../domain/owner/doctor.js");
+    const { printDiagnosis } = await import("../print/doctor.js");
+    const owner = await loadOwner();
+    const diagnosis = await diagnose(owner, await loadIdleHost(owner));
+    printDiagnosis(diagnosis);
+    await owner.runner.endAll();
+    return diagnosis.failures === 0 ? 0 : 1;
   }
 }
 

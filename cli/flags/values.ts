@@ -46,3 +46,23 @@ export function typedMoment(typed: string, now: number): number | undefined {
     : Number.NaN;
   return Number.isNaN(moment) ? undefined : moment;
 }
+
+/** The ISO time at which `--for` runs out. */
+export function endOfPause(typed: string | undefined): string | undefined {
+  if (typed === undefined) return undefined;
+  const duration = typedDuration(typed);
+  if (duration === undefined)
+    throw new Failure(
+      `--for takes a time with its unit, such as 90s, 30m or 2h, not ${quote(typed)}. Nothing was paused.`,
+    );
+  return new Date(Date.now() + duration).toISOString();
+}
+
+export function sinceOf(typed: string | undefined): number {
+  const since = typed === undefined ? -Infinity : typedMoment(typed, Date.now());
+  if (since === undefined)
+    throw new Failure(
+      `--since takes a time with its unit (90s, 30m, 1h, 7d) or a date such as 2026-01-31, not ${quote(typed ?? "")}.`,
+    );
+  return since;
+}

@@ -1,28 +1,16 @@
 import { mainArgument } from "../../domain/audit/entry.js";
-import type { AuditEntry } from "../../ports/audit.js";
 import { localTime } from "./output.js";
-
-/** An entry as `audit` shows it. A call with no outcome is `running` or `unfinished`. */
-export type ShownEntry = Omit<AuditEntry, "outcome"> & { readonly outcome: string };
+import { printable } from "../../adapters/text/printable.js";
+import type { AuditNews, ShownEntry } from "../../domain/owner/audit.js";
 
 /** Events whose arguments only repeat their detail. */
 const SAID_IN_DETAIL = ["setScopes", "limit", "pause"];
-
-/** The stock agent's lines have no `outcome`, and say only whether the call went well. */
-export function withOutcome(entry: AuditEntry): ShownEntry {
-  return {
-    ...entry,
-    outcome:
-      entry.outcome ??
-      (entry.ok === false ? (/refus|denied|switched off/i.test(entry.detail ?? "") ? "refused" : "failed") : "ok"),
-  };
-}
 
 function shownValue(value: unknown): string {
   return typeof value === "string" && /^[^\s"]+$|^\[\d+ characters\]$/.test(value) ? value : JSON.stringify(value);
 }
 
-export function auditLine({
+function auditLine({
   at,
   outcome,
   sandbox,
@@ -55,4 +43,21 @@ export function auditLine({
   ]
     .filter(Boolean)
     .join("  ");
+}
+
+/** Waits for the reader, so that a slow one costs no memory. False once it has gone. */
+function write(text: string): Promise<boolean> {
+  return new Promise((resolve) => process.stdout.write(text, (error) => resolve(!error)));
+}
+
+export async function printAudit(news: AsyncIterable<AuditNews>, json: boolean): Promise<void> {
+  let shown = 0;
+  for await (const { entries, torn = 0 } of news) {
+    const lines = entries.map((entry) => `${printable(json ? JSON.stringify(entry) : auditLine(entry))}\n`);
+    shown += lines.length;
+    if (lines.length > 0 && !(await write(lines.join("")))) return;
+    if (torn > 0)
+      process.stderr.write(`${torn} ${torn === 1 ? "line was" : "lines were"} torn or unreadable, and skipped.\n`);
+  }
+  if (shown === 0 && !json) process.stderr.write("Nothing on record matches.\n");
 }

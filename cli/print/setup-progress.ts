@@ -1,14 +1,6 @@
 import { printable } from "../../adapters/text/printable.js";
 import type { Environment } from "../../ports/machine.js";
-
-export type Phase = "computer-enrolling" | "computer-starting";
-
-/** Shows the steps of `setup` to an installer or to a person. */
-export interface SetupProgress {
-  /** Shows `doing` while the work runs, then what `done` says of its result. */
-  step<T>(phase: Phase, doing: string, work: () => Promise<T>, done: (result: T) => string): Promise<T>;
-  note(phase: Phase, message: string): void;
-}
+import type { Phase, SetupProgress } from "../../domain/owner/setup.js";
 
 interface Screen {
   readonly isTTY?: boolean;

@@ -1,38 +1,44 @@
-import { type AuditLine, AuditReader } from "../../adapters/state/audit-reader.js";
-import { thisMachine } from "../../adapters/system/machine.js";
-import { printable } from "../../adapters/text/printable.js";
-import { quote } from "../common/text.js";
 import type { AuditEntry } from "../../ports/audit.js";
-import { Failure } from "../../ports/failure.js";
-import { askEveryHost } from "../../adapters/daemon/requests.js";
+import type { Clock } from "../../ports/clock.js";
+import type { AuditLog } from "../../ports/owner.js";
 import { linkSpellings } from "./known-link.js";
-import { auditLine, type ShownEntry, withOutcome } from "../../cli/print/audit.js";
-import { typedMoment } from "../../cli/flags/values.js";
+import type { OwnerPorts } from "./owner-ports.js";
 
 /** While following, a call gets a line of its own as `running` once it has taken this long. */
 const SLOW_CALL_MS = 2000;
 
-export interface AuditOptions {
-  readonly since: string | undefined;
+export interface AuditQuery {
+  readonly since: number;
   readonly sandbox: string | undefined;
   readonly tool: string | undefined;
   readonly refused: boolean;
   readonly follow: boolean;
-  readonly json: boolean;
+}
+
+/** An entry as `audit` shows it. A call with no outcome is `running` or `unfinished`. */
+export type ShownEntry = Omit<AuditEntry, "outcome"> & { readonly outcome: string };
+
+export interface AuditNews {
+  readonly entries: readonly ShownEntry[];
+  /** How many lines of the history could not be read. Given once, at its end. */
+  readonly torn?: number;
+}
+
+type AuditLine = AuditEntry | "torn";
+
+/** The stock agent's lines have no `outcome`, and say only whether the call went well. */
+function withOutcome(entry: AuditEntry): ShownEntry {
+  return {
+    ...entry,
+    outcome:
+      entry.outcome ??
+      (entry.ok === false ? (/refus|denied|switched off/i.test(entry.detail ?? "") ? "refused" : "failed") : "ok"),
+  };
 }
 
 const entriesOf = (batch: readonly AuditLine[]): AuditEntry[] => batch.filter((line) => line !== "torn");
 
-function sinceOf(typed: string | undefined): number {
-  const since = typed === undefined ? -Infinity : typedMoment(typed, Date.now());
-  if (since === undefined)
-    throw new Failure(
-      `--since takes a time with its unit (90s, 30m, 1h, 7d) or a date such as 2026-01-31, not ${quote(typed ?? "")}.`,
-    );
-  return since;
-}
-
-function filterOf({ sandbox, tool, refused }: AuditOptions, since: number): (entry: ShownEntry) => boolean {
+function filterOf({ sandbox, tool, refused, since }: AuditQuery): (entry: ShownEntry) => boolean {
   const links = sandbox === undefined ? undefined : linkSpellings(sandbox);
   return (entry) =>
     !(Date.parse(entry.at) < since) &&
@@ -54,7 +60,7 @@ async function openCalls(history: AsyncIterable<AuditLine[]>): Promise<Set<strin
 }
 
 /** Each entry that is due a line: outcomes at once, and starts once they have been waiting a while. */
-async function* live(reader: AuditReader): AsyncGenerator<ShownEntry[]> {
+async function* live(reader: AuditLog, clock: Clock): AsyncGenerator<ShownEntry[]> {
   const started = new Map<string | undefined, AuditEntry>();
   for await (const batch of reader.follow()) {
     const entries = entriesOf(batch);
@@ -63,7 +69,7 @@ async function* live(reader: AuditReader): AsyncGenerator<ShownEntry[]> {
       else started.delete(entry.call);
     }
     const slow =
-      batch.length > 0 ? [] : [...started.values()].filter(({ at }) => !(Date.now() - Date.parse(at) < SLOW_CALL_MS));
+      batch.length > 0 ? [] : [...started.values()].filter(({ at }) => !(clock.now() - Date.parse(at) < SLOW_CALL_MS));
     for (const { call } of slow) started.delete(call);
     yield [
       ...entries.filter(({ phase }) => phase !== "start").map(withOutcome),
@@ -72,27 +78,15 @@ async function* live(reader: AuditReader): AsyncGenerator<ShownEntry[]> {
   }
 }
 
-export async function audit(options: AuditOptions): Promise<void> {
-  const machine = thisMachine();
-  const since = sinceOf(options.since);
-  const wanted = filterOf(options, since);
-  let shown = 0;
+/** The calls on record that match, one entry each, and then the new ones if the query follows. */
+export async function* readAudit(ports: OwnerPorts, query: AuditQuery): AsyncGenerator<AuditNews> {
+  const { since, follow } = query;
+  const wanted = filterOf(query);
+  const reader = await ports.openAuditLog();
   let torn = 0;
-  /** Waits for the reader, so that a slow one costs no memory. False once it has gone. */
-  const print = async (entries: readonly ShownEntry[]): Promise<boolean> => {
-    const lines = entries
-      .filter(wanted)
-      .map((entry) => `${printable(options.json ? JSON.stringify(entry) : auditLine(entry))}\n`);
-    shown += lines.length;
-    return (
-      lines.length === 0 || new Promise((resolve) => process.stdout.write(lines.join(""), (error) => resolve(!error)))
-    );
-  };
-
-  const reader = await AuditReader.open(machine.stateDir);
   try {
-    const livePrefixes = (await askEveryHost(machine, "report")).flatMap(({ report }) => report?.callPrefix ?? []);
-    const open = await openCalls(reader.history(since, options.follow));
+    const livePrefixes = (await ports.daemon.reports()).flatMap(({ report }) => report?.callPrefix ?? []);
+    const open = await openCalls(reader.history(since, follow));
     const withoutOutcome = (entry: AuditEntry): ShownEntry =>
       livePrefixes.some((prefix) => String(entry.call).startsWith(prefix))
         ? { ...entry, outcome: "running" }
@@ -101,17 +95,15 @@ export async function audit(options: AuditOptions): Promise<void> {
             outcome: "unfinished",
             detail: "Never finished: its agent went down before recording an outcome.",
           };
-    for await (const batch of reader.history(since, options.follow)) {
+    for await (const batch of reader.history(since, follow)) {
       const entries = entriesOf(batch);
       torn += batch.length - entries.length;
       const due = entries.filter(({ phase, call }) => phase !== "start" || open.has(call));
-      if (!(await print(due.map((entry) => (entry.phase === "start" ? withoutOutcome(entry) : withOutcome(entry))))))
-        return;
+      const shown = due.map((entry) => (entry.phase === "start" ? withoutOutcome(entry) : withOutcome(entry)));
+      yield { entries: shown.filter(wanted) };
     }
-    if (torn > 0)
-      process.stderr.write(`${torn} ${torn === 1 ? "line was" : "lines were"} torn or unreadable, and skipped.\n`);
-    if (options.follow) for await (const entries of live(reader)) if (!(await print(entries))) return;
-    if (shown === 0 && !options.json) process.stderr.write("Nothing on record matches.\n");
+    yield { entries: [], torn };
+    if (follow) for await (const entries of live(reader, ports.clock)) yield { entries: entries.filter(wanted) };
   } finally {
     await reader.close();
   }

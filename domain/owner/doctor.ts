@@ -1,14 +1,18 @@
-import { thisMachine } from "../../adapters/system/machine.js";
 import { messageOf } from "../../ports/failure.js";
-import type { AgentStatus } from "../../adapters/daemon/requests.js";
-import { assemble, type Assembly } from "../../cli/container.js";
+import type { AgentStatus } from "../link/agent-status.js";
+import type { Links } from "../link/link.js";
 import { checkComputer } from "./computer-checks.js";
 import { type Finding, finding } from "./finding.js";
 import { checkLink } from "./link-checks.js";
-import { say } from "../../cli/print/output.js";
-import { currentStatus, howToStart } from "../../cli/print/status.js";
+import type { OwnerPorts } from "./owner-ports.js";
+import { agentStatus, howToStart } from "./status.js";
 
-function agentFindings({ ports }: Assembly, status: AgentStatus | string): Finding[] {
+export interface Diagnosis {
+  readonly sections: readonly (readonly [title: string, findings: readonly Finding[]])[];
+  readonly failures: number;
+}
+
+function agentFindings(ports: OwnerPorts, status: AgentStatus | string): Finding[] {
   const { damaged } = ports.limits.read();
   const limits = finding(
     "limits",
@@ -30,27 +34,14 @@ function agentFindings({ ports }: Assembly, status: AgentStatus | string): Findi
   ];
 }
 
-export async function doctor(): Promise<number> {
-  const assembly = assemble(thisMachine());
-  const status = await currentStatus(assembly).catch(messageOf);
+export async function diagnose(ports: OwnerPorts, host: Links): Promise<Diagnosis> {
+  const status = await agentStatus(ports, host).catch(messageOf);
   const { links, running } = typeof status === "string" ? { links: [], running: false } : status;
   const sections: (readonly [string, Finding[]])[] = await Promise.all([
-    ...links.map(async (link) => [link.sandboxUrl, await checkLink(assembly, link, running)] as const),
-    checkComputer(assembly, links).then((findings) => ["This computer", findings] as const),
+    ...links.map(async (link) => [link.sandboxUrl, await checkLink(ports, link, running)] as const),
+    checkComputer(ports, links).then((findings) => ["This computer", findings] as const),
   ]);
-  sections.unshift(["Agent", agentFindings(assembly, status)]);
-  for (const [title, findings] of sections)
-    say(
-      title,
-      ...findings.map(({ grade, check, detail }) => `  ${grade.padEnd(4)}  ${check.padEnd(11)}  ${detail}`),
-      "",
-    );
+  sections.unshift(["Agent", agentFindings(ports, status)]);
   const failures = sections.flatMap(([, findings]) => findings).filter(({ grade }) => grade === "FAIL").length;
-  say(
-    failures === 0
-      ? "Everything that the grants need works."
-      : `${failures} ${failures === 1 ? "check" : "checks"} failed.`,
-  );
-  await assembly.runner.endAll();
-  return failures === 0 ? 0 : 1;
+  return { sections, failures };
 }

@@ -1,18 +1,14 @@
-import { cp } from "node:fs/promises";
-import { ConfigFile } from "../../adapters/state/config-file.js";
-import { withLock } from "../../adapters/state/file-lock.js";
-import { limitsPath, NO_LIMITS, readLimits, writeLimits } from "../../adapters/state/limits-file.js";
-import { secureStateFolder } from "../../adapters/state/state-folder.js";
-import { recordOutcome } from "../audit/entry.js";
-import { STDIO_LINK } from "../common/sandbox-url.js";
 import { Failure } from "../../ports/failure.js";
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
-import type { Assembly } from "../../cli/container.js";
-import { say } from "../../cli/print/output.js";
-import { askEveryHost } from "../../adapters/daemon/requests.js";
+import type { Tell } from "../../ports/owner.js";
+import { recordOutcome } from "../audit/entry.js";
+import { STDIO_LINK } from "../common/sandbox-url.js";
+import { limitPhrases } from "../grant/effective-grant.js";
+import { type LimitEdit, loopholes, withLimits } from "../limits/editing.js";
 import { knownLink, linkSpellings } from "./known-link.js";
+import type { OwnerPorts } from "./owner-ports.js";
 
-export interface LimitChange {
+interface LimitChange {
   /** The command, for the audit log. */
   readonly tool: "pause" | "resume" | "limit";
   readonly link: string | undefined;
@@ -23,56 +19,28 @@ export interface LimitChange {
   apply(limits: OwnerLimits): OwnerLimits;
 }
 
-export function damagedLimits(damaged: string): Failure {
+function damagedLimits(damaged: string): Failure {
   return new Failure(
     `${damaged} Every call is denied until it is repaired, or \`intentic-host limit --clear\` starts afresh.`,
   );
 }
 
 /** The link that `--sandbox` names: a sandbox, `stdio`, or a removed link that still has limits. */
-export function limitedLink({ machine, log }: Assembly, typed: string | undefined): string | undefined {
+export function limitedLink({ config, limitStore }: OwnerPorts, typed: string | undefined): string | undefined {
   if (typed === undefined) return undefined;
   if (linkSpellings(typed).includes(STDIO_LINK)) return STDIO_LINK;
-  const configured = new ConfigFile(machine.stateDir, log).read().map(({ sandboxUrl }) => sandboxUrl);
-  return knownLink(typed, [...configured, STDIO_LINK, ...Object.keys(readLimits(machine.stateDir).links)]);
-}
-
-/** Changes one link's limits, or those for all links. */
-export function changeSet(
-  limits: OwnerLimits,
-  link: string | undefined,
-  change: (set: LimitSet) => LimitSet,
-): OwnerLimits {
-  if (link === undefined) return { ...limits, all: change(limits.all) };
-  return { ...limits, links: { ...limits.links, [link]: change(limits.links[link] ?? {}) } };
-}
-
-/** Changes one link's limits, or with no link those for all links and each link's own. */
-export function changeSetsFrom(
-  limits: OwnerLimits,
-  link: string | undefined,
-  change: (set: LimitSet) => LimitSet,
-): OwnerLimits {
-  const names = link === undefined ? [undefined, ...Object.keys(limits.links)] : [link];
-  return names.reduce((changed, name) => changeSet(changed, name, change), limits);
+  const configured = config.read().map(({ sandboxUrl }) => sandboxUrl);
+  return knownLink(typed, [...configured, STDIO_LINK, ...Object.keys(limitStore.read().links)]);
 }
 
 /** Saves and audits a change, and returns once every running agent has ended the work that it rules out. */
-export async function changeLimits(assembly: Assembly, change: LimitChange): Promise<OwnerLimits> {
-  const { machine, ports } = assembly;
-  const file = limitsPath(machine.stateDir);
-  await secureStateFolder(assembly);
-  const limits = await withLock(`${file}.lock`, async () => {
-    const before = readLimits(machine.stateDir);
-    if (before.damaged !== undefined) {
-      if (!change.replacesDamaged) throw damagedLimits(before.damaged);
-      const kept = `${file}.damaged-${Date.now()}`;
-      await cp(file, kept, { verbatimSymlinks: true });
-      say(`The damaged limits were kept as ${kept}. None of them holds now, and nor does any pause.`);
-    }
-    const after = change.apply(before.damaged === undefined ? before : NO_LIMITS);
-    await writeLimits(machine.stateDir, after);
-    return after;
+export async function changeLimits(ports: OwnerPorts, change: LimitChange, tell: Tell): Promise<OwnerLimits> {
+  await ports.secureStateFolder();
+  const limits = await ports.limitStore.update(async (before, keepCopy) => {
+    if (before.damaged === undefined) return change.apply(before);
+    if (!change.replacesDamaged) throw damagedLimits(before.damaged);
+    tell(`The damaged limits were kept as ${await keepCopy()}. None of them holds now, and nor does any pause.`);
+    return change.apply({ all: {}, links: {} });
   });
   recordOutcome(
     ports,
@@ -80,15 +48,50 @@ export async function changeLimits(assembly: Assembly, change: LimitChange): Pro
     "ok",
     change.detail,
   );
-  for (const { name, report } of await askEveryHost(machine, "limits")) {
+  for (const { name, report } of await ports.daemon.applyLimits()) {
     if (!report)
-      say(
+      tell(
         `Warning: the process "${name}" did not answer, so what it is running may go on. The change applies to its next call.`,
       );
     else if (!report.settled)
-      say(
+      tell(
         "Warning: some work was told to end and has not stopped yet. `intentic-host audit --follow` shows when it does.",
       );
   }
   return limits;
+}
+
+function phrases({ deny = [], folders = [], hide = [], confine = false }: LimitSet): string[] {
+  return limitPhrases({ deny, folders, hide, confine });
+}
+
+function describeLimits(limits: OwnerLimits, link: string | undefined): string[] {
+  if (limits.damaged !== undefined) throw damagedLimits(limits.damaged);
+  const sets = [
+    ["every link", limits.all] as const,
+    ...Object.entries(limits.links).filter(([name]) => link === undefined || name === link),
+  ];
+  const lines = sets.flatMap(([name, set]) =>
+    phrases(set).length > 0 ? [`Limits for ${name}:`, ...phrases(set).map((phrase) => `  ${phrase}`)] : [],
+  );
+  if (lines.length === 0) return ["No limits are set: the grant that each sandbox pushes holds as it is."];
+  return [...lines, ...loopholes(limits, link)];
+}
+
+/** Applies the edit, unless it is empty, and tells the owner which limits hold. */
+export async function limit(ports: OwnerPorts, link: string | undefined, edit: LimitEdit, tell: Tell): Promise<void> {
+  const { deny, folders, hide, confine, clear } = edit;
+  const added = phrases(edit);
+  if (!clear && added.length === 0) return tell(...describeLimits(ports.limitStore.read(), link));
+  const change: LimitChange = {
+    tool: "limit",
+    link,
+    args: { deny, folders, hide, confine, clear },
+    detail: `${[...(clear ? ["cleared"] : []), ...added].join("; ")}.`,
+    replacesDamaged: clear && link === undefined,
+    apply: (before) => withLimits(before, link, edit),
+  };
+  tell(...describeLimits(await changeLimits(ports, change, tell), link));
+  const problem = confine ? await (await ports.confinement()).problem() : undefined;
+  if (problem !== undefined) tell(`Warning: every command will be refused. ${problem}`);
 }

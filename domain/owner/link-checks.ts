@@ -1,8 +1,7 @@
-import { probeHops } from "../../adapters/network/probe.js";
 import type { LinkStatus } from "../link/link-keeper.js";
 import { quote } from "../common/text.js";
-import type { Assembly } from "../../cli/container.js";
 import { type Finding, finding } from "./finding.js";
+import type { OwnerPorts } from "./owner-ports.js";
 
 /** Only the sandbox can judge a token, and asking it would replace the live socket. So this is its last word. */
 function tokenVerdict({ state, lastError }: LinkStatus, running: boolean): Finding {
@@ -21,12 +20,12 @@ function tokenVerdict({ state, lastError }: LinkStatus, running: boolean): Findi
   };
 }
 
-export async function checkLink(assembly: Assembly, link: LinkStatus, running: boolean): Promise<Finding[]> {
+export async function checkLink(ports: OwnerPorts, link: LinkStatus, running: boolean): Promise<Finding[]> {
   const unclear =
     link.unclearFolders.length > 0
       ? `Not understood as a full path: ${link.unclearFolders.map(quote).join(", ")}. Correct it on this computer's card.`
       : undefined;
-  const hops = await probeHops(assembly, link.sandboxUrl);
+  const hops = await (await ports.diagnostics()).probeHops(link.sandboxUrl);
   return [
     finding("config", unclear, true, `Linked as ${link.id}.`),
     ...hops.map(({ hop, ok, detail }) => finding(hop, ok ? undefined : detail, true, detail)),

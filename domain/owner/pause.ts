@@ -1,53 +1,32 @@
-import { thisMachine } from "../../adapters/system/machine.js";
-import { limitsFor } from "../limits/link-limits.js";
-import { quote } from "../common/text.js";
-import { Failure } from "../../ports/failure.js";
-import { changeLimits, changeSet, changeSetsFrom, limitedLink } from "./limits.js";
-import { assemble } from "../../cli/container.js";
-import { localTime, say } from "../../cli/print/output.js";
-import { typedDuration } from "../../cli/flags/values.js";
+import type { OwnerLimits } from "../../ports/limits.js";
+import type { Tell } from "../../ports/owner.js";
+import { withoutPause, withPause } from "../limits/editing.js";
+import { changeLimits, limitedLink } from "./limits.js";
+import type { OwnerPorts } from "./owner-ports.js";
 
-function endOfPause(typed: string | undefined): string | undefined {
-  if (typed === undefined) return undefined;
-  const duration = typedDuration(typed);
-  if (duration === undefined)
-    throw new Failure(
-      `--for takes a time with its unit, such as 90s, 30m or 2h, not ${quote(typed)}. Nothing was paused.`,
-    );
-  return new Date(Date.now() + duration).toISOString();
+/** When a pause ends: as an ISO time, and as the owner's own clock will show it. */
+interface PauseEnd {
+  readonly iso: string;
+  readonly shown: string;
 }
 
-export async function pause(typedFor: string | undefined, sandbox: string | undefined): Promise<void> {
-  const assembly = assemble(thisMachine());
-  const until = endOfPause(typedFor);
-  const link = limitedLink(assembly, sandbox);
-  const detail = `Paused ${link ?? "every link"} until ${until === undefined ? "" : `${localTime(until)} or `}\`intentic-host resume\`.`;
-  await changeLimits(assembly, {
-    tool: "pause",
-    link,
-    args: { until },
-    detail,
-    apply: (limits) => changeSet(limits, link, (set) => ({ ...set, pause: { until } })),
-  });
-  say(detail, "A pause ends running commands, jobs and input. A sandbox update that has started goes on.");
+export async function pause(
+  ports: OwnerPorts,
+  sandbox: string | undefined,
+  end: PauseEnd | undefined,
+  tell: Tell,
+): Promise<void> {
+  const link = limitedLink(ports, sandbox);
+  const detail = `Paused ${link ?? "every link"} until ${end ? `${end.shown} or ` : ""}\`intentic-host resume\`.`;
+  const apply = (limits: OwnerLimits): OwnerLimits => withPause(limits, link, end?.iso);
+  await changeLimits(ports, { tool: "pause", link, args: { until: end?.iso }, detail, apply }, tell);
+  tell(detail, "A pause ends running commands, jobs and input. A sandbox update that has started goes on.");
 }
 
-export async function resume(sandbox: string | undefined): Promise<void> {
-  const assembly = assemble(thisMachine());
-  const link = limitedLink(assembly, sandbox);
+export async function resume(ports: OwnerPorts, sandbox: string | undefined, tell: Tell): Promise<void> {
+  const link = limitedLink(ports, sandbox);
   const detail = `Resumed ${link ?? "every link"}.`;
-  await changeLimits(assembly, {
-    tool: "resume",
-    link,
-    args: {},
-    detail,
-    apply(limits) {
-      const resumed = changeSetsFrom(limits, link, (set) => ({ ...set, pause: undefined }));
-      if (link === undefined || limitsFor(resumed, link).pausedUntil <= Date.now()) return resumed;
-      throw new Failure(
-        "Every link is paused, so one can't be resumed alone. Run `intentic-host resume`, then pause the others by name.",
-      );
-    },
-  });
-  say(detail);
+  const apply = (limits: OwnerLimits): OwnerLimits => withoutPause(limits, link, ports.clock.now());
+  await changeLimits(ports, { tool: "resume", link, args: {}, detail, apply }, tell);
+  tell(detail);
 }

@@ -1,16 +1,20 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { thisMachine } from "../../adapters/system/machine.js";
-import { acceptSandboxUrl, linkName } from "../common/sandbox-url.js";
 import { Failure, messageOf } from "../../ports/failure.js";
-import type { Machine } from "../../ports/machine.js";
-import { askAgent } from "../../adapters/daemon/requests.js";
-import { ensureAgent } from "../../adapters/daemon/lifecycle.js";
+import { acceptSandboxUrl, linkName } from "../common/sandbox-url.js";
+import { requireLinks } from "./known-link.js";
+import type { OwnerPorts } from "./owner-ports.js";
 import { pair } from "./pairing.js";
-import { assemble, type Assembly } from "../../cli/container.js";
-import { setupProgress } from "../../cli/print/setup-progress.js";
 
 const ONLINE_DEADLINE_MS = 20_000;
 const POLL_MS = 100;
+
+export type Phase = "computer-enrolling" | "computer-starting";
+
+/** Shows the steps of `setup` to an installer or to a person. */
+export interface SetupProgress {
+  /** Shows `doing` while the work runs, then what `done` says of its result. */
+  step<T>(phase: Phase, doing: string, work: () => Promise<T>, done: (result: T) => string): Promise<T>;
+  note(phase: Phase, message: string): void;
+}
 
 export interface SetupOptions {
   readonly url: string;
@@ -21,23 +25,23 @@ export interface SetupOptions {
 }
 
 /** The link works without it, so a failure is only a note. */
-async function registerAutostart(assembly: Assembly, options: SetupOptions): Promise<string[]> {
+async function registerAutostart(ports: OwnerPorts, options: SetupOptions): Promise<string[]> {
   if (!options.autostart) return ["Autostart is left as it was, as asked."];
   try {
-    return await (await assembly.autostart()).register(options);
+    return await (await ports.autostart()).register(options);
   } catch (error) {
     return [`Autostart was not registered, so after a reboot run \`intentic-host run\`. ${messageOf(error)}`];
   }
 }
 
-async function waitOnline(machine: Machine, name: string): Promise<void> {
-  const deadline = performance.now() + ONLINE_DEADLINE_MS;
+async function waitOnline({ daemon, clock }: OwnerPorts, name: string): Promise<void> {
+  const deadline = clock.elapsed() + ONLINE_DEADLINE_MS;
   for (;;) {
-    const status = await askAgent(machine, { op: "status" });
+    const status = await daemon.status();
     const link = status?.links.find(({ sandboxUrl }) => linkName(sandboxUrl) === name);
     if (link?.state === "online") return;
     if (link?.state === "revoked") throw new Failure(`The link did not come online. ${link.lastError}`);
-    if (performance.now() > deadline) {
+    if (clock.elapsed() > deadline) {
       const cause = status
         ? `${link?.lastError ?? "The sandbox has not answered."} The agent keeps trying`
         : "The agent has stopped. Start it with `intentic-host run`";
@@ -45,25 +49,28 @@ async function waitOnline(machine: Machine, name: string): Promise<void> {
         `The link is saved, but did not come online within ${ONLINE_DEADLINE_MS / 1000} s. ${cause}; \`intentic-host doctor\` checks each hop.`,
       );
     }
-    await sleep(POLL_MS);
+    await new Promise<void>((resolve) => clock.after(POLL_MS, resolve));
   }
 }
 
-export async function setup(options: SetupOptions): Promise<void> {
+export async function setup(
+  ports: OwnerPorts,
+  options: SetupOptions,
+  showProgress: () => SetupProgress,
+): Promise<void> {
   const name = acceptSandboxUrl(options.url, options.allowHttp);
-  const assembly = assemble(thisMachine());
-  const progress = setupProgress(process.env, process.stdout);
+  const progress = showProgress();
   await progress.step(
     "computer-enrolling",
     `Pairing with ${name}`,
-    () => pair(assembly, name, options.pair),
+    () => pair(ports, name, options.pair),
     ({ id }) => `Paired as ${id}`,
   );
   const notes: string[] = [];
   const start = async (): Promise<void> => {
-    notes.push(...(await registerAutostart(assembly, options)));
-    notes.push(...(await ensureAgent(assembly, name)).notes);
-    await waitOnline(assembly.machine, name);
+    notes.push(...(await registerAutostart(ports, options)));
+    notes.push(...(await ports.daemon.start(name)).notes);
+    await waitOnline(ports, name);
   };
   try {
     await progress.step("computer-starting", "Starting the agent", start, () => "Connected: this computer is online");
@@ -74,4 +81,11 @@ export async function setup(options: SetupOptions): Promise<void> {
     "computer-starting",
     "`intentic-host status` shows what the sandbox may do here, and `intentic-host pause` stops it.",
   );
+}
+
+/** Starts the agent for the saved links, and returns what to tell the owner. */
+export async function startInBackground({ config, network, daemon }: OwnerPorts): Promise<string[]> {
+  await network.refresh(requireLinks(config).map(({ sandboxUrl }) => sandboxUrl));
+  const { status, started, notes } = await daemon.start();
+  return [...notes, `The agent is ${started ? "now" : "already"} running (pid ${status.pid}).`];
 }

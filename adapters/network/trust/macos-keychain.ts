@@ -2,8 +2,13 @@ import { X509Certificate } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { certificatesIn } from "./pem.js";
-import type { Surroundings } from "../../process/surroundings.js";
 import { withTempFolder } from "../../system/temp-folder.js";
+import type { ProcessRunner } from "../../process/runner.js";
+import { runtimeCertificatesOr } from "./runtime.js";
+
+interface Deps {
+  readonly runner: ProcessRunner;
+}
 
 const SECURITY = "/usr/bin/security";
 const DEADLINE_MS = 5000;
@@ -18,7 +23,7 @@ function isAuthority(pem: string): boolean {
 }
 
 /** The CAs that the user or an administrator added. A keychain also holds distrusted ones, so macOS is asked about each. */
-export async function keychainCertificates({ runner }: Pick<Surroundings, "runner">): Promise<string[]> {
+export async function keychainCertificates({ runner }: Deps): Promise<string[]> {
   const { stdout } = await runner.run({
     file: SECURITY,
     args: ["find-certificate", "-a", "-p"],
@@ -40,3 +45,6 @@ export async function keychainCertificates({ runner }: Pick<Surroundings, "runne
     return trusted;
   });
 }
+
+export const macCertificates = (deps: Deps): Promise<string[]> =>
+  runtimeCertificatesOr(() => keychainCertificates(deps));

@@ -1,6 +1,13 @@
 import { toPem } from "./pem.js";
-import type { Surroundings } from "../../process/surroundings.js";
 import { reg } from "../../system/windows-registry.js";
+import type { Machine } from "../../../ports/machine.js";
+import type { ProcessRunner } from "../../process/runner.js";
+import { runtimeCertificatesOr } from "./runtime.js";
+
+interface Deps {
+  readonly machine: Machine;
+  readonly runner: ProcessRunner;
+}
 
 /** This computer's, group policy's, the domain's and the user's. */
 const LOCATIONS = [
@@ -23,10 +30,10 @@ function certificateIn(blob: Buffer): string[] {
 }
 
 /** The trusted roots, less the distrusted. They are read from the registry, because companies often restrict PowerShell. */
-export async function storeCertificates(where: Pick<Surroundings, "machine" | "runner">): Promise<string[]> {
+export async function storeCertificates(deps: Deps): Promise<string[]> {
   const read = async (store: string): Promise<string[]> => {
     const results = await Promise.all(
-      LOCATIONS.map((location) => reg(where, "query", `${location}\\${store}\\Certificates`, "/s")),
+      LOCATIONS.map((location) => reg(deps, "query", `${location}\\${store}\\Certificates`, "/s")),
     );
     const blobs = results.flatMap(({ stdout }) => [
       ...stdout.toString("latin1").matchAll(/^\s+Blob\s+REG_BINARY\s+([\dA-F]+)/gim),
@@ -36,3 +43,6 @@ export async function storeCertificates(where: Pick<Surroundings, "machine" | "r
   const [roots, distrusted] = await Promise.all([read("Root"), read("Disallowed")]);
   return roots.filter((pem) => !distrusted.includes(pem));
 }
+
+export const windowsCertificates = (deps: Deps): Promise<string[]> =>
+  runtimeCertificatesOr(() => storeCertificates(deps));

@@ -1,0 +1,18 @@
+import type { AgentStatus } from "../../domain/host.js";
+import type { DaemonPort } from "../../ports/daemon.js";
+import { type DaemonDeps, ensureAgent, isCommandOf, stopAgent } from "./lifecycle.js";
+import { askAgent, askEveryHost } from "./requests.js";
+
+export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
+  const { machine } = deps;
+  const status = (): Promise<AgentStatus | undefined> => askAgent(machine, { op: "status" });
+  return {
+    status,
+    reload: (redial) => askAgent(machine, { op: "reload", redial }),
+    start: (redial) => ensureAgent(deps, redial),
+    stop: () => stopAgent(deps),
+    isOwnCommand: async () => isCommandOf(deps, await status().catch(() => undefined)),
+    reports: () => askEveryHost(machine, "report"),
+    applyLimits: () => askEveryHost(machine, "limits"),
+  };
+}

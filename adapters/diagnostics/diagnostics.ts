@@ -1,0 +1,61 @@
+import { access, constants, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { codeOf } from "../../ports/failure.js";
+import type { DiagnosticsPort } from "../../ports/owner.js";
+import { findBrowser } from "../browser/find-browser.js";
+import { checkFleet } from "../fleet/check.js";
+import { type ProbeDeps, probeHops } from "../network/probe.js";
+import { isProgram } from "../process/find-program.js";
+import type { ProcessRunner } from "../process/runner.js";
+import { findLoginShell } from "../shell/login-shell.js";
+import { terminalProblem } from "../shell/terminal/terminal.js";
+import { AUDIT_FILE } from "../state/audit-file.js";
+
+interface Deps extends ProbeDeps {
+  readonly runner: ProcessRunner;
+}
+
+const SHELL_DEADLINE_MS = 20_000;
+
+async function shellProblem({ machine, runner }: Deps, withProfile: boolean): Promise<string | undefined> {
+  const { file, family } = findLoginShell(machine);
+  if (!withProfile) return isProgram(file) ? undefined : `${file} was not found. Install it, or set SHELL.`;
+  const args = family === "powershell" ? ["-NoLogo", "-NonInteractive", "-Command"] : ["-l", "-c"];
+  const { stdout, cutShort } = await runner.run({
+    file,
+    args: [...args, "echo shell-works"],
+    cwd: machine.home,
+    timeoutMs: SHELL_DEADLINE_MS,
+  });
+  if (stdout.includes("shell-works")) return undefined;
+  return `${file} ${cutShort ? `did not get through its login profile in ${SHELL_DEADLINE_MS / 1000} s` : "never reached the command"}. Look in the profile for something that waits, exits or starts another shell.`;
+}
+
+async function modeProblem({ machine: { platform, stateDir } }: Deps): Promise<string | undefined> {
+  for (const [path, mode] of [
+    [stateDir, "700"],
+    [join(stateDir, "config.json"), "600"],
+    [join(stateDir, AUDIT_FILE), undefined],
+  ] as const) {
+    try {
+      await access(path, constants.R_OK | constants.W_OK);
+      if (mode && platform !== "win32" && ((await stat(path)).mode & 0o077) !== 0)
+        return `Other users can open ${path}. Run: chmod ${mode} '${path}'`;
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT")
+        return `${path} can't be written by this user. Make it yours again; running as root or with sudo may have changed its owner.`;
+    }
+  }
+  return undefined;
+}
+
+export function createDiagnostics(deps: Deps): DiagnosticsPort {
+  return {
+    probeHops: (sandboxUrl) => probeHops(deps, sandboxUrl),
+    shellProblem: (withProfile) => shellProblem(deps, withProfile),
+    terminalProblem,
+    stateFolderProblem: () => modeProblem(deps),
+    fleetProblems: () => checkFleet(deps),
+    findBrowser: () => findBrowser(deps.machine),
+  };
+}

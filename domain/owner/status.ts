@@ -1,0 +1,43 @@
+import { STDIO_LINK } from "../common/sandbox-url.js";
+import type { EffectiveGrant } from "../grant/effective-grant.js";
+import type { AgentStatus } from "../link/agent-status.js";
+import type { Links } from "../link/link.js";
+import { type LinkStatus, linkStatus } from "../link/link-keeper.js";
+import type { OwnerPorts } from "./owner-ports.js";
+
+export interface StatusReport {
+  /** Its warnings include those of the `intentic-host mcp` processes. */
+  readonly agent: AgentStatus;
+  readonly stdio: { readonly running: number; readonly grant: EffectiveGrant };
+}
+
+/** The running agent's own word, or else what is saved. */
+export async function agentStatus({ daemon, config }: OwnerPorts, host: Links): Promise<AgentStatus> {
+  const live = await daemon.status();
+  if (live) return live;
+  return {
+    running: false,
+    links: await Promise.all(config.read().map((link) => linkStatus(host, link))),
+    warnings: [],
+  };
+}
+
+export function howToStart(links: readonly LinkStatus[]): string {
+  return links.length > 0
+    ? "Start it with `intentic-host run`."
+    : "No sandbox is linked: run the `intentic-host setup` command that the sandbox shows.";
+}
+
+export async function readStatus(ports: OwnerPorts, host: Links): Promise<StatusReport> {
+  const [agent, processes, grant] = await Promise.all([
+    agentStatus(ports, host),
+    ports.daemon.reports(),
+    host.link(STDIO_LINK).effectiveGrant(),
+  ]);
+  const servers = processes.filter(({ isAgent }) => !isAgent);
+  const warnings = [
+    ...agent.warnings,
+    ...servers.flatMap(({ name, report }) => (report?.auditFault === undefined ? [] : `${name}: ${report.auditFault}`)),
+  ];
+  return { agent: { ...agent, warnings }, stdio: { running: servers.length, grant } };
+}

@@ -1,0 +1,38 @@
+export interface HostReport {
+  /** Starts each of its call ids. */
+  readonly callPrefix: string;
+  /** All the work that the limits rule out has stopped. */
+  readonly settled: boolean;
+  readonly auditFault?: string;
+}
+
+/** The agent, or an `intentic-host mcp` process. One that is suspended, with its client, has no report. */
+export interface HostProcess {
+  readonly name: string;
+  readonly isAgent: boolean;
+  readonly report?: HostReport;
+}
+
+export interface Started<Status> {
+  readonly status: Status;
+  /** False when it was already running. */
+  readonly started: boolean;
+  /** What else was done, for the owner. */
+  readonly notes: readonly string[];
+}
+
+/** The background agent, as another process reaches it. A status is undefined when none is running. */
+export interface DaemonPort<Status> {
+  status(): Promise<Status | undefined>;
+  /** Has it read the config again. The link named by `redial` reconnects even if it has not changed. */
+  reload(redial?: string): Promise<Status | undefined>;
+  /** Leaves this program's agent running, and no other, with the config as it is now. */
+  start(redial?: string): Promise<Started<Status>>;
+  /** Whether one was running. */
+  stop(): Promise<boolean>;
+  /** Whether this process is one of the agent's commands or jobs, which end when it stops. */
+  isOwnCommand(): Promise<boolean>;
+  reports(): Promise<HostProcess[]>;
+  /** Resolves once every process has ended the work that the saved limits rule out, or has given up waiting. */
+  applyLimits(): Promise<HostProcess[]>;
+}

@@ -1,0 +1,51 @@
+import type { AuditEntry } from "./audit.js";
+import type { ConfigPort, LinkConfig } from "./config.js";
+import type { OwnerLimits } from "./limits.js";
+import type { TransportPort } from "./transport.js";
+
+/** Tells the owner something at once, so that it is not lost if a later step fails. */
+export type Tell = (...lines: string[]) => void;
+
+export interface LinkStore extends ConfigPort {
+  exists(): boolean;
+  update(change: (links: readonly LinkConfig[]) => readonly LinkConfig[]): Promise<readonly LinkConfig[]>;
+  /** A damaged file is set aside instead, and its new path is returned. */
+  remove(): Promise<string | undefined>;
+}
+
+export interface LimitStore {
+  read(): OwnerLimits;
+  /** No other process changes the limits meanwhile. `keepCopy` saves the file as it is, and returns the copy's path. */
+  update(change: (before: OwnerLimits, keepCopy: () => Promise<string>) => Promise<OwnerLimits>): Promise<OwnerLimits>;
+}
+
+/** The proxy and CA settings that are saved for each link. */
+export interface NetworkPort {
+  /** A transport with this terminal's settings, and a way to save them for a link once they have worked. */
+  fromEnvironment(): Promise<{ transport: TransportPort; saveFor: (sandboxUrl: string) => Promise<void> }>;
+  /** Brings these links' settings up to date with this terminal's. */
+  refresh(sandboxUrls: readonly string[]): Promise<void>;
+  keepOnly(sandboxUrls: readonly string[]): Promise<void>;
+  forgetAll(): Promise<void>;
+}
+
+/** Batches of entries, oldest first. A line that can't be read is `"torn"`. */
+type Batches = AsyncIterable<(AuditEntry | "torn")[]>;
+
+export interface AuditLog {
+  history(since: number, following: boolean): Batches;
+  /** What is written after the history. A batch is empty when nothing came for a while. */
+  follow(): Batches;
+  close(): Promise<void>;
+}
+
+/** The checks of `doctor` that touch the machine. A problem is a sentence with its fix. */
+export interface DiagnosticsPort {
+  probeHops(sandboxUrl: string): Promise<readonly { hop: string; ok: boolean; detail: string }[]>;
+  shellProblem(withProfile: boolean): Promise<string | undefined>;
+  terminalProblem(): Promise<string | undefined>;
+  stateFolderProblem(): Promise<string | undefined>;
+  fleetProblems(): Promise<{ docker?: string; ic?: string }>;
+  /** Its path, or why there is none. */
+  findBrowser(): string | Error;
+}
