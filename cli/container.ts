@@ -30,8 +30,6 @@ interface Services extends Required<Ports> {
 
 const { using, onFirstUse } = recipesFor<Services>();
 
-const DESKTOP_NEEDS = ["machine", "runner", "clock", "log"] as const;
-
 const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
   clock: { default: using([], () => systemClock) },
   runner: { default: using(["machine"], ({ machine }) => new ProcessRunner(machine)) },
@@ -115,29 +113,29 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
     darwin: using([], () => async () => "macOS desktop"),
   },
   screen: {
-    default: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+    default: onFirstUse(["machine", "runner"], async (deps) =>
       (await import("../adapters/desktop/linux/screen.js")).createLinuxScreen(deps),
     ),
-    win32: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+    win32: onFirstUse(["machine", "runner", "clock"], async (deps) =>
       (await import("../adapters/desktop/windows/desktop.js")).createWindowsScreen(deps),
     ),
-    darwin: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+    darwin: onFirstUse(["machine", "runner"], async (deps) =>
       (await import("../adapters/desktop/macos/desktop.js")).createMacScreen(deps),
     ),
   },
   desktop: {
-    default: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+    default: onFirstUse(["machine", "runner"], async (deps) =>
       (await import("../adapters/desktop/linux/desktop.js")).createLinuxDesktop(deps),
     ),
-    win32: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+    win32: onFirstUse(["machine", "runner", "clock"], async (deps) =>
       (await import("../adapters/desktop/windows/desktop.js")).createWindowsDesktop(deps),
     ),
-    darwin: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+    darwin: onFirstUse(["machine", "runner"], async (deps) =>
       (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(deps),
     ),
   },
   browser: {
-    default: onFirstUse(DESKTOP_NEEDS, async (deps) =>
+    default: onFirstUse(["machine", "runner", "log"], async (deps) =>
       (await import("../adapters/browser/launch.js")).createChromium(deps),
     ),
   },

@@ -1,4 +1,7 @@
 import { Command, type CommandClass, Option } from "clipanion";
+import { printChanges } from "../print/changes.js";
+import { say } from "../print/output.js";
+import { loadOwner } from "./load.js";
 
 const category = "Watch and restrict";
 
@@ -17,7 +20,8 @@ class ChangesCommand extends Command {
   json = Option.Boolean("--json", false, { description: "Print one JSON array" });
 
   async execute(): Promise<void> {
-    await (await import("../actions/changes.js")).printChanges(this.json);
+    const { listChanges } = await import("../../domain/owner/changes.js");
+    printChanges(await listChanges(await loadOwner()), this.json);
   }
 }
 
@@ -37,7 +41,8 @@ class UndoCommand extends Command {
   id = Option.String({ name: "ID", required: false });
 
   async execute(): Promise<void> {
-    await (await import("../actions/changes.js")).undo(this.id);
+    const { undoAsOwner } = await import("../../domain/owner/changes.js");
+    say(await undoAsOwner(await loadOwner(), this.id));
   }
 }
 

@@ -5,6 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { keychainCertificates } from "../../adapters/network/trust/macos-keychain.js";
+import { linuxCertificates } from "../../adapters/network/trust/bundles.js";
 import { endpointOf } from "../../adapters/network/endpoint.js";
 import { probeHops } from "../../adapters/network/probe.js";
 import { proxyFor } from "../../adapters/network/proxy-choice.js";
@@ -23,6 +24,7 @@ const around = (env = {}, clock = systemClock) => ({
   machine: { platform: "linux", home: "/home/ann", stateDir: scratch(), env },
   log: () => undefined,
   clock,
+  systemCertificates: linuxCertificates,
 });
 const choose = (url, env) =>
   proxyFor(endpointOf(new URL(url)), settingsInEnvironment({ platform: "linux", home: "/home/ann", env }));
