@@ -28,7 +28,10 @@ export function loginCommand(
   ];
 }
 
-/** What chooses the browser and the Docker engine. None holds a secret, so an entry that others can read may carry them. */
+/**
+ * What chooses the browser and the Docker engine. None holds a secret, so an entry that others can read may carry
+ * them.
+ */
 const CARRIED = [
   "INTENTIC_HOST_BROWSER",
   "DOCKER_HOST",

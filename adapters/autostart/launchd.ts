@@ -22,7 +22,8 @@ interface Deps {
 
 const LABEL = "intentic-host";
 const OPT_IN =
-  "Nothing is registered to start the agent at login, because that has never been tried on a real Mac. `intentic-host setup --launch-agent` opts in.";
+  "Nothing is registered to start the agent at login, because that has never been tried on a real Mac. " +
+  "`intentic-host setup --launch-agent` opts in.";
 
 const strings = (words: readonly string[]): string =>
   words.map((word) => `<string>${word.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</string>`).join("");

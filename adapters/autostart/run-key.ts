@@ -41,7 +41,8 @@ export function runKeyCommand(machine: Machine, command: readonly string[]): str
     );
   if (line.length > MAX_COMMAND_CHARS)
     throw new Failure(
-      `The command has ${line.length} characters, and the Run key takes ${MAX_COMMAND_CHARS}. Move the program or its state folder to a shorter path.`,
+      `The command has ${line.length} characters, and the Run key takes ${MAX_COMMAND_CHARS}. ` +
+        `Move the program or its state folder to a shorter path.`,
     );
   return line;
 }
@@ -53,7 +54,10 @@ export function windowsAutostart(deps: Deps, command: readonly string[] = loginC
     read: () => readRegistryString(deps, RUN_KEY, VALUE),
   };
 
-  /** The registry does not move with USERPROFILE, so under another home, as in a test, the value is not ours to touch. */
+  /**
+   * The registry does not move with USERPROFILE, so under another home, as in a test, the value is not ours to
+   * touch.
+   */
   async function isUsersOwnHome(): Promise<boolean> {
     const profile = await readRegistryString(deps, "HKCU\\Volatile Environment", "USERPROFILE");
     return profile === undefined || profile.toLowerCase() === deps.machine.home.toLowerCase();
@@ -79,7 +83,8 @@ export function windowsAutostart(deps: Deps, command: readonly string[] = loginC
       );
       const unsaved = carriedSettings(deps.machine).map(
         ([name]) =>
-          `The Run key can't set ${name}. Unless it is saved for your account, as \`setx\` does, the agent loses it at the next sign-in.`,
+          `The Run key can't set ${name}. Unless it is saved for your account, as \`setx\` does, ` +
+          `the agent loses it at the next sign-in.`,
       );
       return [`The agent starts when you sign in, through ${entry.where}.`, ...replacementNotes(standing), ...unsaved];
     },

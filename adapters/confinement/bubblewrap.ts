@@ -22,8 +22,11 @@ const CHECKS_PER_ARGUMENT = 10;
 /** The network is shared on purpose. No new session is needed: the command has no terminal, or one of its own. */
 const ISOLATION = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--cap-drop", "ALL"];
 
-const SESSION_VARIABLE =
-  /^(DBUS_|SSH_|GPG_|GNOME_KEYRING|DOCKER_|CONTAINER_|VSCODE_|KITTY_|WEZTERM_|HYPRLAND_|PULSE_|TMUX|KRB5|INTENTIC_(?!HOST_TREE$)|(WAYLAND_)?DISPLAY$|XAUTHORITY$|XDG_RUNTIME_DIR$|(SWAY|I3)SOCK$|STY$|SESSION_MANAGER$|NOTIFY_SOCKET$|TMPDIR$)/;
+const SESSION_VARIABLE = new RegExp(
+  "^(DBUS_|SSH_|GPG_|GNOME_KEYRING|DOCKER_|CONTAINER_|VSCODE_|KITTY_|WEZTERM_|HYPRLAND_|PULSE_|" +
+    "TMUX|KRB5|INTENTIC_(?!HOST_TREE$)|(WAYLAND_)?DISPLAY$|XAUTHORITY$|" +
+    "XDG_RUNTIME_DIR$|(SWAY|I3)SOCK$|STY$|SESSION_MANAGER$|NOTIFY_SOCKET$|TMPDIR$)",
+);
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|_KEY(_|$)|_PAT$|_AUTH$|_SESSION_/i;
 /** These go together: git refuses to run with a part of them, and a value may be a token. */
 const GIT_SETTING = /^GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)$/;
@@ -46,7 +49,8 @@ async function findBubblewrap({ machine, runner }: Deps): Promise<string> {
   const file = findProgram(machine, "bwrap");
   if (!file)
     throw new Failure(
-      `Confinement needs bubblewrap, and \`bwrap\` is not on PATH. The owner can install the package "bubblewrap", ${LIFT}.`,
+      `Confinement needs bubblewrap, and \`bwrap\` is not on PATH. The owner can install the package "bubblewrap", ` +
+        `${LIFT}.`,
     );
   if (working.get(runner) === file) return file;
   const args = [...ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];
@@ -54,7 +58,8 @@ async function findBubblewrap({ machine, runner }: Deps): Promise<string> {
   if (code !== 0) {
     const cause = stderr.toString().trim().split("\n", 1)[0] || "it gave no reason";
     throw new Failure(
-      `bubblewrap can't confine commands here (${cause}). The owner can allow it unprivileged user namespaces (on Ubuntu, with an AppArmor profile for bwrap), ${LIFT}.`,
+      `bubblewrap can't confine commands here (${cause}). The owner can allow it ` +
+        `unprivileged user namespaces (on Ubuntu, with an AppArmor profile for bwrap), ${LIFT}.`,
     );
   }
   working.set(runner, file);
@@ -88,11 +93,14 @@ function verification(mounts: Mounts, folders: readonly string[]): string[] {
     const escaped = (path: string): string =>
       path.replace(/[ \t\n\\]/g, (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`);
     const placed = paths.map((path) => `case $mounts in *${shQuote(` ${escaped(path)} r`)}[ow]*) ;; *) false;; esac`);
-    const same = `[ "$(command -p stat -c %d:%i -- ${bound.map(shQuote).join(" ")})" = '${bound.map(identity).join("\n")}' ]`;
+    const same =
+      `[ "$(command -p stat -c %d:%i -- ${bound.map(shQuote).join(" ")})" ` + `= '${bound.map(identity).join("\n")}' ]`;
     checks.push([...placed, ...(bound.length > 0 ? [same] : [])].join(" && "));
   }
   const changed = "echo 'The allowed folders changed while the confinement was being set up. Try again.' >&2; exit 125";
-  const script = `mounts=$(command -p cat /proc/self/mountinfo); while [ "$1" != -- ]; do eval "$1" || { ${changed}; }; shift; done; shift; exec "$@"`;
+  const script =
+    `mounts=$(command -p cat /proc/self/mountinfo); while [ "$1" != -- ]; do eval "$1" || { ${changed}; }; ` +
+    `shift; done; shift; exec "$@"`;
   return checks.length > 0 ? ["/bin/sh", "-c", script, "intentic-host-check", ...checks, "--"] : [];
 }
 
@@ -116,7 +124,8 @@ async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure
   const planned = mounts.sorted();
   if (planned.length > MAX_MOUNTS) {
     throw new Unconfinable(
-      `Confining this command would take ${planned.length} mounts, and the most is ${MAX_MOUNTS}. The owner can allow narrower folders, or hide whole folders instead of many files.`,
+      `Confining this command would take ${planned.length} mounts, and the most is ${MAX_MOUNTS}. ` +
+        `The owner can allow narrower folders, or hide whole folders instead of many files.`,
     );
   }
   const { outside, inside } = request.terminal ? await shieldFromKeys(deps) : { outside: [], inside: [] };

@@ -68,7 +68,9 @@ function guardGit(mounts: Mounts, gitFolder: string): void {
   }
 }
 
-/** The fixed start of each glob that begins at `/` or `~`: it may lie outside the allowed folders and still be shown. */
+/**
+ * The fixed start of each glob that begins at `/` or `~`: it may lie outside the allowed folders and still be shown.
+ */
 function anchorsOf({ hide }: Confinement, home: string): string[] {
   return existing(
     hide.map((glob) =>

@@ -16,7 +16,10 @@ function entriesOf(folder: string): Promise<Dirent[] | undefined> {
   );
 }
 
-/** The topmost hidden entries below the folders. A folder that can't be listed counts, since its owner could open it up later. */
+/**
+ * The topmost hidden entries below the folders. A folder that can't be listed counts, since its owner could open it
+ * up later.
+ */
 export async function findHidden(
   folders: readonly string[],
   isHidden: (path: string) => boolean,
@@ -46,7 +49,8 @@ export async function findHidden(
     signal.throwIfAborted();
     if (performance.now() > deadline) {
       throw new Unconfinable(
-        `The allowed folders could not be searched for hidden files in ${MAX_HIDDEN_SEARCH_MS / 1000} s. The owner can narrow them with \`intentic-host limit --folder\`.`,
+        `The allowed folders could not be searched for hidden files in ${MAX_HIDDEN_SEARCH_MS / 1000} s. ` +
+          `The owner can narrow them with \`intentic-host limit --folder\`.`,
       );
     }
     await Promise.all(pending.splice(-FOLDERS_AT_ONCE).map(search));

@@ -5,7 +5,10 @@ import { isShut, isWithin, statsOf, trace } from "./links.js";
 /** `scratch` is an empty folder that is thrown away. `cover` makes a folder look empty, and a file unreadable. */
 export type MountKind = "write" | "read" | "scratch" | "cover" | "dev" | "proc";
 
-/** The file system of a confined command. Each path is real, and the deepest mount above a path decides what it shows. */
+/**
+ * The file system of a confined command. Each path is real, and the deepest mount above a path decides what it
+ * shows.
+ */
 export class Mounts {
   readonly kinds = new Map<string, MountKind>();
   /** Links to make again, where the folder that holds them is not shown. */

@@ -9,17 +9,18 @@ const SYSTEM = words(`
   /home/linuxbrew/.linuxbrew /run/current-system /etc/resolv.conf /etc/hosts /etc/localtime`);
 
 const PROFILES = words(`
-  .profile .bash_profile .bash_login .bashrc .bash_aliases .bashrc.d .zshenv .zprofile .zlogin .zshrc .kshrc .inputrc .terminfo
-  .config/fish .config/zsh .config/powershell .gitconfig .config/git/config .config/git/ignore`);
+  .profile .bash_profile .bash_login .bashrc .bash_aliases .bashrc.d .zshenv .zprofile .zlogin .zshrc .kshrc
+  .inputrc .terminfo .config/fish .config/zsh .config/powershell .gitconfig .config/git/config .config/git/ignore`);
 
 /** Caches are left out where a tool keeps them apart, so that it can make new ones in the throw-away home. */
 const TOOLCHAINS = words(`
-  .nvm .fnm .volta .nodenv .n .bun/bin .bun/install/global .deno/bin .deno/env .npm-global .yarn/bin .pyenv .rye .pixi .rbenv .rvm .gem/ruby
-  .cargo/bin .cargo/env .cargo/env.fish .cargo/config.toml .rustup go/bin sdk .goenv .gvm .sdkman .jenv .jdks .dotnet/tools .dotnet/sdk
-  .dotnet/shared .dotnet/host .dotnet/dotnet .ghcup .opam .elan .juliaup .asdf .tool-versions .config/mise .linuxbrew .nix-profile
-  miniconda3 anaconda3 miniforge3 mambaforge micromamba .conda/envs .virtualenvs bin .local/bin .local/lib .local/pipx
-  .local/share/fnm .local/share/mise .local/share/pnpm .local/share/uv/python .local/share/uv/tools .local/share/pipx
-  .local/share/virtualenvs .local/share/pypoetry .local/share/gem .local/share/powershell/Modules`);
+  .nvm .fnm .volta .nodenv .n .bun/bin .bun/install/global .deno/bin .deno/env .npm-global .yarn/bin .pyenv .rye
+  .pixi .rbenv .rvm .gem/ruby .cargo/bin .cargo/env .cargo/env.fish .cargo/config.toml .rustup go/bin sdk .goenv
+  .gvm .sdkman .jenv .jdks .dotnet/tools .dotnet/sdk .dotnet/shared .dotnet/host .dotnet/dotnet .ghcup .opam .elan
+  .juliaup .asdf .tool-versions .config/mise .linuxbrew .nix-profile miniconda3 anaconda3 miniforge3 mambaforge
+  micromamba .conda/envs .virtualenvs bin .local/bin .local/lib .local/pipx .local/share/fnm .local/share/mise
+  .local/share/pnpm .local/share/uv/python .local/share/uv/tools .local/share/pipx .local/share/virtualenvs
+  .local/share/pypoetry .local/share/gem .local/share/powershell/Modules`);
 
 /** What the programs in a `bin` folder load from beside it. */
 const BESIDE_BIN = words("lib lib64 libexec include pyvenv.cfg");

@@ -90,7 +90,10 @@ export async function startAgent(deps: Deps): Promise<Agent> {
     return status();
   };
 
-  /** Deleting the state folder is how many people uninstall. It takes the limits with it, and would leave this agent out of reach. */
+  /**
+   * Deleting the state folder is how many people uninstall. It takes the limits with it, and would leave this agent
+   * out of reach.
+   */
   const mayGoOn = (): boolean => {
     if (!keeper?.hasLinks || config.exists()) return true;
     log(`${config.path} is gone, so this computer is no longer linked.`);

@@ -14,7 +14,8 @@ type Where = Pick<Machine, "platform" | "stateDir">;
 async function socketFolder({ platform, stateDir }: Where): Promise<string> {
   const real = await realpath(stateDir).catch(() => stateDir);
   if (platform === "win32" || Buffer.byteLength(real) <= MAX_FOLDER_BYTES) return real;
-  const folder = `/tmp/intentic-host-${process.getuid?.()}-${createHash("sha256").update(real).digest("hex").slice(0, 16)}`;
+  const folder =
+    `/tmp/intentic-host-${process.getuid?.()}-` + `${createHash("sha256").update(real).digest("hex").slice(0, 16)}`;
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const stats = await lstat(folder);
   if (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0) {
@@ -27,7 +28,10 @@ export async function controlFile(where: Where, name: string): Promise<string> {
   return join(await socketFolder(where), `${name}.sock`);
 }
 
-/** Where a process of this name listens. On Windows the file holds a pipe's name, which no other user can guess and take first. */
+/**
+ * Where a process of this name listens. On Windows the file holds a pipe's name, which no other user can guess and
+ * take first.
+ */
 export async function controlAddress(where: Where, name: string): Promise<string | undefined> {
   const file = await controlFile(where, name);
   if (where.platform !== "win32") return file;

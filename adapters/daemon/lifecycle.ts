@@ -35,7 +35,10 @@ export interface DaemonDeps {
 export const isCommandOf = ({ runner }: DaemonDeps, agent: AgentStatus | undefined): boolean =>
   agent?.pid !== undefined && runner.isInTreeOf(agent.pid);
 
-/** Whether an agent was running, ours or the stock one. When this returns, its commands have ended and nothing will restart it. */
+/**
+ * Whether an agent was running, ours or the stock one. When this returns, its commands have ended and nothing will
+ * restart it.
+ */
 export async function stopAgent(deps: DaemonDeps): Promise<boolean> {
   const { machine } = deps;
   const supervisor = await (await deps.autostart()).supervisor();
@@ -119,7 +122,8 @@ async function replaceAgent(deps: DaemonDeps, notes: string[]): Promise<AgentSta
   const status = supervisor && (await startSupervised(deps.machine, supervisor));
   if (supervisor && !status)
     notes.push(
-      "systemd did not start the agent, so it runs without being restarted after a crash. `intentic-host doctor` checks the unit.",
+      "systemd did not start the agent, so it runs without being restarted after a crash. " +
+        "`intentic-host doctor` checks the unit.",
     );
   return status ?? startDetached(deps);
 }
@@ -141,7 +145,8 @@ export async function ensureAgent(deps: DaemonDeps, redial?: string): Promise<St
     const isItsCommand = isCommandOf(deps, running);
     if (outdated && isItsCommand)
       notes.push(
-        "The older agent keeps running, because this is one of its commands. Run `intentic-host run` in a terminal to restart it.",
+        "The older agent keeps running, because this is one of its commands. " +
+          "Run `intentic-host run` in a terminal to restart it.",
       );
     const started = !running || (outdated && !isItsCommand);
     const status = started ? await replaceAgent(deps, notes) : running;

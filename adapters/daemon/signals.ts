@@ -3,7 +3,10 @@ import type { Log } from "../../ports/audit.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** Resolves with the exit code once a signal or a crash asks this process to stop: 128 + the signal, so that a supervisor restarts it. */
+/**
+ * Resolves with the exit code once a signal or a crash asks this process to stop: 128 + the signal, so that a
+ * supervisor restarts it.
+ */
 export function whenInterrupted(log: Log): Promise<number> {
   const describe = (error: unknown): string =>
     error instanceof Error ? (error.stack ?? error.message) : String(error);

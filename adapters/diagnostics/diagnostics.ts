@@ -28,7 +28,10 @@ async function shellProblem({ machine, runner }: Deps, withProfile: boolean): Pr
     timeoutMs: SHELL_DEADLINE_MS,
   });
   if (stdout.includes("shell-works")) return undefined;
-  return `${file} ${cutShort ? `did not get through its login profile in ${SHELL_DEADLINE_MS / 1000} s` : "never reached the command"}. Look in the profile for something that waits, exits or starts another shell.`;
+  const fault = cutShort
+    ? `did not get through its login profile in ${SHELL_DEADLINE_MS / 1000} s`
+    : "never reached the command";
+  return `${file} ${fault}. Look in the profile for something that waits, exits or starts another shell.`;
 }
 
 async function modeProblem({ machine: { platform, stateDir } }: Deps): Promise<string | undefined> {
@@ -43,7 +46,10 @@ async function modeProblem({ machine: { platform, stateDir } }: Deps): Promise<s
         return `Other users can open ${path}. Run: chmod ${mode} '${path}'`;
     } catch (error) {
       if (codeOf(error) !== "ENOENT")
-        return `${path} can't be written by this user. Make it yours again; running as root or with sudo may have changed its owner.`;
+        return (
+          `${path} can't be written by this user. Make it yours again; ` +
+          `running as root or with sudo may have changed its owner.`
+        );
     }
   }
   return undefined;

@@ -14,7 +14,10 @@ export function authority({ host, port }: Endpoint): string {
   return `${host.includes(":") ? `[${host}]` : host}:${port}`;
 }
 
-/** Takes a host as `URL` spells it. A name below `localhost` is left to the proxy, since not every resolver keeps it local. */
+/**
+ * Takes a host as `URL` spells it. A name below `localhost` is left to the proxy, since not every resolver keeps it
+ * local.
+ */
 export function isLoopback(host: string): boolean {
   return /^(localhost\.?|127(\.\d+){3}|::1|::ffff:7f[\da-f]{2}:[\da-f]+)$/.test(host);
 }

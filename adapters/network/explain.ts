@@ -28,7 +28,10 @@ export function isUnknownIssuer(error: unknown): boolean {
 
 function certificateRemedy(error: unknown): string {
   if (isUnknownIssuer(error))
-    return "If this network has a CA of its own, add it to the system's trusted CAs, or name its file in NODE_EXTRA_CA_CERTS.";
+    return (
+      "If this network has a CA of its own, add it to the system's trusted CAs, " +
+      "or name its file in NODE_EXTRA_CA_CERTS."
+    );
   return /EXPIRED|NOT_YET_VALID/.test(codeOf(error) ?? "")
     ? "Check this computer's clock."
     : "Check the URL, and whether this network wants you to sign in.";

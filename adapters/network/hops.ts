@@ -60,7 +60,8 @@ function refusal(proxy: Proxy, target: Endpoint, { statusCode: status = 0, heade
     const offered = headers["proxy-authenticate"] ?? "";
     if (/ntlm|negotiate|digest/i.test(offered) && !/basic/i.test(offered)) {
       return new FinalNetworkFailure(
-        `${name} wants NTLM, Kerberos or Digest sign-in, and only Basic is supported. Point ${proxy.setting} at a local relay such as Px or Cntlm.`,
+        `${name} wants NTLM, Kerberos or Digest sign-in, and only Basic is supported. ` +
+          `Point ${proxy.setting} at a local relay such as Px or Cntlm.`,
       );
     }
     const fault = proxy.authorization ? "refused the user name or password" : "wants a user name and password";
@@ -73,11 +74,15 @@ function refusal(proxy: Proxy, target: Endpoint, { statusCode: status = 0, heade
       `${name} could not reach ${authority(target)} (HTTP ${status}). Check the URL, and that the sandbox is running.`,
     );
   return new FinalNetworkFailure(
-    `${name} does not allow a tunnel to ${authority(target)} (HTTP ${status}). Ask its administrator to allow it, or list the sandbox in NO_PROXY.`,
+    `${name} does not allow a tunnel to ${authority(target)} (HTTP ${status}). Ask its administrator to allow it, ` +
+      `or list the sandbox in NO_PROXY.`,
   );
 }
 
-/** Asks a proxy for a tunnel. Node's own client bounds the reply and can be aborted, which https-proxy-agent's does not. */
+/**
+ * Asks a proxy for a tunnel. Node's own client bounds the reply and can be aborted, which https-proxy-agent's does
+ * not.
+ */
 export async function openTunnel(socket: Socket, proxy: Proxy, target: Endpoint, signal: AbortSignal): Promise<Socket> {
   const headers = {
     host: authority(target),
@@ -95,7 +100,8 @@ export async function openTunnel(socket: Socket, proxy: Proxy, target: Endpoint,
     socket.destroy();
     if (error instanceof Failure || signal.aborted) throw error;
     throw new Failure(
-      `${proxyName(proxy)} did not answer as an HTTP proxy does (${codeOf(error) ?? messageOf(error)}). Check its scheme and port.`,
+      `${proxyName(proxy)} did not answer as an HTTP proxy does (${codeOf(error) ?? messageOf(error)}). ` +
+        `Check its scheme and port.`,
     );
   }
 }

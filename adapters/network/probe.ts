@@ -56,7 +56,10 @@ async function handshake(ws: WebSocket, signal: AbortSignal): Promise<void> {
   }
 }
 
-/** Walks the agent's way to a sandbox, up to the first hop that fails. It sends no hello, so a live link is not disturbed. */
+/**
+ * Walks the agent's way to a sandbox, up to the first hop that fails. It sends no hello, so a live link is not
+ * disturbed.
+ */
 export async function probeHops(deps: ProbeDeps, sandboxUrl: string): Promise<HopResult[]> {
   const url = new URL(sandboxUrl.trim().replace(/\/+$/, "").replace(/^http/i, "ws") + CONNECT_PATH);
   const target = endpointOf(url);

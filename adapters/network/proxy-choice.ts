@@ -18,7 +18,8 @@ function parseProxy(setting: string, typed: string): Proxy {
     /^(?:([a-z][a-z\d]*):\/\/)?(?:(.*)@)?(.*)$/is.exec(typed) ?? [];
   if (!/^https?$/i.test(scheme)) {
     throw new FinalNetworkFailure(
-      `${setting} names a kind of proxy that is not supported, such as SOCKS. Give it an http:// or https:// proxy, or list the sandbox in NO_PROXY.`,
+      `${setting} names a kind of proxy that is not supported, such as SOCKS. ` +
+        `Give it an http:// or https:// proxy, or list the sandbox in NO_PROXY.`,
     );
   }
   const url = `${scheme}://${address}`;
@@ -52,7 +53,10 @@ function isExempt({ host, port }: Endpoint, entry: string): boolean {
   return domain !== "" && `.${host.replace(/\.$/, "")}`.endsWith(`.${domain}`);
 }
 
-/** The proxy to go through, if any. Throws when the setting that applies can't be understood: going round it could be against policy. */
+/**
+ * The proxy to go through, if any. Throws when the setting that applies can't be understood: going round it could be
+ * against policy.
+ */
 export function proxyFor(target: Endpoint, { proxies }: NetworkSettings): Proxy | undefined {
   const setting = target.secure ? "HTTPS_PROXY" : "HTTP_PROXY";
   const typed = proxies[setting];

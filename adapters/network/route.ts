@@ -85,6 +85,7 @@ function explained(error: unknown, failedProxy: Proxy | undefined, trustFaults: 
   }
   if (!failedProxy) return new Failure(explainNetworkError(error));
   return new Failure(
-    `${proxyName(failedProxy)} can't be reached (${codeOf(error) ?? "no answer"}). Check its address, and that this computer is on its network.`,
+    `${proxyName(failedProxy)} can't be reached (${codeOf(error) ?? "no answer"}). Check its address, ` +
+      `and that this computer is on its network.`,
   );
 }

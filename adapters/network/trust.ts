@@ -28,7 +28,8 @@ export async function loadTrust(systemCertificates: SystemCertificates, sources:
   const from = (source: string, loading: Promise<string[]>): Promise<string[]> =>
     loading.catch((error: unknown) => {
       faults.push(
-        `${source} can't be used: ${codeOf(error) === "ENOENT" ? "it does not exist" : messageOf(error).replace(/\.$/, "")}.`,
+        `${source} can't be used: ` +
+          `${codeOf(error) === "ENOENT" ? "it does not exist" : messageOf(error).replace(/\.$/, "")}.`,
       );
       return [];
     });

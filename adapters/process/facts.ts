@@ -45,7 +45,8 @@ async function fromPs({ machine, runner }: Deps, pid: number): Promise<ProcessFa
       .trim();
   const [uid, started, line] = await Promise.all([column("uid"), column("lstart"), column("args")]);
   if (uid !== String(process.getuid?.())) return undefined;
-  // ps joins the arguments with spaces. A word that starts neither a path nor an option is taken to continue a path, if a later one has a slash.
+  // ps joins the arguments with spaces. A word that starts neither a path nor an option is taken to continue a path,
+  // if a later one has a slash.
   const argv = line.split(/ (?=[/-]|[^/]*$)/);
   return { argv, startedAt: Date.parse(`${started} UTC`) };
 }
@@ -53,7 +54,9 @@ async function fromPs({ machine, runner }: Deps, pid: number): Promise<ProcessFa
 async function fromCim({ machine, runner }: Deps, pid: number): Promise<ProcessFacts | undefined> {
   const file = findPowerShell(machine);
   // Escaped, so that the console's code page can't damage the path.
-  const script = `Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}' | ForEach-Object { $_.CreationDate.ToUniversalTime().ToString('o'); [uri]::EscapeDataString($_.CommandLine) }`;
+  const script =
+    `Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}' | ForEach-Object { ` +
+    `$_.CreationDate.ToUniversalTime().ToString('o'); [uri]::EscapeDataString($_.CommandLine) }`;
   const { stdout } = await runner.run({
     file,
     args: ["-NoProfile", "-NonInteractive", "-Command", script],

@@ -19,7 +19,10 @@ const ENTRY = /^([\w-]+)\.(\d+)\.(\d*)\.(\d+)\.(\d*)\.([\w-]{36})$/;
 /** Pids mean something only within one boot and one pid namespace, and containers may share a state folder. */
 function pidSpace(): string {
   try {
-    return `${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").slice(0, 8)}-${readlinkSync("/proc/self/ns/pid").replace(/\D/g, "")}`;
+    return (
+      `${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").slice(0, 8)}-` +
+      `${readlinkSync("/proc/self/ns/pid").replace(/\D/g, "")}`
+    );
   } catch {
     return hostname().replace(/\W/g, "").slice(0, 40) || "local";
   }

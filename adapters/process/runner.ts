@@ -152,7 +152,10 @@ export class ProcessRunner {
     };
   }
 
-  /** Keeps a descriptor that was opened without close-on-exec from every child, until the returned function is called. */
+  /**
+   * Keeps a descriptor that was opened without close-on-exec from every child, until the returned function is
+   * called.
+   */
   withhold(descriptor: number): () => void {
     this.#withheld.add(descriptor);
     return () => this.#withheld.delete(descriptor);
@@ -267,7 +270,10 @@ export class ProcessRunner {
     await Promise.all([...this.#trees].map((tree) => tree.endTree()));
   }
 
-  /** Whether this process would be ended with the work of the process `owner`. Windows has no ledger, so there any tree counts. */
+  /**
+   * Whether this process would be ended with the work of the process `owner`. Windows has no ledger, so there any
+   * tree counts.
+   */
   isInTreeOf(owner: number): boolean {
     const marks = (this.#machine.env[TREE_MARK] ?? FREE).split(",").filter((mark) => mark !== FREE);
     return (

@@ -66,7 +66,8 @@ export class Commands {
       typeof input === "object"
         ? await this.#onTerminal(enclosure, folder.path, spec, input)
         : (spare ?? (await this.#launch(enclosure, input))).run(folder.path, spec);
-    // It may have changed anything that a profile reads. PowerShell can't afford to start over each time, so it needs a hint.
+    // It may have changed anything that a profile reads. PowerShell can't afford to start over each time, so it
+    // needs a hint.
     if (this.#shell.family !== "powershell" || /profile|module|\.ps[md]?1/i.test(spec.command))
       void running.exited.then(() => this.#spares.discard());
     return running;

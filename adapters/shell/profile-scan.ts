@@ -51,8 +51,12 @@ function startupFiles(machine: Machine, { file, family }: LoginShell): string[] 
 }
 
 const WORD = String.raw`(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|[^\s;&|<>()"']){1,500}`;
-const ASSIGNMENT = String.raw`(?:\$(?:env:)?(?<psName>\w+) *\+?= *|\b(?<name>\w+)=|\bset(?: -\w+)* (?<fishName>\w+) )(?<value>${WORD})`;
-const READ = String.raw`(?:(?:^|[\s;&|({\\])(?:\.|source|cat|Get-Content|Import-Module|Test-Path|-[defrsx])[ \t]+|<[ \t]*)(?<read>${WORD})`;
+const ASSIGNMENT =
+  String.raw`(?:\$(?:env:)?(?<psName>\w+) *\+?= *|\b(?<name>\w+)=|` +
+  String.raw`\bset(?: -\w+)* (?<fishName>\w+) )(?<value>${WORD})`;
+const READ =
+  String.raw`(?:(?:^|[\s;&|({\\])(?:\.|source|cat|Get-Content|Import-Module|Test-Path|-[defrsx])[ \t]+|` +
+  String.raw`<[ \t]*)(?<read>${WORD})`;
 const LIST = String.raw`\b(?<listKind>for \w+ in|fish_add_path)(?<list>(?:[ \t]+${WORD}){1,50})`;
 const STATEMENT = new RegExp(`${LIST}|${ASSIGNMENT}|${READ}`, "gm");
 
@@ -64,7 +68,10 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
-/** Follows `source`, `.` and the like through plain variables and globs. It runs nothing, so a computed path is missed. */
+/**
+ * Follows `source`, `.` and the like through plain variables and globs. It runs nothing, so a computed path is
+ * missed.
+ */
 export function scanProfile(
   machine: Machine,
   shell: LoginShell,

@@ -42,7 +42,10 @@ export class Spares<Shell extends ShellProcess> {
     for (const slot of this.#slots) slot.settle(false);
   }
 
-  /** Resolves once the shells that this started have been taken, or are gone. `plan` does the waiting; what it returns starts a shell. */
+  /**
+   * Resolves once the shells that this started have been taken, or are gone. `plan` does the waiting; what it
+   * returns starts a shell.
+   */
   async fill(plan: Plan<Shell>, until: AbortSignal): Promise<void> {
     if (until.aborted) return;
     const results = await Promise.allSettled(

@@ -11,7 +11,10 @@ const ROTATE_AT_BYTES = 10 * 1024 * 1024;
 const HOLD_MS = 200;
 const NEWLINE = 0x0a;
 
-/** Several processes share the file and any of them may rotate it, so it is held open only briefly, and its name is checked for each line. */
+/**
+ * Several processes share the file and any of them may rotate it, so it is held open only briefly, and its name is
+ * checked for each line.
+ */
 export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: number = ROTATE_AT_BYTES): AuditPort {
   const file = join(stateDir, AUDIT_FILE);
   let knownSize = 0;
@@ -62,7 +65,8 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
         file,
         join(
           stateDir,
-          `audit-${new Date().toISOString().replace(/[-:.]/g, "")}-${process.pid}-${String(++rotations).padStart(6, "0")}.jsonl`,
+          `audit-${new Date().toISOString().replace(/[-:.]/g, "")}-` +
+            `${process.pid}-${String(++rotations).padStart(6, "0")}.jsonl`,
         ),
       );
     } catch {
@@ -86,6 +90,7 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
     fault: () =>
       lost === 0
         ? undefined
-        : `${file} ${failing ? "can't be written" : "could not be written for a while"} (${lastError}). Records lost: ${lost}.`,
+        : `${file} ${failing ? "can't be written" : "could not be written for a while"} (${lastError}). ` +
+          `Records lost: ${lost}.`,
   };
 }

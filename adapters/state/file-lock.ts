@@ -33,7 +33,10 @@ async function breakIfStale(lock: string): Promise<void> {
   }
 }
 
-/** Runs a short task while no other process does. The lock is a folder that is renamed into place with its holder's mark inside. */
+/**
+ * Runs a short task while no other process does. The lock is a folder that is renamed into place with its holder's
+ * mark inside.
+ */
 export async function withLock<T>(lock: string, task: () => Promise<T>): Promise<T> {
   const holder = `${process.pid}-${randomBytes(6).toString("hex")}`;
   const draft = `${lock}.${holder}.tmp`;

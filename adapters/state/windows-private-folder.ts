@@ -13,7 +13,10 @@ const DEADLINE_MS = 60_000;
 /** Everyone, Authenticated Users and Users, by ids that are the same in every language. */
 const OTHERS = ["*S-1-1-0", "*S-1-5-11", "*S-1-5-32-545"];
 
-/** Leaves the user as the only one with access. Windows walks all that is inside to do so, so a mark keeps it to once. */
+/**
+ * Leaves the user as the only one with access. Windows walks all that is inside to do so, so a mark keeps it to
+ * once.
+ */
 export async function closeToOthers({ machine, runner }: Deps, folder: string): Promise<void> {
   const mark = join(folder, "private.mark");
   // A copy of the folder has the mark but not the permissions.
@@ -37,7 +40,8 @@ export async function closeToOthers({ machine, runner }: Deps, folder: string): 
   });
   if (code !== 0)
     throw new Error(
-      `icacls could not close it to other users (${stderr.toString().trim() || `exit code ${code}`}). Set INTENTIC_HOST_HOME to a folder of your own on an NTFS drive`,
+      `icacls could not close it to other users (${stderr.toString().trim() || `exit code ${code}`}). ` +
+        `Set INTENTIC_HOST_HOME to a folder of your own on an NTFS drive`,
     );
   await writeFile(mark, identity);
 }

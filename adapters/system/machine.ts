@@ -13,8 +13,10 @@ function osName(platform: Platform): string {
     }
   };
   if (platform === "win32") return `${version()} (${release()})`;
-  if (platform === "darwin")
-    return `macOS ${find("/System/Library/CoreServices/SystemVersion.plist", /ProductVersion<\/key>\s*<string>([^<]+)/) ?? ""}`.trim();
+  if (platform === "darwin") {
+    const plist = "/System/Library/CoreServices/SystemVersion.plist";
+    return `macOS ${find(plist, /ProductVersion<\/key>\s*<string>([^<]+)/) ?? ""}`.trim();
+  }
   return find("/etc/os-release", /^PRETTY_NAME=["']?([^"'\n]+)/m) ?? `Linux ${release()}`;
 }
 

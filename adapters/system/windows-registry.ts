@@ -23,7 +23,10 @@ export async function changeRegistry(deps: Deps, ...args: string[]): Promise<voi
     throw new Failure(`reg.exe failed: ${`${stderr.toString()} ${stdout.toString()}`.trim() || "it gave no reason."}`);
 }
 
-/** A string value. It is read from an export, which is UTF-16: `reg query` prints in a code page that loses characters. */
+/**
+ * A string value. It is read from an export, which is UTF-16: `reg query` prints in a code page that loses
+ * characters.
+ */
 export function readRegistryString(deps: Deps, key: string, name: string): Promise<string | undefined> {
   return withTempFolder(async (folder) => {
     const file = join(folder, "key.reg");

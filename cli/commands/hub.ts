@@ -30,7 +30,8 @@ class ServeCommand extends HubCommand {
     category,
     description: "Run a hub, through which any MCP client can reach your computers",
     details:
-      "Runs until it is stopped. `hub pair`, `hub list`, `hub grant`, `hub revoke` and `hub token` talk to it, so run them as the same user and with the same `--state`.",
+      "Runs until it is stopped. `hub pair`, `hub list`, `hub grant`, `hub revoke` and `hub token` talk to it, " +
+      "so run them as the same user and with the same `--state`.",
     examples: [
       ["On this machine only", "$0 hub"],
       ["Behind a TLS reverse proxy", "$0 hub --public-url https://hub.example.com"],

@@ -32,7 +32,8 @@ class McpCommand extends Command {
     category,
     description: "Serve the tools on stdio, to an MCP client on this computer",
     details:
-      "With no flags it may only read the current folder. Limits, pauses, the audit log and undo apply as they do to a sandbox.",
+      "With no flags it may only read the current folder. Limits, pauses, " +
+      "the audit log and undo apply as they do to a sandbox.",
     examples: [
       ["Read and change one project, and run commands", "$0 mcp --allow write --allow shell --folder ~/project"],
     ],

@@ -73,7 +73,8 @@ class LimitCommand extends LinkCommand {
     category,
     description: "Show or set limits that no sandbox can lift",
     details:
-      "What holds is the pushed grant intersected with these. Options add to the limits already set, except that `--folder` replaces the list of folders.",
+      "What holds is the pushed grant intersected with these. Options add to the limits already set, " +
+      "except that `--folder` replaces the list of folders.",
     examples: [
       ["Show the limits", "$0 limit"],
       ["Keep everything inside one project", "$0 limit --folder ~/project --confine --deny control"],

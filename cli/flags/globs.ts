@@ -21,7 +21,8 @@ export function typedGlobs(typed: string): string[] {
   const pieces = typed.split(/,(?![^{]*\})/);
   if (pieces.length > 1 && !pieces.every((piece) => /^\s*[.~*]/.test(piece))) {
     throw new Failure(
-      `The comma in --hide ${quote(typed)} could part a list or belong to a name. Give one --hide for each glob, or write ? for a comma in a name.`,
+      `The comma in --hide ${quote(typed)} could part a list or belong to a name. Give one --hide for each glob, ` +
+        `or write ? for a comma in a name.`,
     );
   }
   return pieces.map(typedGlob);

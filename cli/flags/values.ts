@@ -36,7 +36,10 @@ export function typedDuration(typed: string): number | undefined {
   return total > 0 && total <= MAX_DURATION_MS ? Math.round(total) : undefined;
 }
 
-/** The moment meant by a duration before `now`, or by a date that starts with its year. Without a zone it is local time. */
+/**
+ * The moment meant by a duration before `now`, or by a date that starts with its year. Without a zone it is local
+ * time.
+ */
 export function typedMoment(typed: string, now: number): number | undefined {
   const text = typed.trim().replace(/\s+ago$/i, "");
   const duration = typedDuration(text);

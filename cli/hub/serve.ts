@@ -42,7 +42,8 @@ function banner(hub: StoredHub, { host, publicUrl, stateDir }: Settings, onTermi
     ...(isLoopback(host) || hub.url.startsWith("https:")
       ? []
       : [
-          `Warning: ${host} is open to the network without TLS. Put the hub behind an HTTPS proxy, and give its address as --public-url.`,
+          `Warning: ${host} is open to the network without TLS. Put the hub behind an HTTPS proxy, ` +
+            `and give its address as --public-url.`,
         ]),
   ];
 }

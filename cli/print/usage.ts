@@ -48,14 +48,20 @@ export function joinDashedValues(args: readonly string[]): string[] {
     : args.toSpliced(at, 2, `--pair=${value}`);
 }
 
-/** One sentence and a pointer, in place of clipanion's list of every command. It never repeats a value, which may be a token. */
+/**
+ * One sentence and a pointer, in place of clipanion's list of every command. It never repeats a value, which may be
+ * a token.
+ */
 export function explainUsageError(error: unknown, args: readonly string[], commands: readonly CommandClass[]): string {
   const paths = commands.flatMap((command) => command.paths ?? []);
   const [path] = paths
     .filter((words) => words.every((word, index) => args[index] === word))
     .toSorted((a, b) => b.length - a.length);
   if (!path)
-    return `There is no command "${args[0]}". The commands are: ${[...new Set(paths.map(([first]) => first))].join(", ")}.`;
+    return (
+      `There is no command "${args[0]}". The commands are: ` +
+      `${[...new Set(paths.map(([first]) => first))].join(", ")}.`
+    );
   const [firstLine = ""] = messageOf(error).split("\n");
   const problem = firstLine.startsWith("Command not found")
     ? "These arguments are not valid."

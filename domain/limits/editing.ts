@@ -59,8 +59,10 @@ export function loopholes(limits: OwnerLimits, link: string | undefined): string
   return [
     !deny.includes("shell") &&
       !confine &&
-      `Warning: while "Run commands" is on, a command${own} can get around these limits or change them. \`intentic-host limit --confine\` or \`--deny shell\` stops that.`,
+      `Warning: while "Run commands" is on, a command${own} can get around these limits or change them. ` +
+        `\`intentic-host limit --confine\` or \`--deny shell\` stops that.`,
     !deny.includes("control") &&
-      `Warning: while "Use the mouse and keyboard" is on, a sandbox can change these limits through a terminal. \`intentic-host limit --deny control\` stops that.`,
+      `Warning: while "Use the mouse and keyboard" is on, a sandbox can change these limits through a terminal. ` +
+        `\`intentic-host limit --deny control\` stops that.`,
   ].filter((line) => line !== false);
 }

@@ -15,7 +15,8 @@ export function knownLink(typed: string, sandboxUrls: readonly string[]): string
   const found = linkSpellings(typed).find((name) => names.has(name));
   if (found !== undefined) return found;
   throw new Failure(
-    `There is no link to ${quote(typed)}. ${names.size > 0 ? `The links are: ${[...names].join(", ")}.` : "This computer has no links."}`,
+    `There is no link to ${quote(typed)}. ` +
+      `${names.size > 0 ? `The links are: ${[...names].join(", ")}.` : "This computer has no links."}`,
   );
 }
 

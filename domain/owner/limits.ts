@@ -51,11 +51,13 @@ export async function changeLimits(ports: OwnerPorts, change: LimitChange, tell:
   for (const { name, report } of await ports.daemon.applyLimits()) {
     if (!report)
       tell(
-        `Warning: the process "${name}" did not answer, so what it is running may go on. The change applies to its next call.`,
+        `Warning: the process "${name}" did not answer, so what it is running may go on. ` +
+          `The change applies to its next call.`,
       );
     else if (!report.settled)
       tell(
-        "Warning: some work was told to end and has not stopped yet. `intentic-host audit --follow` shows when it does.",
+        "Warning: some work was told to end and has not stopped yet. " +
+          "`intentic-host audit --follow` shows when it does.",
       );
   }
   return limits;

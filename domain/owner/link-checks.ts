@@ -23,7 +23,8 @@ function tokenVerdict({ state, lastError }: LinkStatus, running: boolean): Findi
 export async function checkLink(ports: OwnerPorts, link: LinkStatus, running: boolean): Promise<Finding[]> {
   const unclear =
     link.unclearFolders.length > 0
-      ? `Not understood as a full path: ${link.unclearFolders.map(quote).join(", ")}. Correct it on this computer's card.`
+      ? `Not understood as a full path: ${link.unclearFolders.map(quote).join(", ")}. ` +
+        `Correct it on this computer's card.`
       : undefined;
   const hops = await (await ports.diagnostics()).probeHops(link.sandboxUrl);
   return [

@@ -4,7 +4,10 @@ import { linkName } from "../common/sandbox-url.js";
 import type { LinkConfig } from "../../ports/config.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
-/** Enrols with a sandbox and saves the link and the network settings that reached it, in place of any for the same URL. */
+/**
+ * Enrols with a sandbox and saves the link and the network settings that reached it, in place of any for the same
+ * URL.
+ */
 export async function pair(ports: OwnerPorts, sandboxUrl: string, pairingToken: string): Promise<LinkConfig> {
   const { config } = ports;
   // A pairing works once, so whatever could stop it from being saved is found first.

@@ -46,7 +46,8 @@ async function waitOnline({ daemon, clock }: OwnerPorts, name: string): Promise<
         ? `${link?.lastError ?? "The sandbox has not answered."} The agent keeps trying`
         : "The agent has stopped. Start it with `intentic-host run`";
       throw new Failure(
-        `The link is saved, but did not come online within ${ONLINE_DEADLINE_MS / 1000} s. ${cause}; \`intentic-host doctor\` checks each hop.`,
+        `The link is saved, but did not come online within ${ONLINE_DEADLINE_MS / 1000} s. ${cause}; ` +
+          `\`intentic-host doctor\` checks each hop.`,
       );
     }
     await new Promise<void>((resolve) => clock.after(POLL_MS, resolve));

@@ -14,11 +14,15 @@ async function removeAutostart(ports: OwnerPorts, tell: Tell): Promise<void> {
   }
 }
 
-/** A command of the agent ends with it, and would leave the tokens or the autostart entry behind, and nobody would be told. */
+/**
+ * A command of the agent ends with it, and would leave the tokens or the autostart entry behind, and nobody would be
+ * told.
+ */
 async function refuseFromInside(ports: OwnerPorts): Promise<void> {
   if (!(await ports.daemon.isOwnCommand())) return;
   throw new Failure(
-    "This is one of the agent's own commands, so it would be ended halfway. Nothing was removed. The owner can run `intentic-host uninstall` in a terminal.",
+    "This is one of the agent's own commands, so it would be ended halfway. Nothing was removed. " +
+      "The owner can run `intentic-host uninstall` in a terminal.",
   );
 }
 

@@ -22,7 +22,10 @@ function isAuthority(pem: string): boolean {
   }
 }
 
-/** The CAs that the user or an administrator added. A keychain also holds distrusted ones, so macOS is asked about each. */
+/**
+ * The CAs that the user or an administrator added. A keychain also holds distrusted ones, so macOS is asked about
+ * each.
+ */
 export async function keychainCertificates({ runner }: Deps): Promise<string[]> {
   const { stdout } = await runner.run({
     file: SECURITY,

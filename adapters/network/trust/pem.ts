@@ -1,7 +1,9 @@
 const DER_SEQUENCE = Buffer.from([0x30, 0x82]);
 
 export function toPem(der: Buffer): string {
-  return `-----BEGIN CERTIFICATE-----\n${der.toString("base64").replace(/.{1,64}/g, "$&\n")}-----END CERTIFICATE-----\n`;
+  return (
+    `-----BEGIN CERTIFICATE-----\n${der.toString("base64").replace(/.{1,64}/g, "$&\n")}-----END ` + `CERTIFICATE-----\n`
+  );
 }
 
 /** The certificates in a file as people export them: PEM in UTF-8 or UTF-16 with any line ends, or one in DER. */

@@ -29,7 +29,10 @@ function certificateIn(blob: Buffer): string[] {
   return [];
 }
 
-/** The trusted roots, less the distrusted. They are read from the registry, because companies often restrict PowerShell. */
+/**
+ * The trusted roots, less the distrusted. They are read from the registry, because companies often restrict
+ * PowerShell.
+ */
 export async function storeCertificates(deps: Deps): Promise<string[]> {
   const read = async (store: string): Promise<string[]> => {
     const results = await Promise.all(

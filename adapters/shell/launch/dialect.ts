@@ -22,7 +22,10 @@ export interface Script {
 
 /** How to talk to one family of shells. */
 export interface Dialect {
-  /** The shell may print the marker again with its exit code. Otherwise a second marker only means that the profile joined the streams. */
+  /**
+   * The shell may print the marker again with its exit code. Otherwise a second marker only means that the profile
+   * joined the streams.
+   */
   readonly announcesEnd: boolean;
   /** Arguments for a login shell that runs its profile, then waits for one script. */
   args(boot: Boot): string[];

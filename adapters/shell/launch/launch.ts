@@ -48,7 +48,10 @@ export function exitCodeOf({ code, signal }: Exit): number {
 
 const LARGE_CHUNK_BYTES = 16 * 1024;
 
-/** Lends each chunk to `read`. Bun collects garbage late enough for a flood to pile up, so there a chunk is freed at once. */
+/**
+ * Lends each chunk to `read`. Bun collects garbage late enough for a flood to pile up, so there a chunk is freed at
+ * once.
+ */
 export function lendChunks(stream: Readable | null, read: (chunk: Buffer) => void): Readable | undefined {
   return stream?.on("data", (chunk: Buffer) => {
     read(chunk);

@@ -62,7 +62,10 @@ export class ChatterFilter {
   }
 }
 
-/** Takes out the marker that ends a command, and the exit code after it. What a background child prints later passes through. */
+/**
+ * Takes out the marker that ends a command, and the exit code after it. What a background child prints later passes
+ * through.
+ */
 export class EndFilter {
   readonly code: Promise<number>;
   readonly #search: MarkerSearch;

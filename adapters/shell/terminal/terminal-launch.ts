@@ -10,7 +10,10 @@ import { loadTerminal } from "./terminal.js";
 
 const OPEN_SCRIPT = `exec ${SCRIPT_FD}<"$1"; command -p rm -f -- "$1"; shift; exec "$@"`;
 
-/** A terminal library passes on no extra descriptor, so the script waits in a private file, which is removed once it is open. */
+/**
+ * A terminal library passes on no extra descriptor, so the script waits in a private file, which is removed once it
+ * is open.
+ */
 export async function launchOnTerminal(
   { machine, runner }: { readonly machine: Machine; readonly runner: ProcessRunner },
   specFor: (source: ScriptSource) => LaunchSpec,

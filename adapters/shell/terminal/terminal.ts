@@ -10,7 +10,8 @@ export const loadTerminal = lazy(async (): Promise<OpenTerminal> => {
   } catch (error) {
     const cause = messageOf(error).split("\n", 1)[0];
     throw new Failure(
-      `Terminal jobs need the optional package node-pty, which did not load (${cause}). Reinstall intentic-host with its optional dependencies; jobs without a terminal still work.`,
+      `Terminal jobs need the optional package node-pty, which did not load (${cause}). ` +
+        `Reinstall intentic-host with its optional dependencies; jobs without a terminal still work.`,
     );
   }
 });
