@@ -6,7 +6,7 @@ import type { LimitsPort, OwnerLimits } from "../../ports/limits.js";
 import { SWITCHES } from "../../ports/switches.js";
 import { readJson, validate, writeJson } from "./state-file.js";
 
-export const NO_LIMITS: OwnerLimits = { all: {}, links: {} };
+const NO_LIMITS: OwnerLimits = { all: {}, links: {} };
 
 // Strict, because a misspelt limit that was skipped would silently allow more.
 const limitSet = z.strictObject({

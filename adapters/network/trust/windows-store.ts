@@ -33,7 +33,7 @@ function certificateIn(blob: Buffer): string[] {
  * The trusted roots, less the distrusted. They are read from the registry, because companies often restrict
  * PowerShell.
  */
-export async function storeCertificates(deps: Deps): Promise<string[]> {
+async function storeCertificates(deps: Deps): Promise<string[]> {
   const read = async (store: string): Promise<string[]> => {
     const results = await Promise.all(
       LOCATIONS.map((location) => reg(deps, "query", `${location}\\${store}\\Certificates`, "/s")),
