@@ -40,15 +40,22 @@ export interface FolderEntry {
   details(): Promise<{ size: number; modifiedMs: number } | undefined>;
 }
 
+/** Hears a sentence for the answer, about something that a change could not keep. */
+export type OnNote = (note: string) => void;
+
 export interface WriteOptions {
   /** The stamp that the file must still have. Undefined means that it must not exist. */
   readonly replacing: string | undefined;
   readonly signal?: AbortSignal;
   /** Runs once the new content is safely on disk, before it takes the file's place. Throwing calls the write off. */
   beforeCommit?(fingerprint: string): Promise<void>;
+  readonly onNote?: OnNote;
+  /** Whether another hard link of the file may change with it. Without this, none may. */
+  readonly mayChange?: (path: string) => Promise<boolean>;
 }
 
 export interface MoveOptions {
+  readonly onNote?: OnNote;
   /** How to spell the new name. A permit carries the spelling on disk, which for a change of case is the old one. */
   readonly name?: string;
   readonly signal?: AbortSignal;
@@ -79,9 +86,9 @@ export interface FsPort {
   /** Never replaces anything. */
   move(from: PathPermit<"remove">, to: PathPermit<"place">, options?: MoveOptions): Promise<void>;
   /** Moves the entry into the trash under a change's id. */
-  trash(permit: PathPermit<"remove">, id: string, signal?: AbortSignal): Promise<void>;
+  trash(permit: PathPermit<"remove">, id: string, signal?: AbortSignal, onNote?: OnNote): Promise<void>;
   /** Moves it back. Never replaces anything. */
-  restore(permit: PathPermit<"remove">, id: string, signal?: AbortSignal): Promise<void>;
+  restore(permit: PathPermit<"remove">, id: string, signal?: AbortSignal, onNote?: OnNote): Promise<void>;
 }
 
 export interface FittedPicture {

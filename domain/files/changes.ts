@@ -1,5 +1,5 @@
 import { Failure } from "../../ports/failure.js";
-import { type Chunks, FileFailure, isFault, type OpenFile } from "../../ports/fs.js";
+import { type Chunks, FileFailure, isFault, type OnNote, type OpenFile } from "../../ports/fs.js";
 import type { Change } from "../../ports/history.js";
 import type { PathPermit, Permit } from "../../ports/permit.js";
 import type { ToolPorts } from "../../ports/ports.js";
@@ -20,6 +20,8 @@ export interface FileContext {
   readonly permit: Permit<"write">;
   readonly locks: PathLocks;
   readonly signal: AbortSignal;
+  readonly onNote?: OnNote;
+  readonly mayChange?: (path: string) => Promise<boolean>;
 }
 
 /** What to do to a file. Without `content` it is left alone. */
@@ -88,6 +90,8 @@ function commit(
     journalled(context, (id, record) =>
       ports.fs.write(permit, content, {
         replacing: old?.stamp,
+        onNote: context.onNote,
+        mayChange: context.mayChange,
         signal,
         async beforeCommit(after) {
           const before =
@@ -157,7 +161,7 @@ export function trashEntry(
     let location = "";
     const id = await journalled(context, async (id, record) => {
       location = ports.history.locate(await record({ kind: "trash", path: permit.path }));
-      await ports.fs.trash(permit, id, signal);
+      await ports.fs.trash(permit, id, signal, context.onNote);
     });
     return { id, location };
   });
@@ -190,7 +194,7 @@ export function moveEntry(
     const id = await makingFolders(context, to, (madeFolders) =>
       journalled(context, async (_id, record) => {
         await record({ kind: "move", path: from.path, to: target, after, madeFolders });
-        await ports.fs.move(from, to, { name, signal });
+        await ports.fs.move(from, to, { name, signal, onNote: context.onNote });
       }),
     ).catch(async (error: unknown) => {
       if (!isFault(error, "exists") || (await ports.fs.fingerprint(to, 0)) !== "folder") throw error;

@@ -77,6 +77,8 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
     }
     await fs.write(permit, kind === "append" ? chunksOf(file, keptBytes) : history.saved(id, context.permit), {
       replacing: file.stamp,
+      onNote: context.onNote,
+      mayChange: context.mayChange,
       signal,
       async beforeCommit(restored) {
         if (kind !== "append" && restored !== change.before)
@@ -109,18 +111,22 @@ async function undoMove(
       change,
       `${quote(moved.path)} has ${now === undefined ? "been moved or removed" : "changed"} since.`,
     );
-  await fs.move(moved, origin, { name: splitPath(pathRules(machine.platform), change.path).name, signal });
+  await fs.move(moved, origin, {
+    name: splitPath(pathRules(machine.platform), change.path).name,
+    signal,
+    onNote: context.onNote,
+  });
   await fs.removeEmptyFolders(moved, change.madeFolders ?? 0);
   return `moved ${quote(moved.path)} back to ${quote(change.path)}`;
 }
 
 async function undoTrash(
-  { ports: { fs }, signal }: FileContext,
+  { ports: { fs }, signal, onNote }: FileContext,
   { id, path }: Change,
   origin: PathPermit<"remove">,
 ): Promise<string> {
   try {
-    await fs.restore(origin, id, signal);
+    await fs.restore(origin, id, signal, onNote);
     return `restored ${quote(path)} from the trash`;
   } catch (error) {
     if (isFault(error, "missing") && (await fs.fingerprint(origin, 0)) !== undefined)
@@ -155,12 +161,22 @@ export function undoChange(context: FileContext, change: Change, permitter: Perm
     // Looked up again, since another call may have undone it while this one waited.
     const { undoneAt } = (await history.find(change.id, context.permit)) ?? change;
     if (undoneAt !== undefined) throw new Failure(`Change ${change.id} was already undone, at ${undoneAt}.`);
-    const done = await reverse(context, change, permitter).catch((error: unknown) => {
+    const notes: string[] = [];
+    const noting: FileContext = {
+      ...context,
+      onNote: (note) => notes.push(note),
+      mayChange: (path) =>
+        permitter(path, "write").then(
+          () => true,
+          () => false,
+        ),
+    };
+    const done = await reverse(noting, change, permitter).catch((error: unknown) => {
       throw isFault(error, "exists")
         ? blocked(context, change, `something else is now at ${quote(change.path)}. Move that away first.`)
         : error;
     });
     await history.record({ ...change, undoneAt: isoTime(clock) }, context.permit);
-    return `Undid change ${change.id}: ${done}.`;
+    return [`Undid change ${change.id}: ${done}.`, ...notes].join(" ");
   });
 }

@@ -20,8 +20,21 @@ const SHORT_DIFF_CHARS = 4000;
 /** Time to copy a large folder to another disk, or to save a large file before it is replaced. */
 export const changeDeadlineMs = (): number => 10 * 60_000;
 
-export function fileContextOf(call: ToolCall<"write">): FileContext {
-  return { ports: call.ports, permit: call.permit, signal: call.signal, locks: call.perHost(createPathLocks) };
+export function fileContextOf(call: ToolCall<"write">): FileContext & { readonly notes: readonly string[] } {
+  const notes: string[] = [];
+  return {
+    ports: call.ports,
+    permit: call.permit,
+    signal: call.signal,
+    locks: call.perHost(createPathLocks),
+    notes,
+    onNote: (note) => notes.push(note),
+    mayChange: (path) =>
+      call.authorize({ switches: ["write"], paths: { name: { path, access: "write" } } }).then(
+        () => true,
+        () => false,
+      ),
+  };
 }
 
 /** Only the summary is audited, since the rest may quote the file. */
@@ -51,11 +64,17 @@ export const writeFile = defineTool({
     if (namesFolder(pathRules(call.ports.machine.platform), path))
       throw new Failure(`${quote(path)} names a folder. Add the file's name; its folders are made for it.`);
     const given = encoding ? fromBase64(content) : content;
-    const { kind, id, bytes, notes } = await rewriteFile(fileContextOf(call), call.paths.file, (old) =>
+    const context = fileContextOf(call);
+    const { kind, id, bytes, notes } = await rewriteFile(context, call.paths.file, (old) =>
       planWrite(old, given, append),
     );
     const verb = kind === "append" ? "Appended to" : kind === "create" ? "Created" : "Overwrote";
-    return changed(`${verb} ${quote(call.paths.file.path)} (${count(bytes.length, "byte")}).`, id, ...notes);
+    return changed(
+      `${verb} ${quote(call.paths.file.path)} (${count(bytes.length, "byte")}).`,
+      id,
+      ...context.notes,
+      ...notes,
+    );
   },
 });
 
@@ -96,7 +115,9 @@ export const editFile = defineTool({
       dryRun ? PAGE_CHARS : SHORT_DIFF_CHARS,
     );
     const what = `${quote(permit.path)} (${count(replacements, "replacement")})`;
-    return dryRun ? `Dry run, nothing written: ${what}.\n${diff}` : changed(`Edited ${what}.`, id, diff);
+    return dryRun
+      ? `Dry run, nothing written: ${what}.\n${diff}`
+      : changed(`Edited ${what}.`, id, ...context.notes, diff);
   },
 });
 
@@ -112,8 +133,9 @@ export const moveFile = defineTool({
   paths: ({ from, to }) => ({ from: { path: from, access: "remove" }, to: { path: to, access: "place" } }),
   deadlineMs: changeDeadlineMs,
   async run({ to }, call) {
-    const { id, target } = await moveEntry(fileContextOf(call), call.paths.from, call.paths.to, to);
-    return changed(`Moved ${quote(call.paths.from.path)} to ${quote(target)}.`, id);
+    const context = fileContextOf(call);
+    const { id, target } = await moveEntry(context, call.paths.from, call.paths.to, to);
+    return changed(`Moved ${quote(call.paths.from.path)} to ${quote(target)}.`, id, ...context.notes);
   },
 });
 
@@ -129,7 +151,8 @@ export const trashFile = defineTool({
   paths: ({ path }) => ({ entry: { path, access: "remove" } }),
   deadlineMs: changeDeadlineMs,
   async run(_args, call) {
-    const { id, location } = await trashEntry(fileContextOf(call), call.paths.entry);
-    return changed(`Moved ${quote(call.paths.entry.path)} to the trash, at ${quote(location)}.`, id);
+    const context = fileContextOf(call);
+    const { id, location } = await trashEntry(context, call.paths.entry);
+    return changed(`Moved ${quote(call.paths.entry.path)} to the trash, at ${quote(location)}.`, id, ...context.notes);
   },
 });
