@@ -14,6 +14,8 @@ export interface AuditEntry {
   readonly args?: Readonly<Record<string, unknown>>;
   /** Where the call's paths really led. Never masked. */
   readonly paths?: readonly string[];
+  /** How many more paths it reached than an outcome lists. */
+  readonly morePaths?: number;
   readonly ok?: boolean;
   readonly outcome?: Outcome;
   readonly detail?: string;
@@ -24,6 +26,8 @@ export interface AuditEntry {
 export interface AuditPort {
   /** The entry is with the operating system when this returns. It never throws. */
   record(entry: AuditEntry): void;
+  /** For the line before a change. False if it was not written: the change is then refused, so nothing is lost. */
+  tryRecord?(entry: AuditEntry): boolean;
   /** Why entries were lost, if any were. */
   fault(): string | undefined;
 }

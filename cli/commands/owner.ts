@@ -29,7 +29,7 @@ class StatusCommand extends Command {
 }
 
 abstract class LinkCommand extends Command {
-  sandbox = Option.String("--sandbox", { description: "Only this link: a sandbox's URL, or `stdio`" });
+  sandbox = Option.String("--sandbox", { description: "Only this link: its URL, its name in `status`, or `stdio`" });
 }
 
 class PauseCommand extends LinkCommand {

@@ -4,7 +4,7 @@ import { printable } from "../../adapters/text/printable.js";
 import type { AuditNews, ShownEntry } from "../../domain/owner/audit.js";
 
 /** Events whose arguments only repeat their detail. */
-const SAID_IN_DETAIL = ["setScopes", "limit", "pause"];
+const SAID_IN_DETAIL = ["setScopes", "limit", "pause", "gap"];
 
 function shownValue(value: unknown): string {
   return typeof value === "string" && /^[^\s"]+$|^\[\d+ characters\]$/.test(value) ? value : JSON.stringify(value);
@@ -52,10 +52,12 @@ function write(text: string): Promise<boolean> {
 
 export async function printAudit(news: AsyncIterable<AuditNews>, json: boolean): Promise<void> {
   let shown = 0;
-  for await (const { entries, torn = 0 } of news) {
+  for await (const { entries, torn = 0, hint } of news) {
     const lines = entries.map((entry) => `${printable(json ? JSON.stringify(entry) : auditLine(entry))}\n`);
     shown += lines.length;
     if (lines.length > 0 && !(await write(lines.join("")))) return;
+    if (hint !== undefined && shown === 0)
+      process.stderr.write(`No call of that tool is on record. ${printable(hint)}\n`);
     if (torn > 0)
       process.stderr.write(`${torn} ${torn === 1 ? "line was" : "lines were"} torn or unreadable, and skipped.\n`);
   }

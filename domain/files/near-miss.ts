@@ -14,7 +14,7 @@ const plain = (name: string): string =>
 const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "");
 
 /** Insertions, deletions, replacements and swaps of neighbours. */
-function editDistance(a: string, b: string): number {
+export function editDistance(a: string, b: string): number {
   let older: number[] = [];
   let previous = Array.from({ length: b.length + 1 }, (_none, index) => index);
   for (let i = 1; i <= a.length; i++) {

@@ -1,11 +1,14 @@
 import type { AuditEntry } from "../../ports/audit.js";
 import type { Clock } from "../../ports/clock.js";
 import type { AuditLog } from "../../ports/owner.js";
-import { linkSpellings } from "./known-link.js";
+import { quote } from "../common/text.js";
+import { editDistance } from "../files/near-miss.js";
+import { linkCalled, linkSpellings } from "./known-link.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
 /** While following, a call gets a line of its own as `running` once it has taken this long. */
 const SLOW_CALL_MS = 2000;
+const MAX_TOOL_NAMES = 100;
 
 export interface AuditQuery {
   readonly since: number;
@@ -22,6 +25,8 @@ export interface AuditNews {
   readonly entries: readonly ShownEntry[];
   /** How many lines of the history could not be read. Given once, at its end. */
   readonly torn?: number;
+  /** Why a filter may have matched nothing. */
+  readonly hint?: string;
 }
 
 type AuditLine = AuditEntry | "torn";
@@ -38,8 +43,45 @@ function withOutcome(entry: AuditEntry): ShownEntry {
 
 const entriesOf = (batch: readonly AuditLine[]): AuditEntry[] => batch.filter((line) => line !== "torn");
 
-function filterOf({ sandbox, tool, refused, since }: AuditQuery): (entry: ShownEntry) => boolean {
-  const links = sandbox === undefined ? undefined : linkSpellings(sandbox);
+function linksMeant({ config }: OwnerPorts, sandbox: string): string[] {
+  let links: ReturnType<typeof config.read> = [];
+  try {
+    links = config.read();
+  } catch {
+    // The log must stay readable while the config is damaged.
+  }
+  return [...linkSpellings(sandbox), linkCalled(sandbox, links) ?? []].flat();
+}
+
+function toolHint(typed: string | undefined, onRecord: ReadonlySet<string>): string | undefined {
+  const wanted = typed?.trim().toLowerCase().slice(0, 100);
+  const names = [...onRecord];
+  if (wanted === undefined || names.length === 0 || names.some((name) => name.toLowerCase() === wanted))
+    return undefined;
+  const distance = (name: string): number => editDistance(wanted, name.toLowerCase());
+  const near = names.filter((name) => distance(name) <= 2 || name.includes(wanted));
+  return near.length > 0
+    ? `Did you mean ${near
+        .sort((a, b) => distance(a) - distance(b))
+        .slice(0, 3)
+        .map(quote)
+        .join(" or ")}?`
+    : `The tools on record are: ${names.sort().map(quote).join(", ")}.`;
+}
+
+/** A call has a further `start` line for each path or input that it came to while running. */
+function merged(first: AuditEntry | undefined, more: AuditEntry): AuditEntry {
+  if (!first) return more;
+  const input = [first.args?.["input"] ?? [], more.args?.["input"] ?? []].flat().join("\n");
+  return {
+    ...first,
+    ...(input !== "" && { args: { ...first.args, input } }),
+    ...(more.paths && { paths: [...(first.paths ?? []), ...more.paths] }),
+  };
+}
+
+function filterOf(ports: OwnerPorts, { sandbox, tool, refused, since }: AuditQuery): (entry: ShownEntry) => boolean {
+  const links = sandbox === undefined ? undefined : linksMeant(ports, sandbox);
   return (entry) =>
     !(Date.parse(entry.at) < since) &&
     (!links || links.includes(entry.sandbox ?? "")) &&
@@ -47,13 +89,13 @@ function filterOf({ sandbox, tool, refused, since }: AuditQuery): (entry: ShownE
     (!refused || entry.outcome === "refused");
 }
 
-/** The calls that started and have no outcome. Only their ids are held. */
-async function openCalls(history: AsyncIterable<AuditLine[]>): Promise<Set<string | undefined>> {
-  const open = new Set<string | undefined>();
+/** The calls that started and have no outcome. */
+async function openCalls(history: AsyncIterable<AuditLine[]>): Promise<Map<string | undefined, AuditEntry>> {
+  const open = new Map<string | undefined, AuditEntry>();
   for await (const batch of history) {
-    for (const { phase, call } of entriesOf(batch)) {
-      if (phase === "start") open.add(call);
-      else open.delete(call);
+    for (const entry of entriesOf(batch)) {
+      if (entry.phase === "start") open.set(entry.call, merged(open.get(entry.call), entry));
+      else open.delete(entry.call);
     }
   }
   return open;
@@ -65,7 +107,7 @@ async function* live(reader: AuditLog, clock: Clock): AsyncGenerator<ShownEntry[
   for await (const batch of reader.follow()) {
     const entries = entriesOf(batch);
     for (const entry of entries) {
-      if (entry.phase === "start") started.set(entry.call, entry);
+      if (entry.phase === "start") started.set(entry.call, merged(started.get(entry.call), entry));
       else started.delete(entry.call);
     }
     const slow =
@@ -81,9 +123,10 @@ async function* live(reader: AuditLog, clock: Clock): AsyncGenerator<ShownEntry[
 /** The calls on record that match, one entry each, and then the new ones if the query follows. */
 export async function* readAudit(ports: OwnerPorts, query: AuditQuery): AsyncGenerator<AuditNews> {
   const { since, follow } = query;
-  const wanted = filterOf(query);
+  const wanted = filterOf(ports, query);
   const reader = await ports.openAuditLog();
   let torn = 0;
+  const tools = new Set<string>();
   try {
     const livePrefixes = (await ports.daemon.reports()).flatMap(({ report }) => report?.callPrefix ?? []);
     const open = await openCalls(reader.history(since, follow));
@@ -98,11 +141,16 @@ export async function* readAudit(ports: OwnerPorts, query: AuditQuery): AsyncGen
     for await (const batch of reader.history(since, follow)) {
       const entries = entriesOf(batch);
       torn += batch.length - entries.length;
-      const due = entries.filter(({ phase, call }) => phase !== "start" || open.has(call));
-      const shown = due.map((entry) => (entry.phase === "start" ? withoutOutcome(entry) : withOutcome(entry)));
+      const shown = entries.flatMap((entry) => {
+        if (entry.outcome !== "malformed" && tools.size < MAX_TOOL_NAMES) tools.add(entry.tool);
+        if (entry.phase !== "start") return withOutcome(entry);
+        const whole = open.get(entry.call);
+        open.delete(entry.call);
+        return whole ? withoutOutcome(whole) : [];
+      });
       yield { entries: shown.filter(wanted) };
     }
-    yield { entries: [], torn };
+    yield { entries: [], torn, hint: toolHint(query.tool, tools) };
     if (follow) for await (const entries of live(reader, ports.clock)) yield { entries: entries.filter(wanted) };
   } finally {
     await reader.close();

@@ -10,9 +10,18 @@ export function linkSpellings(typed: string): string[] {
   return text.includes("://") ? [linkName(text)] : [linkName(text), linkName(`http://${text}`)];
 }
 
-export function knownLink(typed: string, sandboxUrls: readonly string[]): string {
+/** The link that `status` shows under this name. Several sandboxes may know this computer by the same one. */
+export function linkCalled(typed: string, links: readonly LinkConfig[]): string | undefined {
+  const called = links.filter(({ id }) => id.toLowerCase() === typed.trim().toLowerCase());
+  const names = called.map(({ sandboxUrl }) => linkName(sandboxUrl));
+  if (names.length > 1) throw new Failure(`${quote(typed)} names several links. Give one of: ${names.join(", ")}.`);
+  return names[0];
+}
+
+export function knownLink(typed: string, links: readonly LinkConfig[], others: readonly string[] = []): string {
+  const sandboxUrls = [...links.map(({ sandboxUrl }) => sandboxUrl), ...others];
   const names = new Set(sandboxUrls.map((url) => (url === STDIO_LINK ? url : linkName(url))));
-  const found = linkSpellings(typed).find((name) => names.has(name));
+  const found = linkSpellings(typed).find((name) => names.has(name)) ?? linkCalled(typed, links);
   if (found !== undefined) return found;
   throw new Failure(
     `There is no link to ${quote(typed)}. ` +

@@ -29,8 +29,7 @@ function damagedLimits(damaged: string): Failure {
 export function limitedLink({ config, limitStore }: OwnerPorts, typed: string | undefined): string | undefined {
   if (typed === undefined) return undefined;
   if (linkSpellings(typed).includes(STDIO_LINK)) return STDIO_LINK;
-  const configured = config.read().map(({ sandboxUrl }) => sandboxUrl);
-  return knownLink(typed, [...configured, STDIO_LINK, ...Object.keys(limitStore.read().links)]);
+  return knownLink(typed, config.read(), [STDIO_LINK, ...Object.keys(limitStore.read().links)]);
 }
 
 /** Saves and audits a change, and returns once every running agent has ended the work that it rules out. */

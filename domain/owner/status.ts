@@ -12,13 +12,13 @@ export interface StatusReport {
 }
 
 /** The running agent's own word, or else what is saved. */
-export async function agentStatus({ daemon, config }: OwnerPorts, host: Links): Promise<AgentStatus> {
+export async function agentStatus({ daemon, config, audit }: OwnerPorts, host: Links): Promise<AgentStatus> {
   const live = await daemon.status();
   if (live) return live;
   return {
     running: false,
     links: await Promise.all(config.read().map((link) => linkStatus(host, link))),
-    warnings: [],
+    warnings: [audit.fault() ?? []].flat(),
   };
 }
 

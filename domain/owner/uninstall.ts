@@ -48,7 +48,7 @@ export async function uninstall(ports: OwnerPorts, sandbox: string | undefined, 
     return removeEverything(ports, tell);
   }
 
-  const linked = config.read().map(({ sandboxUrl }) => sandboxUrl);
+  const linked = config.read();
   const name = knownLink(sandbox, linked);
   if (linked.length === 1) await refuseFromInside(ports);
   const left = await config.update((links) => links.filter(({ sandboxUrl }) => linkName(sandboxUrl) !== name));
