@@ -1,7 +1,18 @@
-import { close, fstatSync, mkdirSync, openSync, readSync, renameSync, statSync, writeSync } from "node:fs";
+import {
+  close,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  statSync,
+  writeSync,
+} from "node:fs";
 import { join } from "node:path";
 import type { AuditEntry, AuditPort, Log } from "../../ports/audit.js";
 import { codeOf, messageOf } from "../../ports/failure.js";
+import { AuditReserve, type Gap } from "./audit-reserve.js";
 
 export const AUDIT_FILE = "audit.jsonl";
 /** Rotated parts, whose names sort by age. */
@@ -10,6 +21,12 @@ export const AUDIT_PART = /^audit-\d{8}T\d{9}Z-[\d-]+\.jsonl$/;
 const ROTATE_AT_BYTES = 10 * 1024 * 1024;
 const HOLD_MS = 200;
 const NEWLINE = 0x0a;
+const REFILL_EVERY_MS = 1000;
+
+const joined = (first: Gap | undefined, second: Gap | undefined): Gap | undefined =>
+  first && second ? { lost: first.lost + second.lost, from: first.from, to: second.to } : (first ?? second);
+
+const gapWording = ({ lost, from, to }: Gap): string => `Records lost: ${lost}, from ${from} to ${to}.`;
 
 /**
  * Several processes share the file and any of them may rotate it, so it is held open only briefly, and its name is
@@ -19,7 +36,14 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
   const file = join(stateDir, AUDIT_FILE);
   let knownSize = 0;
   let rotations = 0;
-  let lost = 0;
+  const reserve = new AuditReserve(join(stateDir, "audit.reserve"));
+  let refillAt = 0;
+  let onReserve = false;
+  /** An earlier process may have left a gap. */
+  let gapIsDue = true;
+  /** The part of the gap that not even the reserve could note. */
+  let unnoted: Gap | undefined;
+  let pastGaps: Gap | undefined;
   let lastError = "";
   let failing = false;
 
@@ -54,7 +78,13 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
     const last = stats.size > 0 && stats.size !== knownSize ? Buffer.alloc(1) : undefined;
     if (last) readSync(held.descriptor, last, 0, 1, stats.size - 1);
     const bytes = Buffer.from(last && last[0] !== NEWLINE ? `\n${line}` : line);
-    if (writeSync(held.descriptor, bytes) < bytes.length) throw new Error("the disk is full");
+    const written = writeSync(held.descriptor, bytes);
+    if (written < bytes.length) {
+      // Half a line is taken back, unless another process has written behind it. Windows can't cut an appended file.
+      if (process.platform !== "win32" && fstatSync(held.descriptor).size === stats.size + written)
+        ftruncateSync(held.descriptor, stats.size);
+      throw Object.assign(new Error("the disk is full"), { code: "ENOSPC" });
+    }
     knownSize = stats.size + bytes.length;
   };
 
@@ -74,23 +104,70 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
     }
   };
 
-  return {
-    record(entry: AuditEntry) {
+  const appendWithReserve = (entry: AuditEntry, toTheLast: boolean): void => {
+    const line = `${JSON.stringify(entry)}\n`;
+    for (;;) {
       try {
-        append(`${JSON.stringify(entry)}\n`);
-        failing = false;
-        if (knownSize >= rotateAtBytes) rotate();
+        return append(line);
       } catch (error) {
-        lost++;
-        lastError = messageOf(error);
-        if (!failing) log(`The audit log can't be written: ${lastError}`);
-        failing = true;
+        if (codeOf(error) !== "ENOSPC" && codeOf(error) !== "EDQUOT") throw error;
+        onReserve = true;
+        refillAt = 0;
+        if (!reserve.release(Buffer.byteLength(line), toTheLast)) throw error;
       }
+    }
+  };
+
+  const closeGap = (): void => {
+    const gap = joined(reserve.gap(), unnoted);
+    if (gap) {
+      const at = new Date().toISOString();
+      const detail = `The audit log could not be written. ${gapWording(gap)}`;
+      appendWithReserve({ at, tool: "gap", args: { ...gap }, ok: false, outcome: "failed", detail }, true);
+      reserve.noteGap(undefined);
+      unnoted = undefined;
+      pastGaps = joined(pastGaps, gap);
+    }
+    gapIsDue = false;
+  };
+
+  const refill = (): void => {
+    if (performance.now() < refillAt) return;
+    const isWhole = reserve.fill();
+    refillAt = isWhole ? Infinity : performance.now() + REFILL_EVERY_MS;
+    if (isWhole) onReserve = false;
+  };
+
+  const write = (entry: AuditEntry, toTheLast: boolean): boolean => {
+    try {
+      if (gapIsDue) closeGap();
+      appendWithReserve(entry, toTheLast);
+      failing = false;
+      if (knownSize >= rotateAtBytes) rotate();
+      refill();
+    } catch (error) {
+      lastError = messageOf(error);
+      if (!failing) log(`The audit log can't be written: ${lastError}`);
+      failing = true;
+    }
+    return !failing;
+  };
+
+  return {
+    tryRecord: (entry) => write(entry, false),
+    record(entry: AuditEntry) {
+      if (write(entry, true)) return;
+      gapIsDue = true;
+      unnoted = joined(unnoted, { lost: 1, from: entry.at, to: entry.at });
+      if (reserve.noteGap(joined(reserve.gap(), unnoted))) unnoted = undefined;
     },
-    fault: () =>
-      lost === 0
-        ? undefined
-        : `${file} ${failing ? "can't be written" : "could not be written for a while"} (${lastError}). ` +
-          `Records lost: ${lost}.`,
+    fault() {
+      const gap = joined(pastGaps, joined(reserve.gap(), unnoted));
+      const lost = gap ? ` ${gapWording(gap)}` : "";
+      if (failing) return `${file} can't be written (${lastError}), so calls that change anything are refused.${lost}`;
+      if (onReserve)
+        return `The disk of ${file} is full. Once the log's reserve is used up, changes are refused.${lost}`;
+      return gap && `${file} could not be written for a while.${lost}`;
+    },
   };
 }
