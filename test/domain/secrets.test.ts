@@ -26,6 +26,20 @@ test.each([
   ["curl -H X-API-Key:hunter2 a.test", "curl -H X-API-Key:*** a.test"],
   ["KEY=hunter2 PASSWORD=$'hunter2' SECRET='a;b' go", "KEY=*** PASSWORD=*** SECRET=*** go"],
   ["docker login -u ann -p hunter2 a.test", "docker login -u ann -p *** a.test"],
+  ["export DB_PASSWORD='pw&3 horse'; ls", "export DB_PASSWORD=***; ls"],
+  [`TOKEN=a'b c'"d;e"\\ f go`, "TOKEN=*** go"],
+  ["curl -H 'apikey: a&b c' a.test", "curl -H 'apikey: ***' a.test"],
+  ["curl -u 'ann:a;b c' a.test", "curl -u 'ann:***' a.test"],
+  ["docker run -e 'DB_PASS=a|b c' x", "docker run -e 'DB_PASS=***' x"],
+  ["psql 'postgres://ann:a&b@db/x'", "psql 'postgres://ann:***@db/x'"],
+  ["intentic-host setup --pair=abc", "intentic-host setup --pair=***"],
+  ["echo 'a b' | docker login --password-stdin", "echo *** | docker login --password-stdin"],
+  ["printf '%s' abc | sudo -S ls", "printf '%s' *** | sudo -S ls"],
+  ["gh auth login --with-token <<< abc", "gh auth login --with-token <<< ***"],
+  ["ConvertTo-SecureString 'a;b c' -AsPlainText", "ConvertTo-SecureString *** -AsPlainText"],
+  ["redis-cli -h x -a abc ping", "redis-cli -h x -a *** ping"],
+  ["npm config set //a.test/:_authToken abc", "npm config set //a.test/:_authToken ***"],
+  ["openssl rsa -passin pass:abc", "openssl rsa -passin pass:***"],
 ])("masks %s", (command, masked) => expect(maskSecrets(command)).toBe(masked));
 
 test.each([
@@ -53,4 +67,10 @@ test.each([
   ["mysql -px;reboot", ";reboot"],
   ["echo http://a:b;reboot;@c", ";reboot;"],
   ['echo "token="a;touch made;echo "b"', "touch made"],
+  ["bash -c 'TOKEN=x reboot'", "reboot"],
+  ["eval TOKEN='x; reboot now'", "reboot"],
+  ["ssh h TOKEN='x; reboot now'", "reboot"],
+  ["# token='\nreboot # '", "reboot"],
+  ["echo 'a token='x;reboot;'b'", "reboot"],
+  ["echo reboot | sh", "reboot"],
 ])("never hides what %s runs", (command, code) => expect(maskSecrets(command)).toContain(code));
