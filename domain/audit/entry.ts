@@ -9,13 +9,15 @@ import { maskSecrets } from "./secrets.js";
 export type Auditing = "text" | "length";
 
 /** Above the longest command that any tool accepts, so that a command which ran is always whole. */
-const MAX_AUDITED_CHARS = 1_100_000;
+export const MAX_AUDITED_CHARS = 1_100_000;
 const MAX_UNRUN_CHARS = 4000;
-const MAX_AUDITED_ARGUMENTS = 20;
+const MAX_UNDECLARED_ARGUMENTS = 20;
+const MIN_WITHHELD_CHARS = 4;
 const MAX_DETAIL_CHARS = 1000;
 
 function auditValue(value: unknown, how: Auditing | undefined): unknown {
-  if (typeof value === "number" || typeof value === "boolean" || value === null || value === undefined) return value;
+  if (value === null || value === undefined) return value;
+  if (how === "text" && (typeof value === "number" || typeof value === "boolean")) return value;
   const asText =
     typeof value === "string"
       ? value
@@ -23,11 +25,31 @@ function auditValue(value: unknown, how: Auditing | undefined): unknown {
   return how === "text" && asText.length <= MAX_AUDITED_CHARS ? maskSecrets(asText) : `[${asText.length} characters]`;
 }
 
-/** An argument that the tool does not declare could hold anything, so only its length is kept. */
+/** Every declared argument is kept. Any other makes the call malformed and could hold anything, so it is a length. */
 export function auditArguments(args: unknown, auditing: Readonly<Record<string, Auditing>>): Record<string, unknown> {
   if (!isRecord(args)) return {};
-  const entries = Object.entries(args).slice(0, MAX_AUDITED_ARGUMENTS);
-  return Object.fromEntries(entries.map(([name, value]) => [shorten(name, 64), auditValue(value, auditing[name])]));
+  const entries = Object.entries(args);
+  const declared = entries.filter(([name]) => Object.hasOwn(auditing, name));
+  const others = entries.filter(([name]) => !Object.hasOwn(auditing, name)).slice(0, MAX_UNDECLARED_ARGUMENTS);
+  return Object.fromEntries([
+    ...declared.map(([name, value]) => [name, auditValue(value, auditing[name])]),
+    ...others.map(([name, value]) => [maskSecrets(shorten(name, 64)), auditValue(value, "length")]),
+  ]);
+}
+
+const textsIn = (value: unknown): string[] =>
+  typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [String(value ?? "").trim()];
+
+/** An error from a library or a page may repeat what was typed. */
+export function withoutTypedText(
+  detail: string,
+  args: Record<string, unknown>,
+  auditing: Readonly<Record<string, Auditing>>,
+): string {
+  return Object.entries(args)
+    .flatMap(([name, value]) => (auditing[name] === "length" ? textsIn(value) : []))
+    .filter((typed) => typed.length >= MIN_WITHHELD_CHARS)
+    .reduce((rest, typed) => rest.replaceAll(typed, `[${typed.length} characters]`), detail);
 }
 
 /** A call that never ran keeps only the start of a long argument, or refused calls could fill the disk. */
@@ -54,6 +76,8 @@ export function recordOutcome(
   outcome: Outcome,
   detail: string,
 ): void {
-  const [firstLine = ""] = shorten(detail, MAX_DETAIL_CHARS).split("\n", 1);
-  audit.record({ at: isoTime(clock), ...subject, ok: outcome === "ok", outcome, detail: maskSecrets(firstLine) });
+  // Masked before it is cut to size, since half of a quoted secret is no longer recognised.
+  const [firstLine = ""] = headOf(detail, 10 * MAX_DETAIL_CHARS).split("\n", 1);
+  const shown = shorten(maskSecrets(firstLine), MAX_DETAIL_CHARS);
+  audit.record({ at: isoTime(clock), ...subject, ok: outcome === "ok", outcome, detail: shown });
 }

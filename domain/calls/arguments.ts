@@ -1,7 +1,9 @@
-import type * as z from "zod";
+import * as z from "zod";
+import { MAX_AUDITED_CHARS } from "../audit/entry.js";
 import { isRecord } from "../common/records.js";
 import { quote, shorten } from "../common/text.js";
 import type { Tool } from "./tool.js";
+import { type Shape, undress } from "./undress.js";
 
 const MAX_PROBLEMS = 5;
 
@@ -13,38 +15,31 @@ function describeIssue(issue: z.core.$ZodIssue, args: Record<string, unknown>): 
   return where === "" ? issue.message : `${where}: ${shorten(issue.message, 300)}`;
 }
 
-/**
- * Some clients send every value as a string. One that spells the number, boolean, array or object due is read as that.
- */
-function unquoted(args: Record<string, unknown>, issues: readonly z.core.$ZodIssue[]): Record<string, unknown> {
-  const entries = issues.flatMap(({ code, path }): [string, unknown][] => {
-    const name = path.join(".");
-    const value = args[name];
-    try {
-      return code === "invalid_type" && typeof value === "string" ? [[name, JSON.parse(value)]] : [];
-    } catch {
-      return [];
-    }
-  });
-  return Object.fromEntries(entries);
+const shapes = new WeakMap<Tool, Shape>();
+
+/** The arguments as the model meant them, whatever its client did to them. */
+export function meantArguments(tool: Tool, given: unknown): unknown {
+  const shape = shapes.get(tool) ?? (z.toJSONSchema(tool.input, { io: "input" }) as Shape);
+  shapes.set(tool, shape);
+  const args = undress(given, shape) ?? {};
+  return Array.isArray(args) && args.length === 0 ? {} : args;
 }
 
 /** The parsed arguments, or a sentence on what is wrong with them that names the valid ones. */
-export function parseArguments(tool: Tool, given: unknown): Record<string, unknown> | string {
-  const args = given ?? {};
+export function parseArguments(tool: Tool, args: unknown): Record<string, unknown> | string {
   let problems = "the arguments must be a JSON object";
   if (isRecord(args)) {
-    // Many models send null for an optional argument that they don't use.
-    const present = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
-    const first = tool.input.safeParse(present);
-    const parsed = first.success
-      ? first
-      : tool.input.safeParse({ ...present, ...unquoted(present, first.error.issues) });
-    if (parsed.success) return parsed.data;
-    problems = parsed.error.issues
-      .slice(0, MAX_PROBLEMS)
-      .map((issue) => describeIssue(issue, present))
-      .join("; ");
+    const parsed = tool.input.safeParse(args);
+    const unrecordable = Object.entries(args).find(
+      ([name, value]) => tool.audit[name] === "text" && typeof value === "string" && value.length > MAX_AUDITED_CHARS,
+    );
+    if (parsed.success && !unrecordable) return parsed.data;
+    problems = parsed.success
+      ? `${unrecordable?.[0]} is over ${MAX_AUDITED_CHARS} characters`
+      : parsed.error.issues
+          .slice(0, MAX_PROBLEMS)
+          .map((issue) => describeIssue(issue, args))
+          .join("; ");
   }
   const valid = Object.entries<z.ZodType>(tool.input.shape).map(([name, schema]) =>
     schema.safeParse(undefined).success ? `${name} (optional)` : name,

@@ -9,10 +9,10 @@ import { explainRefusal } from "../grant/wording.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Work } from "../grant/work.js";
 import { quote, shorten } from "../common/text.js";
-import { isoTime } from "../common/time.js";
 import { toResult } from "./answer.js";
-import { parseArguments } from "./arguments.js";
-import { abridged, auditArguments, mainArgument, recordOutcome } from "../audit/entry.js";
+import { meantArguments, parseArguments } from "./arguments.js";
+import { auditArguments, withoutTypedText } from "../audit/entry.js";
+import { CallRecord } from "./call-record.js";
 import type { HostContext, LinkContext, Resources } from "./resources.js";
 import { MAX_RUNNING, type Slots } from "./slots.js";
 import { type Answer, needsOf, text, type Tool, type ToolCall } from "./tool.js";
@@ -48,37 +48,23 @@ const problem = (outcome: Outcome, message: string): Ending => ({
   detail: message,
 });
 
+const realPaths = ({ paths }: Permits): string[] => Object.values(paths).map(({ path }) => path);
+
 /** One call on its way through parse, decide, run and audit. Every door ends up here. */
 class Dispatch {
   readonly #scope: CallScope;
   readonly #options: CallOptions;
-  readonly #subject: {
-    tool: string;
-    sandbox: string;
-    door: CallOptions["door"];
-    call: string;
-    args: Record<string, unknown>;
-    paths?: string[];
-  };
-  readonly #startedAt: number;
-  #allowed = false;
+  readonly #record: CallRecord;
 
   constructor(scope: CallScope, options: CallOptions, name: string, args: Record<string, unknown>) {
     this.#scope = scope;
     this.#options = options;
-    this.#subject = { tool: name, sandbox: scope.link, door: options.door, call: scope.nextCallId(), args };
-    this.#startedAt = scope.ports.clock.elapsed();
+    const subject = { tool: name, sandbox: scope.link, door: options.door, call: scope.nextCallId() };
+    this.#record = new CallRecord(scope.ports, subject, args);
   }
 
   finish({ outcome, content, isError = false, exitCode, detail }: Ending): ToolResult {
-    const { ports } = this.#scope;
-    const args = this.#allowed ? this.#subject.args : abridged(this.#subject.args);
-    recordOutcome(
-      ports,
-      { ...this.#subject, args, exitCode, durationMs: Math.round(ports.clock.elapsed() - this.#startedAt) },
-      outcome,
-      detail ?? mainArgument(args),
-    );
+    this.#record.finish(outcome, detail, exitCode);
     return toResult(content, isError);
   }
 
@@ -157,10 +143,8 @@ class Dispatch {
       if (waiting && !(await waiting)) return this.#refused(NO_GRANT_YET);
       const permits = await this.#admit(work, needsOf(tool, args));
       if (work.ended) return this.#notStarted(work);
-      this.#allowed = true;
-      const realPaths = Object.values(permits.paths).map(({ path }) => path);
-      if (realPaths.length > 0) this.#subject.paths = realPaths;
-      if (tool.effect !== "read") ports.audit.record({ at: isoTime(ports.clock), ...this.#subject, phase: "start" });
+      const kind = tool.effect === "read" ? "read" : tool.harmless?.(args) ? "harmless" : "change";
+      this.#record.start(kind, realPaths(permits));
 
       const answer = await tool.run(args, this.#toolCall(work, permits));
       if (typeof answer === "string") return { outcome: "ok", content: [text(answer)] };
@@ -170,9 +154,13 @@ class Dispatch {
     } catch (error) {
       if (error instanceof Refused) return this.#refused(error.message);
       if (work.ended) return problem("ended", `${tool.name} was ended: ${work.ended.message}`);
-      if (error instanceof Failure) return problem("failed", error.message);
-      ports.log(`${tool.name} failed unexpectedly: ${error instanceof Error ? error.stack : messageOf(error)}`);
-      return problem("failed", `${tool.name} failed: ${messageOf(error)}`);
+      const withheld = (message: string): string => withoutTypedText(message, args, tool.audit);
+      if (!(error instanceof Failure))
+        ports.log(
+          withheld(`${tool.name} failed unexpectedly: ${error instanceof Error ? error.stack : String(error)}`),
+        );
+      const message = error instanceof Failure ? error.message : `${tool.name} failed: ${messageOf(error)}`;
+      return { ...problem("failed", message), detail: withheld(message) };
     }
   }
 
@@ -189,14 +177,19 @@ class Dispatch {
     return {
       permit,
       paths,
-      id: this.#subject.call,
-      door: this.#subject.door,
-      auditedArgs: this.#subject.args,
+      id: this.#record.subject.call,
+      door: this.#record.subject.door,
+      auditedArgs: this.#record.args,
       ports: scope.ports,
       get signal() {
         return work.signal;
       },
-      authorize: ((needs: Needs) => this.#admit(work, needs)) as ToolCall["authorize"],
+      authorize: (async (needs: Needs) => {
+        const permits = await this.#admit(work, needs);
+        this.#record.addPaths(realPaths(permits));
+        return permits;
+      }) as ToolCall["authorize"],
+      recordInput: (input) => this.#record.addInput(input),
       hold: () => scope.gate.begin(work),
       effectiveGrant: () => scope.effectiveGrant(),
       publish: (lines) => this.#options.watch?.(lines),
@@ -206,11 +199,11 @@ class Dispatch {
   }
 
   #refused(reason: string): Ending {
-    return { ...problem("refused", `Refused ${this.#subject.tool}: ${reason}`), detail: reason };
+    return { ...problem("refused", `Refused ${this.#record.subject.tool}: ${reason}`), detail: reason };
   }
 
   #notStarted(work: Work): Ending {
-    return problem("ended", `${this.#subject.tool} was not started: ${messageOf(work.ended)}`);
+    return problem("ended", `${this.#record.subject.tool} was not started: ${messageOf(work.ended)}`);
   }
 }
 
@@ -223,7 +216,9 @@ export async function dispatch(
 ): Promise<ToolResult> {
   const shownName = typeof name === "string" ? shorten(name, 100) : "(no name)";
   const tool = tools.get(shownName);
-  const call = new Dispatch(scope, options, shownName, auditArguments(given, tool?.audit ?? {}));
+  // The same arguments are recorded and parsed, so the two can't differ.
+  const meant = tool ? meantArguments(tool, given) : given;
+  const call = new Dispatch(scope, options, shownName, auditArguments(meant, tool?.audit ?? {}));
   if (!tool) {
     const unknown = `There is no tool ${quote(shownName)}.`;
     return call.finish({
@@ -231,6 +226,6 @@ export async function dispatch(
       detail: unknown,
     });
   }
-  const args = parseArguments(tool, given);
+  const args = parseArguments(tool, meant);
   return typeof args === "string" ? call.finish(problem("malformed", args)) : call.run(tool, args);
 }

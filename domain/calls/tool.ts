@@ -43,6 +43,8 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   authorize<const S extends AnyOf, const More extends PathNeeds, const U extends boolean = false>(
     needs: Needs<S, U, More>,
   ): Promise<Permits<GrantedBy<S, U>, More>>;
+  /** Puts text that a job takes as commands on record, masked. Throws `Refused` if it can't be recorded. */
+  recordInput(text: string): void;
   hold(): Hold;
   effectiveGrant(): Promise<EffectiveGrant>;
   /** Hands the call's lines to the door, if someone is watching. */
@@ -83,6 +85,8 @@ export interface Tool<
   paths?(args: z.output<Input>): P;
   readonly unconfined?: U;
   readonly evenWhenPaused?: boolean;
+  /** These arguments only read, or only stop work, so the call runs even when the audit log can't be written. */
+  harmless?(args: z.output<Input>): boolean;
   /** When the call's signal fires, if nothing else ended it. 60 s by default. */
   deadlineMs?(args: z.output<Input>): number;
   /** Throw a `Failure` for what the model should read as an error. */

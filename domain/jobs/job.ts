@@ -5,6 +5,7 @@ import { recordOutcome } from "../audit/entry.js";
 import { type CommandCall, exitLine, PROFILE_PROBLEM, startCommand } from "../commands/start.js";
 import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
+import { EchoWatch, runsItsInput } from "./echo.js";
 import { PipeView } from "./pipe-view.js";
 import type { View } from "./view.js";
 
@@ -34,6 +35,8 @@ export class Job {
   readonly #clock: Clock;
   readonly #startedAt: number;
   readonly #listeners = new Set<() => void>();
+  readonly #echo = new EchoWatch();
+  readonly #runsItsInput: boolean;
   #view: View = new PipeView();
   #running: RunningCommand | undefined;
   #exit: CommandExit | undefined;
@@ -46,6 +49,7 @@ export class Job {
   constructor(request: JobRequest, clock: Clock) {
     this.name = request.name;
     this.#request = { ...request, command: shorten(request.command, 200) };
+    this.#runsItsInput = runsItsInput(request.command);
     this.#clock = clock;
     this.#startedAt = clock.elapsed();
   }
@@ -99,6 +103,7 @@ export class Job {
   }
 
   #onOutput(stream: OutputStream, bytes: Uint8Array): void {
+    this.#echo.output(bytes);
     this.#view.add(stream, bytes);
     for (const listener of this.#listeners) listener();
   }
@@ -135,11 +140,23 @@ export class Job {
     this.#onEnded?.();
   }
 
-  write(text: string): void {
+  /** `record` gets what counts as a command: each line that a terminal echoes, or all that a shell on pipes is sent. */
+  write(text: string, record: (input: string) => void): void {
     if (this.#over || !this.#running) throw new Failure(`${this.state} Nothing was written.`);
     const closes = !this.#request.terminal && text.endsWith(END_OF_INPUT);
+    if (!this.#request.terminal && this.#runsItsInput) record(text);
     this.#running.write(this.#view.typed(closes ? text.slice(0, -1) : text));
+    if (this.#request.terminal) this.#echo.typed(text, (line) => this.#recordEchoed(line, record));
     if (closes) this.#running.closeInput();
+  }
+
+  /** An echo comes too late to refuse the line, so the job is ended instead. */
+  #recordEchoed(line: string, record: (input: string) => void): void {
+    try {
+      record(line);
+    } catch (error) {
+      void this.end(messageOf(error));
+    }
   }
 
   /** Waits no longer than the job runs. Resolves to whether the text appeared. */

@@ -16,10 +16,7 @@ const MAX_TEXT_CHARS = 1_000_000;
 // Limits are checked by refinements, which cost nothing in the tool list.
 const textUpTo = (max: number): z.ZodString =>
   z.string().refine((value) => value.length <= max, `must be at most ${max} characters`);
-/** Models send digits as a number, such as a postcode or a ref without its letter. */
-const orNumber = (schema: z.ZodString): z.ZodType<string> =>
-  z.preprocess((value) => (typeof value === "number" ? String(value) : value), schema);
-const ref = orNumber(textUpTo(100));
+const ref = textUpTo(100);
 const count = z.int().min(0).optional();
 const accept = z.boolean().optional();
 
@@ -120,7 +117,7 @@ const clickTool = defineTool({
   audit: { ref: "text", accept: "text", promptText: "length" },
   switches: ["control"],
   deadlineMs,
-  run({ ref: given, promptText, accept: accepting = promptText !== undefined }, call) {
+  run({ ref: given, promptText, accept: accepting = Boolean(promptText) }, call) {
     const action = { signal: call.signal, accept: accepting, promptText };
     return onElement(call, given, "Clicked", (browser, element) => browser.click(call.permit, element, action));
   },
@@ -131,7 +128,7 @@ const fillTool = defineTool({
   title: "Fill a field",
   description: "Replaces a field's text, or picks an option by label. submit presses Return.",
   effect: "destroy",
-  input: z.strictObject({ ref, text: orNumber(textUpTo(MAX_TEXT_CHARS)), submit: z.boolean().optional(), accept }),
+  input: z.strictObject({ ref, text: textUpTo(MAX_TEXT_CHARS), submit: z.boolean().optional(), accept }),
   audit: { ref: "text", text: "length", submit: "text", accept: "text" },
   switches: ["control"],
   deadlineMs,
@@ -171,6 +168,7 @@ const tabsTool = defineTool({
   effect: "change",
   input: z.strictObject({ select: count }),
   audit: { select: "text" },
+  harmless: ({ select }) => select === undefined,
   switches: {
     cases: { "to list": ["screen"], "to select": ["control"] },
     pick: ({ select }) => (select === undefined ? "to list" : "to select"),

@@ -50,7 +50,7 @@ const startJob = defineTool({
       .default(8 * HOUR_MS),
     waitFor: waitFor.describe("As in read_job"),
   }),
-  audit: { name: "text", command: "text", cwd: "text", terminal: "text", timeoutMs: "text", waitFor: "text" },
+  audit: { name: "text", command: "text", cwd: "text", terminal: "text", timeoutMs: "text", waitFor: "length" },
   switches: ["shell"],
   paths: ({ cwd }) => ({ cwd: { path: cwd, access: "run" } }),
   async run(args, call) {
@@ -100,7 +100,7 @@ const writeJob = defineTool({
   switches: ["shell"],
   run(args, call) {
     const job = jobsOf(call).named(args.name);
-    job.write(args.text);
+    job.write(args.text, call.recordInput);
     return answer(job, response(args.waitFor, call.signal), args.waitFor === undefined ? "glance" : "new");
   },
 });
@@ -112,6 +112,7 @@ const stopJob = defineTool({
   effect: "destroy",
   input: z.strictObject({ name }),
   audit: { name: "text" },
+  harmless: () => true,
   switches: ["shell"],
   async run(args, call) {
     const job = jobsOf(call).named(args.name);

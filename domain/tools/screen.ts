@@ -12,9 +12,6 @@ const MAX_TARGET_CHARS = 32_000;
 const CAPTURE_DEADLINE_MS = 120_000;
 const MS_PER_TYPED_CHAR = 30;
 
-/** Ids look like numbers, so models send both. */
-const windowId = z.preprocess((id) => (typeof id === "number" ? String(id) : id), z.string());
-
 const screenshotTool = defineTool({
   name: "screenshot",
   title: "Take a screenshot",
@@ -23,7 +20,7 @@ const screenshotTool = defineTool({
     "A window (its id) or a region gives a sharper crop.",
   effect: "read",
   input: z.strictObject({
-    window: windowId.optional(),
+    window: z.string().optional(),
     region: z.strictObject({ x: z.int(), y: z.int(), width: z.int().min(1), height: z.int().min(1) }).optional(),
   }),
   audit: { window: "text", region: "text" },
@@ -48,7 +45,7 @@ const focusWindowTool = defineTool({
   title: "Focus a window",
   description: "Raises a window and gives it the keyboard.",
   effect: "change",
-  input: z.strictObject({ id: windowId }),
+  input: z.strictObject({ id: z.string() }),
   audit: { id: "text" },
   switches: ["control"],
   run: ({ id }, call) => focusWindow(call, id),
@@ -77,6 +74,7 @@ const clipboardTool = defineTool({
     offset: z.int().min(0).optional(),
   }),
   audit: { action: "text", text: "length", offset: "text" },
+  harmless: ({ action }) => action === "read",
   switches: { cases: { "to read": ["screen"], "to write": ["control"] }, pick: ({ action }) => `to ${action}` },
   run: ({ action, text, offset = 0 }, call) =>
     action === "read" ? readClipboard(inCase(call, "screen"), offset) : writeClipboard(inCase(call, "control"), text),

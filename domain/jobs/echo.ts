@@ -1,0 +1,98 @@
+const MAX_LINE_CHARS = 1_100_000;
+/** Lines typed ahead that still wait for their echo. */
+const MAX_AWAITED = 1000;
+/** How much output may pass before a line counts as never echoed. */
+const PATIENCE_CHARS = 256 * 1024;
+const SEQUENCE = /\u001b(?:\[[\d;:?<=>]{0,40}[ -/]?[@-~]|\][^\u0007\u001b]{0,500}(?:\u0007|\u001b\\)|O.|[=>78M])/g;
+const INTERPRETER = new RegExp(
+  String.raw`(?:^|[\s/\\;&|("'])(?:(?:ba|z|da|k|fi|t?c|a)?sh|pwsh|powershell|cmd|wsl|\$\{?SHELL\}?|python[\d.]*|` +
+    String.raw`node|irb|ruby|perl|psql|sqlite3(?: \S+)?|ssh(?: -\S+)* [\w.@-]+|su|sudo -[is])(?:\.exe)?["']?` +
+    String.raw`(?:\s+(?:[-/]\w*|--?[\w-]+|\d?>\S+))*[\s;]*$`,
+  "i",
+);
+
+/** Whether a command ends in a shell or interpreter with no script, which runs what comes on its input. */
+export const runsItsInput = (command: string): boolean => INTERPRETER.test(command.trimEnd().slice(-200));
+
+/** Line editors pad and wrap what they echo, so only the visible characters are compared. */
+const visible = (text: string): string => text.replace(/[\s\p{Cc}]/gu, "");
+
+function afterBackspaces(text: string): string {
+  const kept: string[] = [];
+  for (const char of text) {
+    if (char === "\b") kept.pop();
+    else if (!/\p{Cc}/u.test(char)) kept.push(char);
+  }
+  return kept.join("").trim();
+}
+
+interface TypedLine {
+  readonly text: string;
+  readonly visible: string;
+  /** Its echo, if it has one, is the next line of output. */
+  isNext: boolean;
+  /** It was typed behind another line, so its echo may stand anywhere. */
+  readonly isAhead: boolean;
+  readonly record: (line: string) => void;
+}
+
+/** Tells the typed lines that a terminal showed, which are commands, from those it hid, which may be passwords. */
+export class EchoWatch {
+  readonly #decoder = new TextDecoder();
+  #typing = "";
+  #awaited: TypedLine[] = [];
+  #output = "";
+  #patience = 0;
+
+  typed(text: string, record: (line: string) => void): void {
+    if (this.#typing === "" && !this.#awaited.some(({ isNext }) => isNext)) this.#output = "";
+    const lines = (this.#typing + text).split(/\r\n?|\n/);
+    // Ctrl+C and Ctrl+U throw away what was typed.
+    this.#typing =
+      (lines.pop() ?? "")
+        .split(/[\u0003\u0015]/)
+        .pop()
+        ?.slice(-MAX_LINE_CHARS) ?? "";
+    const typed = lines.map((line, at) => ({ text: line, visible: visible(line), isNext: at === 0, isAhead: at > 0 }));
+    this.#awaited = [
+      ...this.#awaited,
+      ...typed.filter((line) => line.text !== "").map((line) => ({ ...line, record })),
+    ];
+    this.#awaited = this.#awaited.slice(-Math.max(MAX_AWAITED, lines.length));
+    this.#patience = PATIENCE_CHARS + 4 * text.length;
+  }
+
+  output(bytes: Uint8Array): void {
+    if (this.#awaited.length === 0 && this.#typing === "") return;
+    const lines = this.#decoder.decode(bytes, { stream: true }).split("\n");
+    const rest = lines.pop() ?? "";
+    for (const line of lines) {
+      this.#shown((this.#output + line).replace(SEQUENCE, ""));
+      this.#output = "";
+    }
+    if (this.#output.length < MAX_LINE_CHARS) this.#output += rest;
+    if ((this.#patience -= bytes.length) < 0) [this.#awaited, this.#typing] = [[], ""];
+  }
+
+  #shown(line: string): void {
+    const shown = visible(line);
+    const isEcho = ({ text, visible: wanted, isNext, isAhead }: TypedLine): boolean => {
+      if (shown === "") return false;
+      // After completion, history or a correction, only the terminal knows what the line became.
+      if (/\p{Cc}/u.test(text)) return isNext || (wanted !== "" && shown.endsWith(wanted));
+      if (wanted === "") return false;
+      if (isNext) return shown.includes(wanted);
+      // A program may print a password's word later, as in "Welcome admin", but not behind a prompt.
+      if (!shown.endsWith(wanted)) return false;
+      const lead = shown.slice(0, -wanted.length);
+      return /[$#>%❯]$|\.{3}$/.test(lead) || (isAhead && lead === "");
+    };
+    const candidates = this.#awaited.slice(0, MAX_AWAITED);
+    const echoed = candidates.find(isEcho);
+    const next = candidates.find(({ isNext }) => isNext);
+    if (next) next.isNext = false;
+    if (!echoed) return;
+    this.#awaited.splice(this.#awaited.indexOf(echoed), 1);
+    echoed.record(/\p{Cc}/u.test(echoed.text) ? afterBackspaces(line) : echoed.text);
+  }
+}
