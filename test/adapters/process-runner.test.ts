@@ -27,8 +27,10 @@ describe("windowsHide", () => {
       "adapters/shell/terminal/node-terminal.ts",
     ]);
     // The keeper runs in a process of its own, where the spy below can't see it.
-    const keeperStarts = readFileSync(starters[0], "utf8").match(/children\.\w+\(.*/g);
-    expect(keeperStarts.filter((line) => !line.includes("windowsHide: true"))).toEqual([]);
+    const keeper = readFileSync(starters[0], "utf8");
+    expect(keeper).toContain('import { spawn, spawnSync } from "node:child_process";');
+    const keeperStarts = keeper.match(/\bspawn(Sync)?\([^]*?\}\)/g);
+    expect(keeperStarts.map((call) => call.includes("windowsHide: true"))).toEqual([true, true]);
     expect(readFileSync(starters[1], "utf8")).toContain(
       'import { type ChildProcess, execFile, spawn, type StdioOptions } from "node:child_process";',
     );
