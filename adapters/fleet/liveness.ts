@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { uptime } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isRunning } from "../state/file-lock.js";
 import { FLOW_FILES, PULSE_MS } from "./flow-files.js";
@@ -46,8 +46,10 @@ async function hasPulse(folder: string): Promise<boolean> {
 
 /** Whether anything is still at work on a flow. No process is ever signalled on the strength of a pid in a file. */
 export async function isAttended(folder: string, startedAt: number): Promise<boolean> {
-  if (isAlive(pidIn(folder, FLOW_FILES.keeperPid) ?? pidIn(folder, FLOW_FILES.openerPid)) && (await hasPulse(folder)))
-    return true;
+  // A suspended keeper has no pulse, but its command line names its flow.
+  const keeper = pidIn(folder, FLOW_FILES.keeperPid);
+  if (keeper !== undefined && readOrNothing(`/proc/${keeper}/cmdline`).includes(basename(folder))) return true;
+  if (isAlive(keeper ?? pidIn(folder, FLOW_FILES.openerPid)) && (await hasPulse(folder))) return true;
   // `ic` outlives a keeper that was killed, and its sandbox is busy for as long.
   const age = Date.now() - startedAt;
   return age < Math.min(TRUST_IC_PID_MS, uptime() * 1000) && isAlive(pidIn(folder, FLOW_FILES.icPid));

@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { mkdir, readdir, rename, rm, rmdir, stat, writeFile } from "node:fs/promises";
+import { uptime } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Failure, messageOf } from "../../ports/failure.js";
+import { birthOf } from "../process/identity.js";
 
 const WAIT_MS = 30_000;
-/** A holder's pid may have been reused, so a lock this old is broken whoever seems to hold it. */
-const STALE_MS = 20_000;
+const RELEASE_RETRY_MS = 1000;
 
 export function isRunning(pid: number): boolean {
   try {
@@ -22,25 +23,36 @@ async function release(lock: string, holder: string | undefined): Promise<void> 
   await rmdir(lock).catch(() => undefined);
 }
 
+/** A live holder keeps its lock however long it takes: it may only be suspended. */
+async function isGone(lock: string, holder: string): Promise<boolean> {
+  const [pid, , marked] = holder.split("-");
+  if (!isRunning(Number(pid))) return true;
+  const birth = birthOf(Number(pid));
+  if (marked && birth) return birth !== marked;
+  return (await stat(join(lock, holder))).mtimeMs < Date.now() - uptime() * 1000;
+}
+
 async function breakIfStale(lock: string): Promise<void> {
   const [holder] = await readdir(lock);
-  if (
-    holder === undefined ||
-    !isRunning(Number.parseInt(holder)) ||
-    Math.abs(Date.now() - (await stat(join(lock, holder))).mtimeMs) > STALE_MS
-  ) {
-    await release(lock, holder);
-  }
+  if (holder === undefined || (await isGone(lock, holder))) await release(lock, holder);
+}
+
+/** Nobody else frees a live process's lock, so a release that the disk refuses is tried until it works. */
+function releaseInTheEnd(lock: string, holder: string): Promise<void> {
+  return release(lock, holder).catch(
+    () => void setTimeout(() => void releaseInTheEnd(lock, holder), RELEASE_RETRY_MS).unref(),
+  );
 }
 
 /**
  * Runs a short task while no other process does. The lock is a folder that is renamed into place with its holder's
  * mark inside.
  */
-export async function withLock<T>(lock: string, task: () => Promise<T>): Promise<T> {
-  const holder = `${process.pid}-${randomBytes(6).toString("hex")}`;
+export async function withLock<T>(lock: string, task: () => Promise<T>, waitMs: number = WAIT_MS): Promise<T> {
+  const holder = `${process.pid}-${randomBytes(6).toString("hex")}-${birthOf(process.pid) ?? ""}`;
   const draft = `${lock}.${holder}.tmp`;
-  const deadline = performance.now() + WAIT_MS;
+  const deadline = performance.now() + waitMs;
+  let overdue = 0;
   try {
     await mkdir(draft, { recursive: true, mode: 0o700 });
     for (;;) {
@@ -50,8 +62,16 @@ export async function withLock<T>(lock: string, task: () => Promise<T>): Promise
         break;
       } catch (error) {
         if (!["ENOTEMPTY", "EEXIST", "EPERM", "EACCES"].includes(codeOf(error) ?? "")) throw error;
-        if (performance.now() > deadline)
-          throw new Error(`another intentic-host has held it for ${WAIT_MS / 1000} s`, { cause: error });
+        if (performance.now() > deadline) {
+          const [other] = await readdir(lock).catch(() => []);
+          if (other === undefined && overdue++ > 0) throw error;
+          if (other !== undefined)
+            throw new Error(
+              `process ${Number.parseInt(other)} has held it for over ${waitMs / 1000} s. ` +
+                "Resume or end that process, or delete the lock if it is no intentic-host",
+              { cause: error },
+            );
+        }
       }
       await breakIfStale(lock).catch(() => undefined);
       await sleep(5 + Math.random() * 20);
@@ -63,7 +83,6 @@ export async function withLock<T>(lock: string, task: () => Promise<T>): Promise
   try {
     return await task();
   } finally {
-    // The task's result stands even if this fails. The lock then goes stale, and is broken.
-    await release(lock, holder).catch(() => undefined);
+    await releaseInTheEnd(lock, holder);
   }
 }
