@@ -1,4 +1,5 @@
 import { type ChildProcess, execFile, spawn, type StdioOptions } from "node:child_process";
+import { after } from "./timer.js";
 import { randomUUID } from "node:crypto";
 import { closeSync, openSync } from "node:fs";
 import { devNull } from "node:os";
@@ -249,17 +250,14 @@ export class ProcessRunner {
     const onAbort = (): void => cut("signal");
     if (signal?.aborted) onAbort();
     signal?.addEventListener("abort", onAbort);
-    let timer = setTimeout(() => cut("deadline"), timeoutMs);
+    let cancel = after(timeoutMs, () => cut("deadline"));
     child.process.stdin?.end(input);
 
     const exit = await child.exited;
-    clearTimeout(timer);
+    cancel();
     signal?.removeEventListener("abort", onAbort);
-    await Promise.race([
-      closed,
-      new Promise((resolve) => (timer = setTimeout(() => setImmediate(resolve), PIPE_LINGER_MS))),
-    ]);
-    clearTimeout(timer);
+    await Promise.race([closed, new Promise<void>((resolve) => (cancel = after(PIPE_LINGER_MS, resolve)))]);
+    cancel();
     for (const stream of streams) stream?.destroy();
     await ending;
     return { ...exit, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr), cutShort };

@@ -1,11 +1,9 @@
 import type { Clock } from "../../ports/clock.js";
+import { after } from "../process/timer.js";
 
 export const systemClock: Clock = {
   now: () => Date.now(),
   elapsed: () => performance.now(),
   random: () => Math.random(),
-  after(ms, task) {
-    const timer = setTimeout(task, ms);
-    return () => clearTimeout(timer);
-  },
+  after,
 };

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { after } from "../../process/timer.js";
 import { exitCodeOf, type OpenTerminal, refuseBacklog, TERMINAL_NAME } from "../launch/launch.js";
 
 /** The part of Bun that is used. */
@@ -39,7 +39,7 @@ export const openBunTerminal: OpenTerminal = ({ argv, cwd, env, onOutput }, { co
   return {
     pid: child.pid,
     exited: child.exited.then(async () => {
-      await Promise.race([closed, sleep(LINGER_MS)]);
+      await Promise.race([closed, new Promise<void>((resolve) => after(LINGER_MS, resolve))]);
       child.terminal.close();
       return exitCodeOf({ code: child.exitCode, signal: child.signalCode });
     }),
