@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { keepProgram } from "../adapters/system/keep-program.js";
 import { codeOf, messageOf } from "../ports/failure.js";
 import { sayError } from "./print/output.js";
 
@@ -19,6 +20,8 @@ for (const stream of [process.stdout, process.stderr]) {
     if (codeOf(error) !== "EPIPE" && codeOf(error) !== "EIO") throw error;
   });
 }
+
+keepProgram(import.meta.url);
 
 void main(process.argv.slice(2))
   .catch((error: unknown) => {

@@ -1,6 +1,8 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, readdirSync, rmSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
 
@@ -15,6 +17,26 @@ const commandLineApart = {
   setup: (builder) =>
     builder.onResolve({ filter: /^\.\/command-line\.js$/ }, () => ({ path: "./cli/command-line.js", external: true })),
 };
+
+/** Writes the pack that `keepProgram` falls back on. It is named by its content, so no other build overwrites it. */
+function packChunks() {
+  const announceImports = (path) => {
+    const source = readFileSync(path, "utf8").replace(
+      /\bimport\(("\.\.?\/[^"]+\.js")\)/g,
+      "import(globalThis.beforeChunk?.($1,import.meta.url)??$1)",
+    );
+    writeFileSync(path, source);
+    return source;
+  };
+  const chunks = ["chunks", "cli"]
+    .flatMap((top) => readdirSync(join("dist", top), { recursive: true }).map((name) => join(top, name)))
+    .filter((path) => path.endsWith(".js"))
+    .map((path) => [path.replaceAll("\\", "/"), announceImports(join("dist", path))]);
+  const pack = gzipSync(JSON.stringify(chunks));
+  const name = `chunks-${createHash("sha256").update(pack).digest("hex").slice(0, 12)}.json.gz`;
+  writeFileSync(join("dist", name), pack);
+  writeFileSync(BIN, announceImports(BIN).replace("CHUNK_PACK_NAME", name));
+}
 
 function isFresh() {
   const built = statSync(BIN, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -51,5 +73,6 @@ if (!(process.argv.includes("--if-stale") && isFresh())) {
     outdir: "dist",
     plugins: [...bundleOptions.plugins, commandLineApart],
   });
+  packChunks();
   chmodSync(BIN, 0o755);
 }
