@@ -1,9 +1,20 @@
+import type { HeldLimit } from "./limits.js";
+
+/** Limits to take up, and the ids of those that are saved by now. */
+export interface LimitNews {
+  readonly hold?: readonly HeldLimit[];
+  readonly saved?: readonly string[];
+}
+
 export interface HostReport {
   /** Starts each of its call ids. */
   readonly callPrefix: string;
   /** All the work that the limits rule out has stopped. */
   readonly settled: boolean;
   readonly auditFault?: string;
+  readonly programChange?: string;
+  /** An older version holds none. */
+  readonly held?: readonly HeldLimit[];
 }
 
 /** The agent, or an `intentic-host mcp` process. One that is suspended, with its client, has no report. */
@@ -33,6 +44,6 @@ export interface DaemonPort<Status> {
   /** Whether this process is one of the agent's commands or jobs, which end when it stops. */
   isOwnCommand(): Promise<boolean>;
   reports(): Promise<HostProcess[]>;
-  /** Resolves once every process has ended the work that the saved limits rule out, or has given up waiting. */
-  applyLimits(): Promise<HostProcess[]>;
+  /** Resolves once every process has ended the work that the limits rule out, or has given up waiting. */
+  applyLimits(news: LimitNews): Promise<HostProcess[]>;
 }

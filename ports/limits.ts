@@ -21,3 +21,10 @@ export interface LimitsPort {
   /** Called for every tool call. It returns the same object until the limits change. */
   read(): OwnerLimits;
 }
+
+/** A pause or limit that running processes hold in memory, on top of the saved ones, until it is saved too. */
+export interface HeldLimit {
+  readonly id: string;
+  readonly link?: string;
+  readonly set: LimitSet;
+}

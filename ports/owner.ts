@@ -15,8 +15,14 @@ export interface LinkStore extends ConfigPort {
 
 export interface LimitStore {
   read(): OwnerLimits;
-  /** No other process changes the limits meanwhile. `keepCopy` saves the file as it is, and returns the copy's path. */
-  update(change: (before: OwnerLimits, keepCopy: () => Promise<string>) => Promise<OwnerLimits>): Promise<OwnerLimits>;
+  /**
+   * No other process changes the limits until `onSaved` is done. `keepCopy` saves the file as it is, and returns the
+   * copy's path.
+   */
+  update(
+    change: (before: OwnerLimits, keepCopy: () => Promise<string>) => Promise<OwnerLimits>,
+    onSaved: () => Promise<void>,
+  ): Promise<OwnerLimits>;
 }
 
 /** The proxy and CA settings that are saved for each link. */

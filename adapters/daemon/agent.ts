@@ -2,12 +2,14 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ControlListener, listenForControl } from "./control-socket.js";
 import { withLock } from "../state/file-lock.js";
-import { VERSION } from "../system/program.js";
+import { programChange, VERSION } from "../system/program.js";
 import { type AgentStatus, Host, type LinkKeeper } from "../../domain/host.js";
 import type { Cancel } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import { cleanUpAfterKill } from "./clean-up.js";
-import { AGENT, answerHostRequest, askAgent, type ControlRequest } from "./requests.js";
+import { AGENT, answerHostRequest, askAgent, type ControlRequest, inheritLimits } from "./requests.js";
+import { HeldLimits } from "./held-limits.js";
+import { within } from "../../domain/common/time.js";
 import type { Lazy } from "../../ports/lazy.js";
 import type { Ports } from "../../ports/ports.js";
 import type { TransportPort } from "../../ports/transport.js";
@@ -21,6 +23,9 @@ interface Deps {
   readonly transport: Lazy<TransportPort>;
   readonly secureStateFolder: () => Promise<void>;
 }
+
+/** A lock that a stuck process holds must not keep the agent from stopping. */
+const LAST_SAVE_MS = 2000;
 
 export class AlreadyRunning extends Failure {}
 
@@ -51,7 +56,9 @@ export async function startAgent(deps: Deps): Promise<Agent> {
 
   // Only for ending an agent that no longer answers, so a full disk is no reason not to start.
   const pidFile = join(machine.stateDir, "agent.pid");
-  const host = new Host(ports);
+  const limits = new HeldLimits(ports);
+  await inheritLimits(machine, limits);
+  const host = new Host({ ...ports, limits });
   let keeper: LinkKeeper | undefined;
   let listener: ControlListener | undefined;
   let cancelCleanUp: Cancel | undefined;
@@ -64,7 +71,9 @@ export async function startAgent(deps: Deps): Promise<Agent> {
     version: VERSION,
     pid: process.pid,
     links: (await keeper?.status()) ?? [],
-    warnings: [ports.audit.fault(), tryTo(() => config.read())].filter((warning) => warning !== undefined),
+    warnings: [ports.audit.fault(), tryTo(() => config.read()), programChange()].filter(
+      (warning) => warning !== undefined,
+    ),
   });
 
   const stop = (): Promise<void> =>
@@ -74,7 +83,8 @@ export async function startAgent(deps: Deps): Promise<Agent> {
       await host.close();
       await new Promise(setImmediate);
       keeper?.close();
-      await Promise.all([runner.endAll(), config.flushed()]);
+      await Promise.all([runner.endAll(), within(clock, LAST_SAVE_MS, config.flushed())]);
+      limits.close();
       tryTo(() => rmSync(pidFile, { force: true }));
       listener?.close();
       log("Stopped.");
@@ -83,7 +93,8 @@ export async function startAgent(deps: Deps): Promise<Agent> {
     })());
 
   const answer = async (request: ControlRequest): Promise<unknown> => {
-    if (request.op === "limits" || request.op === "report") return answerHostRequest(host, ports.audit, request);
+    if (request.op === "limits" || request.op === "report")
+      return answerHostRequest(host, ports.audit, limits, request);
     // An agent on its way out must not pass for a running one.
     if (request.op === "stop" || stopping) return stop();
     if (request.op === "reload") await keeper?.reload(request.redial);

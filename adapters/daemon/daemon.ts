@@ -12,7 +12,7 @@ export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
     start: (redial) => ensureAgent(deps, redial),
     stop: () => stopAgent(deps),
     isOwnCommand: async () => isCommandOf(deps, await status().catch(() => undefined)),
-    reports: () => askEveryHost(machine, "report"),
-    applyLimits: () => askEveryHost(machine, "limits"),
+    reports: () => askEveryHost(machine),
+    applyLimits: (news) => askEveryHost(machine, news),
   };
 }

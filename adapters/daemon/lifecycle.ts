@@ -105,7 +105,7 @@ async function startSupervised(machine: Machine, supervisor: Supervisor): Promis
   return status;
 }
 
-/** Another build of the same version counts too: the files that the running agent loads on demand are gone. */
+/** Another build of the same version counts too. */
 async function isOutdated(deps: DaemonDeps, running: AgentStatus): Promise<boolean> {
   if (running.version !== VERSION) return true;
   const { file, args } = selfCommand();

@@ -4,7 +4,10 @@ import { isRunning } from "../state/file-lock.js";
 import type { AgentStatus, Host } from "../../domain/host.js";
 import type { AuditPort } from "../../ports/audit.js";
 import type { Machine } from "../../ports/machine.js";
-import type { HostProcess, HostReport } from "../../ports/daemon.js";
+import type { HostProcess, HostReport, LimitNews } from "../../ports/daemon.js";
+import { heldBy } from "../../domain/limits/held.js";
+import { programChange } from "../system/program.js";
+import type { HeldLimits } from "./held-limits.js";
 
 export const AGENT = "agent";
 
@@ -12,12 +15,14 @@ export const AGENT = "agent";
 export type ControlRequest =
   | { op: "status" }
   | { op: "stop" }
-  | { op: "limits" }
+  | ({ op: "limits" } & LimitNews)
   | { op: "report" }
   | { op: "reload"; redial?: string };
 
 const STATUS_DEADLINE_MS = 10_000;
 const REPORT_DEADLINE_MS = 3000;
+/** A suspended process must not hold up the start of another. */
+const INHERIT_DEADLINE_MS = 500;
 
 /** The running agent's status once it has done what was asked, or undefined when none is running. */
 export async function askAgent(machine: Machine, request: ControlRequest): Promise<AgentStatus | undefined> {
@@ -27,23 +32,39 @@ export async function askAgent(machine: Machine, request: ControlRequest): Promi
 }
 
 /** The requests that the agent and each `intentic-host mcp` process answer alike. */
-export async function answerHostRequest(host: Host, audit: AuditPort, { op }: ControlRequest): Promise<HostReport> {
+export async function answerHostRequest(
+  host: Host,
+  audit: AuditPort,
+  limits: HeldLimits,
+  request: ControlRequest,
+): Promise<HostReport> {
+  if (request.op === "limits") limits.take(request);
   return {
     callPrefix: host.callPrefix,
-    settled: op !== "limits" || (await host.applyLimits()),
+    settled: request.op !== "limits" || (await host.applyLimits()),
     auditFault: audit.fault(),
+    programChange: programChange(),
+    held: limits.held,
   };
 }
 
-/** Asks the agent and every `intentic-host mcp` process. */
-export async function askEveryHost(machine: Machine, op: "limits" | "report"): Promise<HostProcess[]> {
+/** Asks the agent and every `intentic-host mcp` process for a report, after giving them the news. */
+export async function askEveryHost(
+  machine: Machine,
+  news?: LimitNews,
+  deadlineMs: number = REPORT_DEADLINE_MS,
+): Promise<HostProcess[]> {
   const ask = async (name: string): Promise<HostProcess[]> => {
     const isAgent = name === AGENT;
     const pid = /^mcp-(\d+)$/.exec(name)?.[1];
-    if (pid !== undefined && !isRunning(Number(pid))) return dropControlAddress(machine, name).then(() => []);
+    if (pid !== undefined && !isRunning(Number(pid)))
+      return dropControlAddress(machine, name).then(
+        () => [],
+        () => [],
+      );
     const [alive, answer] = [
-      askControl(machine, name, { op: "report" }, REPORT_DEADLINE_MS),
-      op === "limits" ? askControl(machine, name, { op }) : undefined,
+      askControl(machine, name, { op: "report" }, deadlineMs),
+      news ? askControl(machine, name, { op: "limits", ...news }) : undefined,
     ];
     try {
       const reports = await Promise.all([alive, answer]);
@@ -53,4 +74,9 @@ export async function askEveryHost(machine: Machine, op: "limits" | "report"): P
     }
   };
   return (await Promise.all((await controlNames(machine)).map(ask))).flat();
+}
+
+/** Takes over what the running processes hold unsaved, so that starting one more is no way round a pause. */
+export async function inheritLimits(machine: Machine, limits: HeldLimits): Promise<void> {
+  limits.take({ hold: heldBy(await askEveryHost(machine, undefined, INHERIT_DEADLINE_MS)) });
 }

@@ -3,7 +3,8 @@ import { serveStdio } from "../mcp/stdio.js";
 import { listenForControl } from "./control-socket.js";
 import { Host } from "../../domain/host.js";
 import { cleanUpAfterKill } from "./clean-up.js";
-import { answerHostRequest, type ControlRequest } from "./requests.js";
+import { answerHostRequest, type ControlRequest, inheritLimits } from "./requests.js";
+import { HeldLimits } from "./held-limits.js";
 import { whenInterrupted } from "./signals.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Switch } from "../../ports/switches.js";
@@ -28,7 +29,9 @@ export async function serveOnStdio(deps: Deps, { link, switches, folders }: Flag
   await deps.secureStateFolder();
 
   const interrupted = whenInterrupted(log);
-  const host = new Host(ports);
+  const limits = new HeldLimits(ports);
+  await inheritLimits(machine, limits);
+  const host = new Host({ ...ports, limits });
   const session = host.link(link, "flags").connect();
   // As URLs, because a line of text would lose a name's quotes and outer spaces.
   session.setScopes({
@@ -36,7 +39,7 @@ export async function serveOnStdio(deps: Deps, { link, switches, folders }: Flag
     roots: folders.map((folder) => pathToFileURL(folder).href).join("\n"),
   });
   const listener = await listenForControl(machine, `mcp-${process.pid}`, (request) =>
-    answerHostRequest(host, ports.audit, request as ControlRequest),
+    answerHostRequest(host, ports.audit, limits, request as ControlRequest),
   );
   const cancelCleanUp = cleanUpAfterKill(host, { runner, log, clock });
   try {
@@ -45,6 +48,7 @@ export async function serveOnStdio(deps: Deps, { link, switches, folders }: Flag
     cancelCleanUp();
     await host.close();
     await runner.endAll();
+    limits.close();
     listener.close();
   }
 }

@@ -59,7 +59,7 @@ async function stopByPidFile(deps: Deps, name: string, who: string): Promise<num
       if (await isThere()) continue;
       // A process loses its command line a moment before it is gone. One that its parent never reaps stays for good.
       for (let polls = 0; polls < REAP_POLLS && isRunning(pid); polls++) await sleep(POLL_MS);
-      await rm(file, { force: true });
+      await rm(file, { force: true }).catch(() => undefined);
       deps.log(`Stopped ${who}, pid ${pid}.`);
       return pid;
     }

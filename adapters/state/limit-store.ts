@@ -3,6 +3,9 @@ import type { LimitStore } from "../../ports/owner.js";
 import { withLock } from "./file-lock.js";
 import { limitsPath, readLimits, writeLimits } from "./limits-file.js";
 
+/** The owner is waiting, and what narrows holds already. */
+const LOCK_WAIT_MS = 5000;
+
 export function createLimitStore(stateDir: string): LimitStore {
   const file = limitsPath(stateDir);
   const keepCopy = async (): Promise<string> => {
@@ -12,11 +15,16 @@ export function createLimitStore(stateDir: string): LimitStore {
   };
   return {
     read: () => readLimits(stateDir),
-    update: (change) =>
-      withLock(`${file}.lock`, async () => {
-        const after = await change(readLimits(stateDir), keepCopy);
-        await writeLimits(stateDir, after);
-        return after;
-      }),
+    update: (change, onSaved) =>
+      withLock(
+        `${file}.lock`,
+        async () => {
+          const after = await change(readLimits(stateDir), keepCopy);
+          await writeLimits(stateDir, after);
+          await onSaved();
+          return after;
+        },
+        LOCK_WAIT_MS,
+      ),
   };
 }

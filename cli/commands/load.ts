@@ -6,5 +6,7 @@ import type { OwnerAssembly } from "../owner-container.js";
 export const loadOwner = async (): Promise<OwnerAssembly> => (await import("../owner-container.js")).assembleOwner();
 
 /** A host in this process that serves nobody. It works out what each saved link would be allowed. */
-export const loadIdleHost = async ({ ports }: OwnerAssembly): Promise<Host> =>
-  new (await import("../../domain/host.js")).Host(ports);
+export async function loadIdleHost(owner: OwnerAssembly): Promise<Host> {
+  const limits = await (await import("../../domain/owner/limits.js")).currentLimits(owner);
+  return new (await import("../../domain/host.js")).Host({ ...owner.ports, limits: { read: () => limits } });
+}

@@ -92,7 +92,7 @@ class LimitCommand extends LinkCommand {
     const { limit, limitedLink } = await import("../../domain/owner/limits.js");
     const { typedFolder } = await import("../flags/folder.js");
     const owner = await loadOwner();
-    const link = limitedLink(owner, this.sandbox);
+    const link = await limitedLink(owner, this.sandbox);
     const deny = typedSwitches(this.deny);
     const hide = this.hide.flatMap(typedGlobs);
     const folders = await Promise.all(this.folders.map((typed) => typedFolder(typed, owner.machine)));

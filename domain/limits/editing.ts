@@ -3,7 +3,11 @@ import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
 import { limitsFor } from "./link-limits.js";
 
 /** Changes one link's limits, or those for all links. */
-function changeSet(limits: OwnerLimits, link: string | undefined, change: (set: LimitSet) => LimitSet): OwnerLimits {
+export function changeSet(
+  limits: OwnerLimits,
+  link: string | undefined,
+  change: (set: LimitSet) => LimitSet,
+): OwnerLimits {
   if (link === undefined) return { ...limits, all: change(limits.all) };
   return { ...limits, links: { ...limits.links, [link]: change(limits.links[link] ?? {}) } };
 }
@@ -18,7 +22,7 @@ function changeSetsFrom(
   return names.reduce((changed, name) => changeSet(changed, name, change), limits);
 }
 
-const union = <T>(before: readonly T[] | undefined, added: readonly T[]): T[] | undefined =>
+export const union = <T>(before: readonly T[] | undefined, added: readonly T[]): T[] | undefined =>
   before || added.length > 0 ? [...new Set([...(before ?? []), ...added])] : undefined;
 
 /** Limits to add. `clear` removes the earlier ones first, but not a pause. */
@@ -37,6 +41,10 @@ export function withLimits(before: OwnerLimits, link: string | undefined, edit: 
     confine: confine || set.confine,
   }));
 }
+
+/** The wall time at which a set's own pause ends: Infinity until `resume`, 0 when it has none. */
+export const pauseEnd = ({ pause }: LimitSet): number =>
+  pause ? (pause.until === undefined ? Infinity : Date.parse(pause.until)) : 0;
 
 /** Without `until`, an ISO time, the pause lasts until it is lifted. */
 export function withPause(limits: OwnerLimits, link: string | undefined, until: string | undefined): OwnerLimits {

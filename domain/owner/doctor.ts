@@ -5,7 +5,7 @@ import { checkComputer } from "./computer-checks.js";
 import { type Finding, finding } from "./finding.js";
 import { checkLink } from "./link-checks.js";
 import type { OwnerPorts } from "./owner-ports.js";
-import { agentStatus, howToStart } from "./status.js";
+import { agentStatus, howToStart, processWarnings } from "./status.js";
 
 export interface Diagnosis {
   readonly sections: readonly (readonly [title: string, findings: readonly Finding[]])[];
@@ -41,7 +41,8 @@ export async function diagnose(ports: OwnerPorts, host: Links): Promise<Diagnosi
     ...links.map(async (link) => [link.sandboxUrl, await checkLink(ports, link, running)] as const),
     checkComputer(ports, links).then((findings) => ["This computer", findings] as const),
   ]);
-  sections.unshift(["Agent", agentFindings(ports, status)]);
+  const others = processWarnings(await ports.daemon.reports()).map((warning) => finding("state", warning, true, ""));
+  sections.unshift(["Agent", [...agentFindings(ports, status), ...others]]);
   const failures = sections.flatMap(([, findings]) => findings).filter(({ grade }) => grade === "FAIL").length;
   return { sections, failures };
 }

@@ -1,10 +1,13 @@
-import { Failure } from "../../ports/failure.js";
+import type { HostProcess } from "../../ports/daemon.js";
+import { Failure, messageOf } from "../../ports/failure.js";
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
 import type { Tell } from "../../ports/owner.js";
 import { recordOutcome } from "../audit/entry.js";
 import { STDIO_LINK } from "../common/sandbox-url.js";
 import { limitPhrases } from "../grant/effective-grant.js";
 import { type LimitEdit, loopholes, withLimits } from "../limits/editing.js";
+import { folderNotes, widens } from "../limits/consequences.js";
+import { heldBy, UNSAVED_WARNING, withHeld } from "../limits/held.js";
 import { knownLink, linkSpellings } from "./known-link.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
@@ -16,7 +19,16 @@ interface LimitChange {
   readonly detail: string;
   /** Start afresh if the file is damaged. */
   readonly replacesDamaged?: boolean;
+  /** The part that can only allow less. */
+  readonly narrows?: LimitSet;
+  /** It removes earlier limits. */
+  readonly lifts?: boolean;
   apply(limits: OwnerLimits): OwnerLimits;
+}
+
+interface Changed {
+  readonly before: OwnerLimits;
+  readonly after: OwnerLimits;
 }
 
 function damagedLimits(damaged: string): Failure {
@@ -25,33 +37,37 @@ function damagedLimits(damaged: string): Failure {
   );
 }
 
-/** The link that `--sandbox` names: a sandbox, `stdio`, or a removed link that still has limits. */
-export function limitedLink({ config, limitStore }: OwnerPorts, typed: string | undefined): string | undefined {
-  if (typed === undefined) return undefined;
-  if (linkSpellings(typed).includes(STDIO_LINK)) return STDIO_LINK;
-  return knownLink(typed, config.read(), [STDIO_LINK, ...Object.keys(limitStore.read().links)]);
+/** A damaged config must not keep the owner from naming a link that the agent still serves. */
+async function linksInUse({ config, daemon }: OwnerPorts): Promise<readonly { sandboxUrl: string; id: string }[]> {
+  try {
+    return config.read();
+  } catch (error) {
+    const running = await daemon.status();
+    if (running) return running.links;
+    throw error;
+  }
 }
 
-/** Saves and audits a change, and returns once every running agent has ended the work that it rules out. */
-export async function changeLimits(ports: OwnerPorts, change: LimitChange, tell: Tell): Promise<OwnerLimits> {
-  await ports.secureStateFolder();
-  const limits = await ports.limitStore.update(async (before, keepCopy) => {
-    if (before.damaged === undefined) return change.apply(before);
-    if (!change.replacesDamaged) throw damagedLimits(before.damaged);
-    tell(`The damaged limits were kept as ${await keepCopy()}. None of them holds now, and nor does any pause.`);
-    return change.apply({ all: {}, links: {} });
-  });
-  recordOutcome(
-    ports,
-    { tool: change.tool, sandbox: change.link, door: "cli", args: change.args },
-    "ok",
-    change.detail,
-  );
-  for (const { name, report } of await ports.daemon.applyLimits()) {
-    if (!report)
+/** The link that `--sandbox` names: a sandbox, `stdio`, or a removed link that still has limits. */
+export async function limitedLink(ports: OwnerPorts, typed: string | undefined): Promise<string | undefined> {
+  const { limitStore } = ports;
+  if (typed === undefined) return undefined;
+  if (linkSpellings(typed).includes(STDIO_LINK)) return STDIO_LINK;
+  return knownLink(typed, await linksInUse(ports), [STDIO_LINK, ...Object.keys(limitStore.read().links)]);
+}
+
+/** The limits that hold now, also those that only the running processes have. */
+export async function currentLimits({ limitStore, daemon }: OwnerPorts): Promise<OwnerLimits> {
+  const held = heldBy(await daemon.reports());
+  return withHeld(limitStore.read(), held);
+}
+
+function warnOfRunningWork(processes: readonly HostProcess[], isSaved: boolean, tell: Tell): void {
+  for (const { name, report } of processes) {
+    if (!report || !(isSaved || report.held))
       tell(
-        `Warning: the process "${name}" did not answer, so what it is running may go on. ` +
-          `The change applies to its next call.`,
+        `Warning: the process "${name}" ${report ? "is of an older version" : "did not answer"}, so what it is ` +
+          `running may go on. The change applies ${isSaved ? "to its next call" : "to it once it is saved"}.`,
       );
     else if (!report.settled)
       tell(
@@ -59,7 +75,56 @@ export async function changeLimits(ports: OwnerPorts, change: LimitChange, tell:
           "`intentic-host audit --follow` shows when it does.",
       );
   }
-  return limits;
+}
+
+/**
+ * Makes and audits a change. The running processes get what it narrows first, and end the work that this rules out,
+ * so that nothing about the disk can keep the owner from stopping them. What it widens holds only once it is saved.
+ */
+export async function changeLimits(ports: OwnerPorts, change: LimitChange, tell: Tell): Promise<Changed> {
+  const { daemon, limitStore, clock } = ports;
+  const { tool, link, args, narrows } = change;
+  const id = `${clock.now()}-${clock.random()}`;
+  const found = limitStore.read();
+  let processes = await (narrows ? daemon.applyLimits({ hold: [{ id, link, set: narrows }] }) : daemon.reports());
+  const held = heldBy(processes);
+  const earlier = held.filter((other) => other.id !== id);
+  const record = (detail: string): void =>
+    recordOutcome(ports, { tool, sandbox: link, door: "cli", args }, "ok", detail);
+
+  const before = withHeld(found, earlier);
+  let keptAs: string | undefined;
+  const edit = async (saved: OwnerLimits, keepCopy: () => Promise<string>): Promise<OwnerLimits> => {
+    if (saved.damaged === undefined) return change.apply(withHeld(saved, earlier));
+    if (!change.replacesDamaged) throw damagedLimits(saved.damaged);
+    keptAs = await keepCopy();
+    return change.apply(withHeld({ all: {}, links: {} }, earlier));
+  };
+  const announce = async (): Promise<void> => {
+    processes = await daemon.applyLimits({ saved: [id, ...earlier.map((other) => other.id)] });
+  };
+  try {
+    await ports.secureStateFolder();
+    const after = await limitStore.update(edit, announce);
+    if (keptAs !== undefined)
+      tell(`The damaged limits were kept as ${keptAs}. None of them holds now, and nor does any pause among them.`);
+    record(change.detail);
+    warnOfRunningWork(processes, true, tell);
+    return { before, after };
+  } catch (error) {
+    const cause = messageOf(error);
+    if (narrows) warnOfRunningWork(processes, false, tell);
+    if (!held.some((other) => other.id === id))
+      throw new Failure(`${cause} Nothing was changed${narrows ? ": no running process could hold it instead" : ""}.`);
+    const after = change.apply(before);
+    if (change.lifts || widens(before, after, link, clock.now())) {
+      record(`Not saved, so only what it narrows holds: ${change.detail}`);
+      throw new Failure(`${cause} Nothing was lifted, shortened or replaced. What it adds holds. ${UNSAVED_WARNING}`);
+    }
+    record(`Not saved yet: ${change.detail}`);
+    tell(`Warning: ${cause} ${UNSAVED_WARNING}`);
+    return { before, after };
+  }
 }
 
 function phrases({ deny = [], folders = [], hide = [], confine = false }: LimitSet): string[] {
@@ -83,16 +148,22 @@ function describeLimits(limits: OwnerLimits, link: string | undefined): string[]
 export async function limit(ports: OwnerPorts, link: string | undefined, edit: LimitEdit, tell: Tell): Promise<void> {
   const { deny, folders, hide, confine, clear } = edit;
   const added = phrases(edit);
-  if (!clear && added.length === 0) return tell(...describeLimits(ports.limitStore.read(), link));
+  if (!clear && added.length === 0) return tell(...describeLimits(await currentLimits(ports), link));
   const change: LimitChange = {
     tool: "limit",
     link,
     args: { deny, folders, hide, confine, clear },
     detail: `${[...(clear ? ["cleared"] : []), ...added].join("; ")}.`,
+    narrows: added.length > 0 ? { deny, folders, hide, confine } : undefined,
+    lifts: clear,
     replacesDamaged: clear && link === undefined,
     apply: (before) => withLimits(before, link, edit),
   };
-  tell(...describeLimits(await changeLimits(ports, change, tell), link));
+  const { before, after } = await changeLimits(ports, change, tell);
+  tell(
+    ...folderNotes(clear ? after : before, link, folders),
+    ...describeLimits({ ...after, damaged: undefined }, link),
+  );
   const problem = confine ? await (await ports.confinement()).problem() : undefined;
   if (problem !== undefined) tell(`Warning: every command will be refused. ${problem}`);
 }

@@ -1,5 +1,7 @@
+import type { HostProcess } from "../../ports/daemon.js";
 import { STDIO_LINK } from "../common/sandbox-url.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
+import { heldBy, UNSAVED_WARNING } from "../limits/held.js";
 import type { AgentStatus } from "../link/agent-status.js";
 import type { Links } from "../link/link.js";
 import { type LinkStatus, linkStatus } from "../link/link-keeper.js";
@@ -28,6 +30,18 @@ export function howToStart(links: readonly LinkStatus[]): string {
     : "No sandbox is linked: run the `intentic-host setup` command that the sandbox shows.";
 }
 
+/** What the agent's own status does not tell. */
+export function processWarnings(processes: readonly HostProcess[]): string[] {
+  return [
+    ...(heldBy(processes).length > 0 ? [UNSAVED_WARNING] : []),
+    ...processes
+      .filter(({ isAgent }) => !isAgent)
+      .flatMap(({ name, report }) =>
+        [report?.auditFault, report?.programChange].flatMap((fault) => (fault ? `${name}: ${fault}` : [])),
+      ),
+  ];
+}
+
 export async function readStatus(ports: OwnerPorts, host: Links): Promise<StatusReport> {
   const [agent, processes, grant] = await Promise.all([
     agentStatus(ports, host),
@@ -35,9 +49,6 @@ export async function readStatus(ports: OwnerPorts, host: Links): Promise<Status
     host.link(STDIO_LINK).effectiveGrant(),
   ]);
   const servers = processes.filter(({ isAgent }) => !isAgent);
-  const warnings = [
-    ...agent.warnings,
-    ...servers.flatMap(({ name, report }) => (report?.auditFault === undefined ? [] : `${name}: ${report.auditFault}`)),
-  ];
+  const warnings = [...agent.warnings, ...processWarnings(processes)];
   return { agent: { ...agent, warnings }, stdio: { running: servers.length, grant } };
 }

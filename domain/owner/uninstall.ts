@@ -3,6 +3,7 @@ import type { Tell } from "../../ports/owner.js";
 import { recordOutcome } from "../audit/entry.js";
 import { linkName } from "../common/sandbox-url.js";
 import { knownLink } from "./known-link.js";
+import { pause } from "./pause.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
 /** A failure here must not keep the tokens on disk. */
@@ -30,9 +31,11 @@ async function removeEverything(ports: OwnerPorts, tell: Tell): Promise<void> {
   const { machine, config } = ports;
   await ports.daemon.stop();
   await removeAutostart(ports, tell);
-  await ports.network.forgetAll();
+  await ports.network.forgetAll().catch((error: unknown) => tell(`The network settings stay. ${messageOf(error)}`));
   if (!config.exists()) return tell("No sandbox is linked.");
-  const kept = await config.remove();
+  const kept = await config.remove().catch((error: unknown) => {
+    throw new Failure(`The agent is stopped, but its links and their tokens are still saved. ${messageOf(error)}`);
+  });
   recordOutcome(ports, { tool: "uninstall", door: "cli" }, "ok", "Removed every link.");
   tell("The agent is stopped and no sandbox is linked.", `The audit log and the trash stay in ${machine.stateDir}.`);
   if (kept !== undefined)
@@ -51,10 +54,15 @@ export async function uninstall(ports: OwnerPorts, sandbox: string | undefined, 
   const linked = config.read();
   const name = knownLink(sandbox, linked);
   if (linked.length === 1) await refuseFromInside(ports);
-  const left = await config.update((links) => links.filter(({ sandboxUrl }) => linkName(sandboxUrl) !== name));
+  const left = await config
+    .update((links) => links.filter(({ sandboxUrl }) => linkName(sandboxUrl) !== name))
+    .catch(async (error: unknown) => {
+      await pause(ports, name, undefined, tell).catch((also: unknown) => tell(messageOf(also)));
+      throw new Failure(`The link was not removed. ${messageOf(error)}`);
+    });
+  await ports.daemon.reload();
   await ports.network.keepOnly(left.map(({ sandboxUrl }) => sandboxUrl));
   recordOutcome(ports, { tool: "uninstall", sandbox: name, door: "cli" }, "ok", "Removed the link.");
-  await ports.daemon.reload();
   tell(`Removed the link to ${name}.`);
   if (left.length === 0) await removeEverything(ports, tell);
 }

@@ -112,8 +112,8 @@ test("a damaged limits file denies everything and says why, until it is cleared"
   for (const { text } of [await call(...ECHO), await call("list_dir", { path: "." }), await call("describe")])
     expect(text).toMatch(/denied.*limits\.json.*"denny"/);
   expect(await cli("limit", "--deny", "write")).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("limit --clear"),
+    code: 0,
+    stdout: expect.stringMatching(/Warning: .*limit --clear.*not saved yet/),
   });
   expect((await cli("limit", "--clear", "--sandbox", "stdio")).code).toBe(1);
   expect((await cli("limit", "--clear")).stdout).toContain("kept as");
