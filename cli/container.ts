@@ -79,7 +79,7 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
   },
 
   paths: { default: using([], () => nodePaths) },
-  fs: { default: using(["machine"], ({ machine }) => createNodeFs(machine.stateDir)) },
+  fs: { default: using(["machine", "runner"], ({ machine, runner }) => createNodeFs(machine.stateDir, runner)) },
   history: { default: using(["machine", "clock", "log"], (deps) => new Journal(deps)) },
   search: {
     default: onFirstUse(["runner"], async (deps) =>

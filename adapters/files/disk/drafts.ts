@@ -1,5 +1,4 @@
 import { createHash, randomBytes } from "node:crypto";
-import type { Stats } from "node:fs";
 import {
   chmod,
   type FileHandle,
@@ -16,9 +15,13 @@ import {
   writeFile,
 } from "node:fs/promises";
 import { join } from "node:path";
+import { codeOf } from "../../../ports/failure.js";
 import type { Chunks } from "../../../ports/fs.js";
+import type { ProcessRunner } from "../../process/runner.js";
 import { isRunning } from "../../state/file-lock.js";
-import { explained, ifMissing, ignore } from "./failures.js";
+import { makeFolders } from "../../state/make-folders.js";
+import { dropInherited } from "./attributes.js";
+import { fileFailure, ifMissing, ignore } from "./failures.js";
 import { holding, PinnedFolder, Spot } from "./pinned.js";
 
 /**
@@ -27,20 +30,15 @@ import { holding, PinnedFolder, Spot } from "./pinned.js";
  */
 const ABANDONED_MS = 3600_000;
 
+export interface Disk {
+  readonly stateDir: string;
+  readonly runner: ProcessRunner;
+}
+
 const inUse = new Set<string>();
 
 const notesFolder = (stateDir: string): string => join(stateDir, "drafts");
 const draftName = (mark: string): string => `.intentic-${mark}.tmp`;
-
-/** Gives a new file or folder the mode of another, and its owner where the system allows. */
-export async function takeAfter(handle: FileHandle, { uid, gid, mode }: Stats): Promise<void> {
-  const owned = await handle.chown(uid, gid).then(
-    () => true,
-    () => handle.chown(-1, gid).then(ignore, ignore),
-  );
-  // Some disks have no modes. Set-id bits would mean something else under another owner.
-  await handle.chmod(mode & (owned ? 0o7777 : 0o777)).catch(ignore);
-}
 
 /** Writes a file that must not exist yet, through to the disk, and resolves to its fingerprint. */
 export async function writeNew(
@@ -72,7 +70,7 @@ export async function* until(signal: AbortSignal | undefined, content: Chunks): 
   }
 }
 
-async function removeDraft(spot: Spot): Promise<void> {
+export async function removeDraft(spot: Spot): Promise<void> {
   const stats = await lstat(spot.route).catch(ifMissing);
   if (!stats) return;
   if (!stats.isDirectory()) return unlink(spot.route);
@@ -83,33 +81,60 @@ async function removeDraft(spot: Spot): Promise<void> {
   await rmdir(spot.route);
 }
 
+/** Lends a name that says which process is using it. */
+export async function withMark<T>(use: (mark: string) => Promise<T>): Promise<T> {
+  const mark = `${process.pid}-${randomBytes(6).toString("hex")}`;
+  inUse.add(mark);
+  try {
+    return await use(mark);
+  } finally {
+    inUse.delete(mark);
+  }
+}
+
+export async function isAbandoned(mark: string, note: string): Promise<boolean> {
+  if (inUse.has(mark)) return false;
+  const pid = Number.parseInt(mark);
+  return pid === process.pid || !isRunning(pid) || Date.now() - (await stat(note)).mtimeMs >= ABANDONED_MS;
+}
+
 /**
  * Lends a free name in a folder and clears it afterwards.
  * A note in the state folder lets `sweepDrafts` do that after a kill.
  */
-export async function withDraft<T>(
-  stateDir: string,
+export function withDraft<T>(stateDir: string, folder: PinnedFolder, use: (draft: Spot) => Promise<T>): Promise<T> {
+  return withMark(async (mark) => {
+    const note = join(notesFolder(stateDir), mark);
+    const draft = new Spot(folder, draftName(mark));
+    // A full state folder must not stop a restore, which is what frees it.
+    await makeFolders(notesFolder(stateDir))
+      .then(() => writeFile(note, folder.path, { mode: 0o600 }))
+      .catch(ignore);
+    try {
+      return await use(draft);
+    } finally {
+      await removeDraft(draft)
+        .then(() => unlink(note))
+        .catch(ignore);
+    }
+  });
+}
+
+/** A draft inside a folder that nobody else can enter, whatever the draft itself inherits or is given. */
+export function withPrivateDraft<T>(
+  { stateDir, runner }: Disk,
   folder: PinnedFolder,
   use: (draft: Spot) => Promise<T>,
 ): Promise<T> {
-  const mark = `${process.pid}-${randomBytes(6).toString("hex")}`;
-  const note = join(notesFolder(stateDir), mark);
-  const draft = new Spot(folder, draftName(mark));
-  await explained(
-    stateDir,
-    mkdir(notesFolder(stateDir), { recursive: true, mode: 0o700 }).then(() =>
-      writeFile(note, folder.path, { mode: 0o600 }),
-    ),
-  );
-  inUse.add(mark);
-  try {
-    return await use(draft);
-  } finally {
-    await removeDraft(draft)
-      .then(() => unlink(note))
-      .catch(ignore);
-    inUse.delete(mark);
-  }
+  return withDraft(stateDir, folder, async (cover) => {
+    await mkdir(cover.route, { mode: 0o700 }).catch((error: unknown) => {
+      throw codeOf(error) === "EACCES" ? fileFailure("EACCES", folder.path) : error;
+    });
+    return holding(folder.child(cover.name), async (inside) => {
+      await dropInherited(runner, inside.path);
+      return use(new Spot(inside, cover.name));
+    });
+  });
 }
 
 /**
@@ -126,11 +151,7 @@ export async function sweepDrafts(stateDir: string): Promise<void> {
   for (const mark of (await readdir(notesFolder(stateDir)).catch(ifMissing)) ?? []) {
     const note = join(notesFolder(stateDir), mark);
     try {
-      if (
-        inUse.has(mark) ||
-        (isRunning(Number.parseInt(mark)) && Date.now() - (await stat(note)).mtimeMs < ABANDONED_MS)
-      )
-        continue;
+      if (!(await isAbandoned(mark, note))) continue;
       await holding(PinnedFolder.take(await readFile(note, "utf8")), (folder) => sweepDraft(folder, mark)).catch(
         ifMissing,
       );

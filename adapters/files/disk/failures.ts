@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import { codeOf, Failure, messageOf } from "../../../ports/failure.js";
 import { type FileFault, FileFailure } from "../../../ports/fs.js";
 import { printable } from "../../text/printable.js";
@@ -17,7 +18,8 @@ const WORDING: Readonly<Record<string, readonly [FileFault, string]>> = {
   EPERM: ["other", DENIED],
   EBUSY: ["other", "is in use by another program, or is a mount point. Try again once it is free."],
   ENOSPC: ["other", FULL],
-  EDQUOT: ["other", FULL],
+  EDQUOT: ["other", "can't be written: this user's disk quota is used up. Nothing was changed. Free some space there."],
+  ETXTBSY: ["other", "is a program that is running, so it can't be written. Try again once it has ended."],
   EFBIG: ["other", "can't be written: it would be larger than this disk or user allows. Nothing was changed."],
   EROFS: ["other", "is on a read-only disk."],
   ENAMETOOLONG: ["other", "has a name that is too long for this disk. Use a shorter one."],
@@ -40,7 +42,9 @@ export function fileFailure(code: string, path: string): FileFailure {
 
 /** Rewords a system error, whose own text names descriptors and drafts instead of the file. */
 export function explain(error: unknown, path: string): unknown {
-  const code = codeOf(error);
+  // Node 20 has no name for a quota's error, only its number.
+  const overQuota = error instanceof Error && "errno" in error && error.errno === -constants.errno.EDQUOT;
+  const code = overQuota ? "EDQUOT" : codeOf(error);
   if (error instanceof Failure || code === undefined) return error;
   return code in WORDING
     ? fileFailure(code, path)

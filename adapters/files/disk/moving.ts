@@ -1,93 +1,75 @@
-import { constants, renameSync, type Stats, unlinkSync } from "node:fs";
-import { access, lstat, mkdir, open, readdir, readlink, rmdir, stat, symlink } from "node:fs/promises";
+import { lstatSync, renameSync } from "node:fs";
+import { chmod, readdir } from "node:fs/promises";
 import { codeOf, messageOf } from "../../../ports/failure.js";
-import { FileFailure } from "../../../ports/fs.js";
-import { takeAfter, until, withDraft, writeNew } from "./drafts.js";
-import { explain, explained, fileFailure, ifMissing, ignore, quoted } from "./failures.js";
-import { holding, type PinnedFolder, sameButForCase, Spot } from "./pinned.js";
-import { contentOf } from "./reading.js";
+import type { MoveOptions } from "../../../ports/fs.js";
+import { copyEntry, requireAsCopied, requireWritableFolder } from "./copying.js";
+import { type Disk, removeDraft, withDraft, withPrivateDraft } from "./drafts.js";
+import { explain, explained, ignore } from "./failures.js";
+import { setAside, withKit } from "./mending.js";
+import { identityOf } from "./other-names.js";
+import { holding, sameButForCase, Spot } from "./pinned.js";
 import { atOnce, renameNew, requireVacant } from "./renaming.js";
 
-/** What was copied, so that only that is removed. A folder has children. */
-interface Copied {
-  readonly stats: Stats;
-  readonly children?: ReadonlyMap<string, Copied>;
-}
-
-const requireWritableFolder = (folder: PinnedFolder): Promise<void> =>
-  explained(folder.path, access(folder.at("."), constants.W_OK));
-
-async function copyFolder(
-  from: Spot,
-  to: Spot,
-  stats: Stats,
-  signal: AbortSignal | undefined,
-): Promise<Map<string, Copied>> {
-  const children = new Map<string, Copied>();
-  await mkdir(to.route, { mode: 0o700 });
-  await holding(from.folder.child(from.name), (source) =>
-    holding(to.folder.child(to.name), async (target) => {
-      const names = await readdir(source.at("."));
-      // Found out now, a folder that can't be emptied leaves the original whole.
-      if (names.length > 0) await requireWritableFolder(source);
-      for (const name of names) children.set(name, await copy(new Spot(source, name), new Spot(target, name), signal));
-      await target.flush();
-      const handle = await open(target.at("."), "r").catch(ignore);
-      if (handle) await takeAfter(handle, stats).finally(() => handle.close());
-    }),
-  );
-  return children;
-}
-
-async function copy(from: Spot, to: Spot, signal: AbortSignal | undefined): Promise<Copied> {
-  signal?.throwIfAborted();
-  const stats = await lstat(from.route);
-  if (stats.isDirectory()) return { stats, children: await copyFolder(from, to, stats, signal) };
-  if (stats.isSymbolicLink()) {
-    // Without special rights, Windows makes a link to a folder only as a junction.
-    const junction = process.platform === "win32" && (await stat(from.route).catch(ignore))?.isDirectory();
-    await symlink(await readlink(from.route), to.route, junction ? "junction" : undefined);
-  } else {
-    await writeNew(to.route, 0o600, until(signal, contentOf(from.path, from.route)), async (handle) => {
-      await handle.utimes(stats.atimeMs / 1000, stats.mtimeMs / 1000).catch(ignore);
-      await takeAfter(handle, stats);
-    });
-  }
-  return { stats };
-}
-
-async function removeCopied(spot: Spot, { stats, children }: Copied): Promise<void> {
-  if (children) {
-    await holding(spot.folder.child(spot.name), async (folder) => {
-      for (const [name, child] of children) await removeCopied(new Spot(folder, name), child);
-    });
-    return rmdir(spot.route);
-  }
-  const now = await lstat(spot.route).catch(ifMissing);
-  if (!now) return;
-  // Not by stamp: removing one name of a file alters the change time under its other names.
-  if (now.ino !== stats.ino || now.size !== stats.size || now.mtimeMs !== stats.mtimeMs)
-    throw fileFailure("changed", spot.path);
-  await atOnce(() => unlinkSync(spot.route));
-}
-
-async function moveAcrossDisks(stateDir: string, from: Spot, to: Spot, signal: AbortSignal | undefined): Promise<void> {
-  await Promise.all([from.folder, to.folder].map(requireWritableFolder));
-  const copied = await withDraft(stateDir, to.folder, async (draft) => {
-    const made = await copy(from, draft, signal);
-    await renameNew(draft, to);
-    return made;
+/** For the moment in which an entry is in both places. `arriving` is what will be at `to`. */
+function handingOver(stateDir: string, from: Spot, arriving: Spot, to: Spot, work: () => Promise<void>): Promise<void> {
+  return withKit(stateDir, async (kit) => {
+    // Without the note a kill leaves both places whole, which is no reason to refuse a restore from a full disk.
+    await kit
+      .announce({
+        from: { path: from.path, identity: identityOf(from.route) },
+        to: { path: to.path, identity: identityOf(arriving.route) },
+      })
+      .catch(ignore);
+    await work();
   });
-  await to.folder.flush();
-  try {
-    await removeCopied(from, copied);
-  } catch (error) {
-    const cause = messageOf(explain(error, from.path));
-    throw new FileFailure(
-      "other",
-      `${quoted(from.path)} was copied whole to ${quoted(to.path)}, but some of the original is still there: ${cause}`,
-    );
-  }
+}
+
+/** A folder can only change its parent while it is writable. */
+async function bringOut(draft: Spot, to: Spot): Promise<void> {
+  const stats = lstatSync(draft.route);
+  if (!stats.isDirectory() || stats.mode & 0o200) return renameNew(draft, to);
+  await chmod(draft.route, stats.mode | 0o200);
+  await holding(draft.folder.child(draft.name), async (folder) => {
+    await renameNew(draft, to);
+    await chmod(folder.descriptor === undefined ? to.route : folder.at("."), stats.mode).catch(ignore);
+  });
+}
+
+async function moveAcrossDisks(disk: Disk, from: Spot, to: Spot, { signal, onNote }: MoveOptions): Promise<void> {
+  const { stateDir, runner } = disk;
+  await Promise.all([from.folder, to.folder].map(requireWritableFolder));
+  const handOver = async (draft: Spot, aside: Spot): Promise<void> => {
+    const { copied, notes } = await copyEntry(runner, from, draft, to.path, signal);
+    await requireAsCopied(from, copied, from.path);
+    await handingOver(stateDir, from, draft, to, async () => {
+      await explained(to.path, bringOut(draft, to));
+      await to.folder.flush();
+      let original = from;
+      try {
+        original = await setAside(from, aside);
+        await requireAsCopied(original, copied, from.path);
+      } catch (error) {
+        // If its place was taken meanwhile, the original stays beside it, under a name that no sweep removes.
+        if (original !== from)
+          await renameNew(original, from).catch(() => renameNew(original, new Spot(from.folder, `${aside.name}.kept`)));
+        await renameNew(to, draft);
+        throw error;
+      }
+      await removeDraft(original).catch((error: unknown) =>
+        notes.add(`Some of the original is left over: ${messageOf(explain(error, original.path))}`),
+      );
+    });
+    for (const note of notes) onNote?.(note);
+  };
+  await explained(
+    to.path,
+    withPrivateDraft(disk, to.folder, (draft) =>
+      explained(
+        from.path,
+        withDraft(stateDir, from.folder, (aside) => handOver(draft, aside)),
+      ),
+    ),
+  );
 }
 
 /** Whether `to` is only another spelling of `from`, on a disk that ignores case. */
@@ -108,20 +90,18 @@ async function respell(from: Spot, to: Spot): Promise<void> {
 }
 
 /** Never replaces anything. Between disks, the original goes only once its copy is safe. */
-export async function moveEntry(
-  stateDir: string,
-  from: Spot,
-  to: Spot,
-  signal: AbortSignal | undefined,
-): Promise<void> {
+export async function moveEntry(disk: Disk, from: Spot, to: Spot, options: MoveOptions): Promise<void> {
   if (await isRespelling(from, to)) return respell(from, to);
   requireVacant(to);
   try {
-    await renameNew(from, to);
+    // A file gets its new name before it loses the old one.
+    if (lstatSync(from.route).isFile()) await handingOver(disk.stateDir, from, from, to, () => renameNew(from, to));
+    else await renameNew(from, to);
   } catch (error) {
     // The system does not say which of the two folders it means.
     if (codeOf(error) === "EACCES") await requireWritableFolder(to.folder);
+    if (codeOf(error) === "ENOSPC") throw explain(error, to.path);
     if (codeOf(error) !== "EXDEV") throw error;
-    await moveAcrossDisks(stateDir, from, to, signal);
+    await moveAcrossDisks(disk, from, to, options);
   }
 }

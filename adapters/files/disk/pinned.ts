@@ -85,6 +85,10 @@ export class PinnedFolder {
     });
   }
 
+  get descriptor(): number | undefined {
+    return this.#descriptor;
+  }
+
   /** The path to give the system for an entry of this folder. */
   at(name: string): string {
     return this.#descriptor === undefined ? join(this.path, name) : `/proc/self/fd/${this.#descriptor}/${name}`;
@@ -98,7 +102,7 @@ export class PinnedFolder {
   async flush(): Promise<void> {
     const handle = await openHandle(this.at("."), "r").catch(ignore);
     await handle?.sync().catch(ignore);
-    await handle?.close();
+    await handle?.close().catch(ignore);
   }
 
   release(): void {

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { lstat, mkdir, readdir, readFile, rm, rmdir } from "node:fs/promises";
+import { lstat, readdir, readFile, rm, rmdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import type { Log } from "../../../ports/audit.js";
@@ -16,8 +16,10 @@ import {
   type StrayTrash,
   type Version,
 } from "../../../ports/history.js";
+import { makeFolders } from "../../state/make-folders.js";
 import { validate, writeJson } from "../../state/state-file.js";
-import { sweepDrafts, writeNew } from "../disk/drafts.js";
+import { writeNew } from "../disk/drafts.js";
+import { recover } from "../disk/mending.js";
 import { explain, explained, ifMissing, ignore, quoted } from "../disk/failures.js";
 import { trashFolder } from "../disk/node-fs.js";
 
@@ -90,7 +92,9 @@ export class Journal implements HistoryPort {
   async record(change: Change): Promise<void> {
     // Kept beside its item, a trash record is out of pruning's way.
     const inTrash = change.kind === "trash" && change.undoneAt === undefined;
-    await writeJson(join(inTrash ? this.#trash : this.#changes, `${change.id}.json`), { version: 1, ...change });
+    const folder = inTrash ? this.#trash : this.#changes;
+    await explained(folder, makeFolders(folder));
+    await writeJson(join(folder, `${change.id}.json`), { version: 1, ...change });
     if (change.kind === "trash" && !inTrash) await this.#dropTrashRecord(change.id);
     this.#sinceTidy.changes++;
   }
@@ -125,7 +129,7 @@ export class Journal implements HistoryPort {
   async save(id: string, version: Version, content: Chunks): Promise<string> {
     const file = join(this.#changes, `${id}.${version}`);
     try {
-      await mkdir(this.#changes, { recursive: true, mode: 0o700 });
+      await makeFolders(this.#changes);
       await rm(file, { force: true });
       return await writeNew(file, 0o600, content, async (handle) => {
         const { size } = await handle.stat();
@@ -176,7 +180,7 @@ export class Journal implements HistoryPort {
       return;
     this.#sinceTidy = { at: clock.now(), bytes: 0, changes: 0 };
     try {
-      await Promise.all([sweepDrafts(machine.stateDir), this.#prune()]);
+      await Promise.all([recover(machine.stateDir), this.#prune()]);
     } catch (error) {
       log(`Tidying ${quoted(this.#changes)} failed: ${messageOf(error)}`);
     }
