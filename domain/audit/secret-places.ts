@@ -27,10 +27,12 @@ const place = (lead: string, flags = "gi", shape?: string, before?: string): Sec
 });
 
 const COOKIE = raw`[\w.-]{1,100}=(?:[^\s"'\x60$&;|()<>\\])+`;
+/** What is piped to an interpreter is code, whatever its flags say. */
 const READS_SECRET =
+  raw`(?![ \t]{0,8}(?:sudo |env )?(?:\S{0,40}/)?(?:(?!ssh)\w{0,4}sh|python[\d.]{0,5}|node|perl|ruby|xargs|tee|iex)\s)` +
   raw`[^\n;|&]{0,300}?(?:(?:pass\w{0,6}|token|secret|key)-stdin|--with-token|--stdin|--passphrase-fd|` +
-  raw`-pass(?:in)? stdin|\bsudo(?: -\w{1,8}){0,4} -[a-z]{0,3}S|\b(?:ch|smb)?passwd\b|\bsecret (?:create|set|put)\b|` +
-  raw`\blogin\b|\bcryptsetup\b|\bkinit\b|ConvertTo-SecureString)`;
+  raw`-pass(?:in)? stdin|\bsudo(?: -\w{1,8}){0,4} -[a-z]{0,3}S|(?<![\w/])(?:ch|smb)?passwd\b|\bsecret (?:create|set|put)\b|` +
+  raw`(?<=\s)login\b|\bcryptsetup\b|\bkinit\b|ConvertTo-SecureString)`;
 
 export const SECRET_PLACES: readonly SecretPlace[] = [
   place("-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----", "g", raw`(?:(?:\s|\\n){1,8}[A-Za-z\d+/=]{20,})+`),
@@ -86,7 +88,7 @@ export const SECRET_PLACES: readonly SecretPlace[] = [
     undefined,
     raw`[ \t]{0,8}\|(?!\|)${READS_SECRET}`,
   ),
-  place(raw`<<<(?<=(?:-stdin|--with-token|sudo -S|passwd|login)\b[^\n;|&]{0,200})[ \t]{0,8}`, "g"),
+  place(raw`<<<(?<=(?:-stdin|--with-token|sudo -S|passwd| login)\b[^\n;|&]{0,200})[ \t]{0,8}`, "g"),
   // A real token holds a long unbroken run, which tells it from a name such as sk-learn-experiments.
   place(
     raw`\b(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abprs]-|npm_|hf_|pypi-|A[KS]IA|AIza|eyJ)`,

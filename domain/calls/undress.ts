@@ -76,6 +76,7 @@ export function undress(given: unknown, outer: Shape): unknown {
     // A larger number has already lost digits.
     const isExact = typeof given === "number" && Math.abs(given) <= Number.MAX_SAFE_INTEGER;
     if (isExact || typeof given === "boolean") return String(given);
+    if (shape.enum && !shape.enum.includes(given) && spelled(given) === undefined) return undefined;
     const allowed = shape.enum ?? [shape.const];
     const same = (one: unknown): boolean => typeof one === "string" && folded(one) === folded(given as string);
     return (typeof given === "string" && allowed.find(same)) || given;

@@ -4,6 +4,8 @@ const MAX_AWAITED = 1000;
 /** How much output may pass before a line counts as never echoed. */
 const PATIENCE_CHARS = 256 * 1024;
 const SEQUENCE = /\u001b(?:\[[\d;:?<=>]{0,40}[ -/]?[@-~]|\][^\u0007\u001b]{0,500}(?:\u0007|\u001b\\)|O.|[=>78M])/g;
+/** A line editor moves the cursor about, where a plain echo and a program's own words don't. */
+const REDRAWING = /[\b]|\r[^\r]|\u001b\[[\d;]*[A-K]/;
 const INTERPRETER = new RegExp(
   String.raw`(?:^|[\s/\\;&|("'])(?:(?:ba|z|da|k|fi|t?c|a)?sh|pwsh|powershell|cmd|wsl|\$\{?SHELL\}?|python[\d.]*|` +
     String.raw`node|irb|ruby|perl|psql|sqlite3(?: \S+)?|ssh(?: -\S+)* [\w.@-]+|su|sudo -[is])(?:\.exe)?["']?` +
@@ -67,25 +69,27 @@ export class EchoWatch {
     const lines = this.#decoder.decode(bytes, { stream: true }).split("\n");
     const rest = lines.pop() ?? "";
     for (const line of lines) {
-      this.#shown((this.#output + line).replace(SEQUENCE, ""));
+      this.#shown(this.#output + line);
       this.#output = "";
     }
     if (this.#output.length < MAX_LINE_CHARS) this.#output += rest;
     if ((this.#patience -= bytes.length) < 0) [this.#awaited, this.#typing] = [[], ""];
   }
 
-  #shown(line: string): void {
+  #shown(drawn: string): void {
+    const line = drawn.replace(SEQUENCE, "");
+    const isRedrawn = REDRAWING.test(drawn);
     const shown = visible(line);
     const isEcho = ({ text, visible: wanted, isNext, isAhead }: TypedLine): boolean => {
       if (shown === "") return false;
       // After completion, history or a correction, only the terminal knows what the line became.
       if (/\p{Cc}/u.test(text)) return isNext || (wanted !== "" && shown.endsWith(wanted));
       if (wanted === "") return false;
-      if (isNext) return shown.includes(wanted);
+      if (isNext && (isRedrawn ? shown.includes(wanted) : shown.startsWith(wanted))) return true;
       // A program may print a password's word later, as in "Welcome admin", but not behind a prompt.
       if (!shown.endsWith(wanted)) return false;
       const lead = shown.slice(0, -wanted.length);
-      return /[$#>%❯]$|\.{3}$/.test(lead) || (isAhead && lead === "");
+      return /[$#>%❯]$|\.{3}$/.test(lead) || (isAhead && (lead === "" || /\S\s+\S/.test(text)));
     };
     const candidates = this.#awaited.slice(0, MAX_AWAITED);
     const echoed = candidates.find(isEcho);

@@ -17,7 +17,7 @@ test.each([
   ["login --password hunter2 --user ann", "login --password *** --user ann"],
   ["login --token=abc now", "login --token=*** now"],
   ["mysql -u root -phunter2 shop", "mysql -u root -p*** shop"],
-  ["echo ghp_0123456789abcdefABCDEF0123456789abcd | gh auth login", "echo ghp_*** | gh auth login"],
+  ["echo ghp_0123456789abcdefABCDEF0123456789abcd | gh auth login", "echo *** | gh auth login"],
   [String.raw`curl -d "{\"password\":\"hunter2\"}"`, String.raw`curl -d "{\"password\":***}"`],
   [String.raw`ssh h "API_KEY=\"hunter2\" x"`, 'ssh h "API_KEY=*** x"'],
   ["curl -H 'Authorization: ApiKey hunter2'", "curl -H 'Authorization: ApiKey ***'"],
@@ -40,6 +40,8 @@ test.each([
   ["redis-cli -h x -a abc ping", "redis-cli -h x -a *** ping"],
   ["npm config set //a.test/:_authToken abc", "npm config set //a.test/:_authToken ***"],
   ["openssl rsa -passin pass:abc", "openssl rsa -passin pass:***"],
+  ['TOKEN=abc; curl -H "X-Auth: $TOKEN" a.test', 'TOKEN=***; curl -H "X-Auth: $TOKEN" a.test'],
+  ["$password = 'abc'; $password | Set-Thing", "$password = ***; $password | Set-Thing"],
 ])("masks %s", (command, masked) => expect(maskSecrets(command)).toBe(masked));
 
 test.each([
@@ -73,4 +75,15 @@ test.each([
   ["# token='\nreboot # '", "reboot"],
   ["echo 'a token='x;reboot;'b'", "reboot"],
   ["echo reboot | sh", "reboot"],
+  ["echo reboot | bash --login", "reboot"],
+  ["bash --login <<< reboot", "reboot"],
+  ["echo 'eve::0:0::/:' | sudo tee -a /etc/passwd", "eve::0"],
+  [`bash -c "echo 'a token='x;reboot;'b'"`, "reboot"],
+  ["TOKEN='reboot now'; $TOKEN", "reboot"],
+  [`TOKEN='reboot now'; eval "$TOKEN"`, "reboot"],
+  ['TOKEN=reboot; sh -c "${TOKEN}"', "reboot"],
+  ["TOKEN=reboot; echo $TOKEN | sh", "reboot"],
+  ["GIT_ASKPASS=/tmp/run git pull", "/tmp/run"],
+  ["restic --password-command='reboot now' check", "reboot"],
+  ["curl -b a=b;PATH=/tmp ls", "PATH=/tmp"],
 ])("never hides what %s runs", (command, code) => expect(maskSecrets(command)).toContain(code));
