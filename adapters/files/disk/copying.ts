@@ -26,7 +26,7 @@ interface Copying {
 
 const LOST = {
   links: "Hard links could not all be kept between the disks: some names are now separate copies.",
-  owner: "The owner or group could not be kept between the disks; a new group was given no access.",
+  owner: "The owner or group could not be kept between the disks. Where the group changed, it and ACLs give no access.",
   extended: "Extended attributes, if there were any, could not all be kept between the disks.",
   access: "ACLs, if there were any, could not be kept between the disks, so it is now private to its owner.",
   mode: "The new disk does not keep all permissions, so check who can read it there.",
