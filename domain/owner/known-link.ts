@@ -11,14 +11,14 @@ export function linkSpellings(typed: string): string[] {
 }
 
 /** The link that `status` shows under this name. Several sandboxes may know this computer by the same one. */
-export function linkCalled(typed: string, links: readonly Pick<LinkConfig, "sandboxUrl" | "id">[]): string | undefined {
+export function linkCalled(typed: string, links: readonly LinkConfig[]): string | undefined {
   const called = links.filter(({ id }) => id.toLowerCase() === typed.trim().toLowerCase());
   const names = called.map(({ sandboxUrl }) => linkName(sandboxUrl));
   if (names.length > 1) throw new Failure(`${quote(typed)} names several links. Give one of: ${names.join(", ")}.`);
   return names[0];
 }
 
-export function knownLink(typed: string, links: readonly Pick<LinkConfig, "sandboxUrl" | "id">[], others: readonly string[] = []): string {
+export function knownLink(typed: string, links: readonly LinkConfig[], others: readonly string[] = []): string {
   const sandboxUrls = [...links.map(({ sandboxUrl }) => sandboxUrl), ...others];
   const names = new Set(sandboxUrls.map((url) => (url === STDIO_LINK ? url : linkName(url))));
   const found = linkSpellings(typed).find((name) => names.has(name)) ?? linkCalled(typed, links);
@@ -29,7 +29,7 @@ export function knownLink(typed: string, links: readonly Pick<LinkConfig, "sandb
   );
 }
 
-export function requireLinks(config: ConfigPort): readonly Pick<LinkConfig, "sandboxUrl" | "id">[] {
+export function requireLinks(config: ConfigPort): readonly LinkConfig[] {
   const links = config.read();
   if (links.length > 0) return links;
   throw new Failure(

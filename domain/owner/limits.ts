@@ -1,3 +1,4 @@
+import type { LinkConfig } from "../../ports/config.js";
 import type { HostProcess } from "../../ports/daemon.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
@@ -38,12 +39,12 @@ function damagedLimits(damaged: string): Failure {
 }
 
 /** A damaged config must not keep the owner from naming a link that the agent still serves. */
-async function linksInUse({ config, daemon }: OwnerPorts): Promise<readonly { sandboxUrl: string; id: string }[]> {
+async function linksInUse({ config, daemon }: OwnerPorts): Promise<readonly LinkConfig[]> {
   try {
     return config.read();
   } catch (error) {
     const running = await daemon.status();
-    if (running) return running.links;
+    if (running) return running.links.map(({ sandboxUrl, id }) => ({ sandboxUrl, id, token: "" }));
     throw error;
   }
 }
