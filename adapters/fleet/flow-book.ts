@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, Failure, messageOf } from "../../ports/failure.js";
 import type { FlowBook, FlowTicket, OpenedFlow, StoredFlow } from "../../ports/flow-book.js";
@@ -10,6 +10,7 @@ import type { Machine } from "../../ports/machine.js";
 import type { Log } from "../../ports/audit.js";
 import { FLOW_FILES, FLOW_FORMAT, flowsFolder, ticketSchema } from "./flow-files.js";
 import { FlowFolder, OpenedFlowFolder } from "./flow-folder.js";
+import { makeFolders } from "../state/make-folders.js";
 
 interface Deps {
   readonly machine: Machine;
@@ -66,7 +67,7 @@ export function createFlowBook({ machine, log }: Deps): FlowBook {
   async function create(ticket: FlowTicket): Promise<OpenedFlow> {
     const folder = join(root, `${String(Date.now()).padStart(13, "0")}-${randomBytes(4).toString("hex")}`);
     try {
-      await mkdir(folder, { recursive: true, mode: 0o700 });
+      await makeFolders(folder);
       await writeFile(join(folder, FLOW_FILES.openerPid), String(process.pid), { mode: 0o600 });
     } catch (error) {
       throw new Failure(`Nothing was changed, because ${folder} can't be written: ${messageOf(error)}.`);

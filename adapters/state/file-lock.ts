@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, readdir, rename, rm, rmdir, stat, writeFile } from "node:fs/promises";
+import { readdir, rename, rm, rmdir, stat, writeFile } from "node:fs/promises";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Failure, messageOf } from "../../ports/failure.js";
 import { birthOf } from "../process/identity.js";
+import { makeFolders } from "./make-folders.js";
 
 const WAIT_MS = 30_000;
 const RELEASE_RETRY_MS = 1000;
@@ -54,7 +55,7 @@ export async function withLock<T>(lock: string, task: () => Promise<T>, waitMs: 
   const deadline = performance.now() + waitMs;
   let overdue = 0;
   try {
-    await mkdir(draft, { recursive: true, mode: 0o700 });
+    await makeFolders(draft);
     for (;;) {
       await writeFile(join(draft, holder), "");
       try {

@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { lstatSync, readFileSync, statSync } from "node:fs";
-import { mkdir, open, rename, rm } from "node:fs/promises";
+import { open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../../ports/failure.js";
+import { makeFolders } from "./make-folders.js";
 
 const MAX_STATE_FILE_BYTES = 16 * 1024 * 1024;
 const RENAME_ATTEMPTS = 10;
@@ -80,7 +81,7 @@ export async function renameOver(from: string, to: string): Promise<void> {
 export async function writeJson(file: string, value: unknown): Promise<void> {
   const draft = `${file}.${randomBytes(6).toString("hex")}.tmp`;
   try {
-    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+    await makeFolders(dirname(file));
     const handle = await open(draft, "wx", 0o600);
     try {
       await handle.writeFile(`${JSON.stringify(value, undefined, 2)}\n`);

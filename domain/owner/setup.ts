@@ -86,7 +86,10 @@ export async function setup(
 
 /** Starts the agent for the saved links, and returns what to tell the owner. */
 export async function startInBackground({ config, network, daemon }: OwnerPorts): Promise<string[]> {
-  await network.refresh(requireLinks(config).map(({ sandboxUrl }) => sandboxUrl));
+  const warnings = await network.refresh(requireLinks(config).map(({ sandboxUrl }) => sandboxUrl)).then(
+    () => [],
+    (error: unknown) => [`Warning: this terminal's proxy and CA settings were not saved. ${messageOf(error)}`],
+  );
   const { status, started, notes } = await daemon.start();
-  return [...notes, `The agent is ${started ? "now" : "already"} running (pid ${status.pid}).`];
+  return [...warnings, ...notes, `The agent is ${started ? "now" : "already"} running (pid ${status.pid}).`];
 }

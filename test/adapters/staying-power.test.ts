@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -21,6 +22,12 @@ test.skipIf(notLinux)("a live holder keeps its lock, however old it looks", asyn
 test.skipIf(notLinux)("a lock is broken at once if its holder's pid now belongs to another process", async () => {
   const lock = join(scratch(), "lock");
   put(join(lock, `${process.pid}-abc-00000000_1`), "");
+  expect(await takeSoon(lock)).toBe("taken");
+});
+
+test("a dead holder's lock is taken", async () => {
+  const lock = join(scratch(), "lock");
+  put(join(lock, `${spawnSync(process.execPath, ["-v"]).pid}-abc`), "");
   expect(await takeSoon(lock)).toBe("taken");
 });
 

@@ -24,11 +24,30 @@ test("a pause on a full disk stops work, can't be lifted unsaved, and is saved o
   const status = await agent.status();
   expect(status).toMatchObject({ links: [{ paused: true }], stdio: { paused: true } });
   expect(status.warnings.join()).toContain("not saved yet");
+  expect(await agent.cli("run")).toMatchObject({ code: 0, stdout: expect.stringContaining("already running") });
 
   rmSync(join(disk, "fill"));
   await expect.poll(() => agent.read("limits.json"), { timeout: 10_000 }).toContain("pause");
   await agent.cli("resume");
   expect((await agent.call(...ECHO)).text).toContain("Exit code 0");
+});
+
+test("on a read-only disk the owner can limit, unlink and stop, and is told the real cause", async (context) => {
+  const disk = scratch();
+  const agent = await connectedAgent({ ...SHELL, env: { INTENTIC_HOST_HOME: join(disk, "state") } });
+  const { pid } = await longCommand(agent);
+  if (spawnSync("mount", ["--bind", "-o", "ro", disk, disk]).status !== 0) context.skip();
+  onTestFinished(() => void execFileSync("umount", ["-l", disk]));
+  const cause = expect.stringContaining("read-only file system");
+
+  expect(await agent.cli("limit", "--deny", "shell")).toMatchObject({ code: 0, stdout: cause });
+  expect(isAlive(pid)).toBe(false);
+  expect(await agent.cli("uninstall", "--sandbox", agent.sandbox.url)).toMatchObject({ code: 1, stderr: cause });
+  expect(await agent.status()).toMatchObject({ links: [{ paused: true }] });
+  expect(await agent.cli("uninstall")).toMatchObject({ code: 1, stderr: cause });
+  expect(await agent.status()).toMatchObject({ running: false });
+  const fresh = computer({ env: { INTENTIC_HOST_HOME: join(disk, "not/yet") } });
+  expect(await fresh.cli("pause")).toMatchObject({ code: 1, stderr: cause });
 });
 
 test("a limit holds though the config is damaged and a stuck process has the lock", async () => {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Machine } from "../../../ports/machine.js";
 import type { TerminalSize } from "../../../ports/shell.js";
@@ -7,6 +7,7 @@ import { type ProcessRunner, StartFailure } from "../../process/runner.js";
 import { SCRIPT_FD, type ScriptSource } from "../launch/dialect.js";
 import type { LaunchSpec, ShellProcess, TerminalChild } from "../launch/launch.js";
 import { loadTerminal } from "./terminal.js";
+import { makeFolders } from "../../state/make-folders.js";
 
 const OPEN_SCRIPT = `exec ${SCRIPT_FD}<"$1"; command -p rm -f -- "$1"; shift; exec "$@"`;
 
@@ -29,7 +30,7 @@ export async function launchOnTerminal(
   const marked = runner.mark(spec.env);
   let child: TerminalChild;
   try {
-    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await makeFolders(folder);
     await writeFile(file, script, { mode: 0o600, flag: "wx" });
     child = open(
       {
