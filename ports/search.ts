@@ -1,8 +1,15 @@
 import type { PathPermit } from "./permit.js";
 
+export interface SearchedFile {
+  readonly size: number;
+  read(position: number, length: number): Promise<Uint8Array>;
+}
+
 export interface SearchQuery {
   /** A regular expression for lines. Without it, files are found by name alone. */
   readonly pattern?: string;
+  /** A wider spelling of `pattern`, to be used instead if the engine takes it. */
+  readonly loosePattern?: string;
   readonly ignoreCase: boolean;
   readonly context: number;
   readonly includeIgnored: boolean;
@@ -12,6 +19,11 @@ export interface SearchQuery {
   wants(name: string): boolean;
   /** Every wanted name ends in one of these, whatever its case. Only there to save work. */
   readonly endings?: readonly string[];
+  /**
+   * A file's text in runs of whole lines, each ending in LF, and none for a file to skip.
+   * Every file that is not searched whole as the plain text it is goes through here.
+   */
+  textOf(name: string, file: SearchedFile): AsyncIterable<string>;
   /** Stops the search, which then resolves with what it has. */
   readonly signal: AbortSignal;
 }
@@ -20,9 +32,11 @@ export interface FoundLine {
   readonly number: number;
   /** False for a line of context. */
   readonly matches: boolean;
-  /** Without its line end. UTF-8, or the file's own single-byte encoding. */
+  /** Without its line end. UTF-8. */
   readonly bytes: Uint8Array;
+  /** A long line is cut around its first match. */
   readonly cut: boolean;
+  readonly cutBefore?: boolean;
 }
 
 export interface FoundFile {
@@ -40,6 +54,6 @@ export interface Findings {
 }
 
 export interface SearchPort {
-  /** Follows no link, skips binary files and `.git`, and finds only what the permit reveals. */
+  /** Follows no link, skips `.git`, and finds only what the permit reveals. */
   search(permit: PathPermit<"read">, query: SearchQuery): Promise<Findings>;
 }

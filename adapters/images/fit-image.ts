@@ -1,6 +1,7 @@
 import { Failure, messageOf } from "../../ports/failure.js";
 import { fittedSize, MAX_IMAGE_EDGE, type Rect, type Size } from "../../ports/geometry.js";
 import { exifOrientation, type ImageHeader, type ImageType, readHeader } from "./header.js";
+import { isWhole } from "./structure.js";
 import { onWhite, type Pixels, shrink, upright } from "./pixels.js";
 
 export interface FittedImage extends Size {
@@ -21,12 +22,21 @@ const jpeg = () => import("./jpeg.js");
 /** One image is decoded at a time, since each can take hundreds of megabytes. */
 let previous: Promise<unknown> = Promise.resolve();
 
+function inTurn<T>(work: () => Promise<T>): Promise<T> {
+  const done = previous.then(work);
+  previous = done.then(
+    () => undefined,
+    () => undefined,
+  );
+  return done;
+}
+
 async function decode(bytes: Buffer, { mimeType }: ImageHeader): Promise<Pixels> {
   try {
     return mimeType === "image/png" ? await (await png()).decodePng(bytes) : await (await jpeg()).decodeJpeg(bytes);
   } catch (error) {
     throw new Failure(
-      `The image is damaged, or of a kind that can't be scaled here (${messageOf(error)}). ${SMALLER_COPY}`,
+      `The image is damaged, or of a kind that can't be read here (${messageOf(error)}). ${SMALLER_COPY}`,
     );
   }
 }
@@ -46,15 +56,19 @@ async function encode(pixels: Pixels, lossless: boolean): Promise<FittedImage> {
 
 /**
  * An image, or a part of it, within what a model takes. One that already fits is returned as it is.
- * Rejects with a `Failure`.
+ * Only an image that we just made can do without `verify`. Rejects with a `Failure`.
  */
-export async function fitImage(image: Uint8Array, part?: Rect): Promise<FittedImage> {
+export async function fitImage(image: Uint8Array, part?: Rect, verify = true): Promise<FittedImage> {
   const bytes = Buffer.from(image.buffer, image.byteOffset, image.length);
   const header = readHeader(bytes);
   if (!header) throw new Failure("This is not a PNG, JPEG, GIF or WebP image, or its start is damaged.");
   const { width, height, mimeType } = header;
-  if (!part && Math.max(width, height) <= MAX_IMAGE_EDGE && bytes.length <= MAX_IMAGE_BYTES)
+  if (verify && !isWhole(bytes, mimeType))
+    throw new Failure("The image is damaged: it is cut short, or its parts don't add up. Get or make it again.");
+  if (!part && Math.max(width, height) <= MAX_IMAGE_EDGE && bytes.length <= MAX_IMAGE_BYTES) {
+    if (verify && (mimeType === "image/png" || mimeType === "image/jpeg")) await inTurn(() => decode(bytes, header));
     return { bytes: image, ...header };
+  }
   if (mimeType !== "image/png" && mimeType !== "image/jpeg") {
     throw new Failure(
       `This ${mimeType} is too large to send (${width}×${height}, ${bytes.length} bytes), and only PNG and JPEG ` +
@@ -66,13 +80,8 @@ export async function fitImage(image: Uint8Array, part?: Rect): Promise<FittedIm
       `The image is ${width}×${height}, and at most ${MAX_PIXELS / 1e6} megapixels can be scaled. ${SMALLER_COPY}`,
     );
   const area = part ?? { x: 0, y: 0, width, height };
-  const fitted = previous.then(async () => {
+  return inTurn(async () => {
     const small = await shrink(await decode(bytes, header), area, fittedSize(area));
     return mimeType === "image/png" ? encode(small, true) : encode(upright(small, exifOrientation(bytes)), false);
   });
-  previous = fitted.then(
-    () => undefined,
-    () => undefined,
-  );
-  return fitted;
 }

@@ -4,9 +4,11 @@ import type { FoundFile, FoundLine, SearchPort, SearchQuery } from "../../ports/
 import { fileFailure } from "../files/disk/failures.js";
 import type { MemoryDisk } from "./disk.js";
 
-function compile({ pattern = "", ignoreCase }: SearchQuery): RegExp {
+function compile({ pattern = "", loosePattern = pattern, ignoreCase }: SearchQuery): RegExp {
   try {
-    return new RegExp(pattern, ignoreCase ? "i" : "");
+    // An error should show the pattern as it was given.
+    RegExp(pattern);
+    return new RegExp(loosePattern, ignoreCase ? "i" : "");
   } catch (error) {
     throw new Failure(`pattern is not a usable regular expression.\n${messageOf(error)}`);
   }
@@ -22,7 +24,7 @@ function linesMatching(text: string, pattern: RegExp, context: number): FoundLin
   );
 }
 
-/** Searches UTF-8 files with JavaScript's regular expressions. Of .gitignore it knows plain patterns, not negation. */
+/** Searches with JavaScript's regular expressions. Of .gitignore it knows plain patterns, not negation. */
 export function createMemorySearch(disk: MemoryDisk): SearchPort {
   const { paths } = disk;
   const below = (folder: string, path: string): string => paths.relative(folder, path).replaceAll(paths.sep, "/");
@@ -52,14 +54,18 @@ export function createMemorySearch(disk: MemoryDisk): SearchPort {
       const files: FoundFile[] = [];
       let matches = 0;
       for (const path of top.kind === "file" ? [permit.path] : disk.descendants(permit.path)) {
-        const [name, text] = [below(permit.path, path), disk.text(path)];
+        const [name, node] = [below(permit.path, path), disk.get(path)];
         const skipped =
           name !== "" &&
           (name.split("/").includes(".git") || (!query.includeIgnored && ignoredFrom(paths.dirname(path), path)));
-        if (text === undefined || skipped || !query.wants(name || paths.basename(path)) || !permit.reveals(path))
+        if (node?.kind !== "file" || skipped || !query.wants(name || paths.basename(path)) || !permit.reveals(path))
           continue;
-        const lines =
-          query.pattern === undefined || text.includes("\0") ? [] : linesMatching(text, pattern, query.context);
+        const { bytes } = node;
+        const read = async (at: number, length: number): Promise<Uint8Array> => bytes.subarray(at, at + length);
+        let text = "";
+        if (query.pattern !== undefined)
+          for await (const run of query.textOf(name, { size: bytes.length, read })) text += run;
+        const lines = text === "" ? [] : linesMatching(text, pattern, query.context);
         if (query.pattern !== undefined && lines.length === 0) continue;
         files.push({ name, lines });
         matches += Math.max(1, lines.filter((line) => line.matches).length);

@@ -24,6 +24,16 @@ function eachTriple(text: string, start: number, visit: (hash: number) => void):
   return text.length + 1;
 }
 
+/** Long lines are shown from a little before the first piece of `wanted` that they hold only once, or else at all. */
+function aroundLikest(lines: string, wanted: string): string {
+  if (lines.length <= MAX_SHOWN_CHARS) return lines;
+  const pieces = wanted.slice(0, 200).match(/[^]{1,8}/g) ?? [];
+  const held = pieces.filter((piece) => lines.includes(piece));
+  const anchor = held.find((piece) => lines.indexOf(piece) === lines.lastIndexOf(piece)) ?? held[0] ?? "";
+  const start = lines.indexOf(anchor) - 300;
+  return shorten(start > 0 ? `…${lines.slice(start)}` : lines, MAX_SHOWN_CHARS);
+}
+
 /** The run of lines most like `wanted`, in one pass over the text. Both have LF line ends. */
 export async function closestLines(
   text: string,
@@ -62,5 +72,5 @@ export async function closestLines(
   }
   return best.line === 0
     ? undefined
-    : { line: best.line, text: shorten(text.slice(best.start, best.end - 1), MAX_SHOWN_CHARS) };
+    : { line: best.line, text: aroundLikest(text.slice(best.start, best.end - 1), trimmed) };
 }

@@ -3,17 +3,15 @@ import type { OpenFile } from "../../ports/fs.js";
 import { quote } from "../common/text.js";
 import { MIB } from "../common/bytes.js";
 import type { Rewrite } from "./changes.js";
-import { closestLines } from "./closest.js";
-import { decode, encode, type LineEnd, lineEndOf, sniff, unencodable, unitBytes, wellFormed } from "./encoding.js";
+import { type Charset, UTF8 } from "./charset.js";
+import { decode, layoutOf, type LineEnd, lineEndOf, wellFormed } from "./encoding.js";
+import { findMatches } from "./matching.js";
 import { CHARS_PER_STEP, type Pace } from "./pace.js";
-import { commonEnds, lineNumbers } from "./positions.js";
+import { type Content, splice, type Splice } from "./splicing.js";
 
 const MAX_EDIT_BYTES = 32 * MIB;
 /** Each edit passes over the whole text, and the call must fit its deadline. */
 const MAX_SCANNED_BYTES = 128 * MIB;
-const MAX_REPLACEMENTS = 1_000_000;
-const MAX_LINES_NAMED = 20;
-const REPLACEMENTS_PER_STEP = 10_000;
 
 export interface Edit {
   readonly oldText: string;
@@ -26,6 +24,7 @@ export interface EditPlan extends Rewrite {
   readonly before: string;
   readonly after: string;
   readonly replacements: number;
+  readonly notes: readonly string[];
 }
 
 interface Tools {
@@ -45,63 +44,6 @@ async function inSlices<T>(text: string, pace: Pace, convert: (slice: string) =>
   return converted;
 }
 
-/** A second match that overlaps the first makes it ambiguous. Counting every overlap would take quadratic time. */
-function positionsOf(text: string, wanted: string, replaceAll: boolean): number[] {
-  const positions: number[] = [];
-  const step = (): number => (replaceAll || positions.length > 1 ? wanted.length : 1);
-  for (
-    let at = text.indexOf(wanted);
-    at >= 0 && positions.length <= MAX_REPLACEMENTS;
-    at = text.indexOf(wanted, at + step())
-  )
-    positions.push(at);
-  return positions;
-}
-
-async function noMatch(flat: string, oldText: string, label: string, pace: Pace): Promise<Failure> {
-  const closest = await closestLines(flat, oldText, pace);
-  if (!closest)
-    return new Failure(
-      `Nothing was changed: ${label} is not in the file, nor is anything like it. Read the file again.`,
-    );
-  const squeeze = (text: string): string => text.replace(/\s+/g, "");
-  const hint = squeeze(closest.text).includes(squeeze(oldText)) ? ", which differs only in white space" : "";
-  return new Failure(
-    `Nothing was changed: ${label} is not in the file. Copy it exactly. ` +
-      `The closest text is at line ${closest.line}${hint}:\n${wellFormed(closest.text)}`,
-  );
-}
-
-async function locate(
-  flat: string,
-  typed: string,
-  replaceAll: boolean,
-  label: string,
-  pace: Pace,
-): Promise<{ oldText: string; positions: number[] }> {
-  if (typed === "" && flat === "") return { oldText: "", positions: [0] };
-  if (typed === "")
-    throw new Failure(
-      `Nothing was changed: ${label} is empty. ` +
-        "To add text, replace a neighbouring line with itself and the new text, or use write_file.",
-    );
-  // An accent may be stored as a character of its own, which nobody can see.
-  const oldText = [typed, typed.normalize("NFD"), typed.normalize("NFC")].find((spelling) => flat.includes(spelling));
-  if (oldText === undefined) throw await noMatch(flat, typed, label, pace);
-  const positions = positionsOf(flat, oldText, replaceAll);
-  if (positions.length > MAX_REPLACEMENTS)
-    throw new Failure(`Nothing was changed: ${label} matches more than ${MAX_REPLACEMENTS} times. Use a longer text.`);
-  if (positions.length === 1 || replaceAll) return { oldText, positions };
-  const lines = [...new Set(lineNumbers(flat, positions.slice(0, MAX_LINES_NAMED)))];
-  const where =
-    `line${lines.length > 1 ? "s" : ""} ` +
-    `${lines.join(", ")}${positions.length > MAX_LINES_NAMED ? " and more" : ""}`;
-  throw new Failure(
-    `Nothing was changed: ${label} matches ${positions.length} times, at ${where}. ` +
-      "Add surrounding text to pick one, or set replaceAll.",
-  );
-}
-
 /** Turns ascending positions in the flattened text into positions in the text itself, and tells each one's line end. */
 function walker(text: string, usual: LineEnd): { position(flat: number): number; lineEnd(position: number): LineEnd } {
   let [pair, pairsPassed, feed] = [text.indexOf("\r\n"), 0, text.indexOf("\n")];
@@ -118,33 +60,41 @@ function walker(text: string, usual: LineEnd): { position(flat: number): number;
 }
 
 async function applyEdit(
-  text: string,
+  content: Content,
   flat: string,
   edit: Edit,
   label: string,
   { flatten, pace }: Tools,
-): Promise<{ text: string; replacements: number }> {
-  const newText = await flatten(edit.newText);
-  const { oldText, positions } = await locate(flat, await flatten(edit.oldText), edit.replaceAll === true, label, pace);
-  if (text.length + positions.length * (newText.length - oldText.length) > MAX_EDIT_BYTES)
+): Promise<{ content: Content; replacements: number; note?: string }> {
+  const { text, charset, certain } = content;
+  const [oldText, newText] = [await flatten(edit.oldText), await flatten(edit.newText)];
+  const rewritable = certain && charset === UTF8 && !oldText.includes("\ufffd");
+  const wanted = { oldText, newText, replaceAll: edit.replaceAll === true, label, rewritable };
+  const { starts, splices, note } = await findMatches(flat, wanted, pace).catch((error: unknown) => {
+    throw error instanceof Failure && content.note ? new Failure(`${error.message}\n${content.note}`) : error;
+  });
+  if (text.length + starts.length * (newText.length - oldText.length) > MAX_EDIT_BYTES)
     throw new Failure(`Nothing was changed: the file would grow beyond ${MAX_EDIT_BYTES / MIB} MiB.`);
-  // Text that is only there to find the place keeps its own bytes.
-  const { head, tail } = commonEnds(oldText, newText);
-  const inserted = newText.slice(head, newText.length - tail);
+  // A match that starts inside a character is a false one, so an empty splice has each start checked too.
+  const checks: Splice[] = certain ? [] : starts.map((start) => ({ start, end: start, text: "" }));
   const walk = walker(text, lineEndOf(text) ?? lineEndOf(edit.newText) ?? "\n");
-  const pieces: string[] = [];
-  let kept = 0;
-  for (const [index, at] of positions.entries()) {
-    if (index % REPLACEMENTS_PER_STEP === 0) await pace();
-    const start = walk.position(at + head);
-    pieces.push(text.slice(kept, start), inserted.replaceAll("\n", walk.lineEnd(start)));
-    kept = walk.position(at + oldText.length - tail);
-  }
-  return { text: pieces.join("") + text.slice(kept), replacements: positions.length };
+  const placed = [...checks, ...splices]
+    .sort((a, b) => a.start - b.start)
+    .map((one) => {
+      const start = walk.position(one.start);
+      return { start, text: one.text.replaceAll("\n", walk.lineEnd(start)), end: walk.position(one.end) };
+    });
+  return { content: await splice(content, placed, pace), replacements: starts.length, note };
 }
 
 /** Matches whatever the line ends, and changes no byte outside the edits. */
-export async function planEdit(file: OpenFile, path: string, edits: readonly Edit[], pace: Pace): Promise<EditPlan> {
+export async function planEdit(
+  file: OpenFile,
+  path: string,
+  edits: readonly Edit[],
+  named: Charset | undefined,
+  pace: Pace,
+): Promise<EditPlan> {
   if (file.size > MAX_EDIT_BYTES)
     throw new Failure(
       `${quote(path)} has ${file.size} bytes, and edit_file takes at most ${MAX_EDIT_BYTES / MIB} MiB. ` +
@@ -157,42 +107,37 @@ export async function planEdit(file: OpenFile, path: string, edits: readonly Edi
         "Send them in several calls.",
     );
   const bytes = await file.read(0, file.size);
-  const layout = sniff(bytes);
+  const layout = await layoutOf(bytes, named);
   if (!layout)
     throw new Failure(
       `${quote(path)} is a binary file, so it has no text to edit. Replace it with write_file and encoding "base64".`,
     );
-  const { text: original, charset } = decode(bytes.subarray(layout.bom.length), layout);
+  const body = bytes.subarray(layout.bom.length);
+  let content: Content = { ...(await decode(body, layout)), bytes: body };
+  const [original, notes] = [content.text, content.note ? [content.note] : []];
   await pace();
   const lineEnds = lineEndOf(original) === "\r" ? /\r\n?/ : /\r\n/;
   const flatten = async (text: string): Promise<string> =>
     (await inSlices(text, pace, (slice) => wellFormed(slice).split(lineEnds).join("\n"))).join("");
 
   const before = await flatten(original);
-  let [text, after, replacements] = [original, before, 0];
+  let [after, replacements] = [before, 0];
   for (const [index, edit] of edits.entries()) {
     const label =
       edits.length === 1 ? "oldText" : `oldText of edit ${index + 1}${index > 0 ? ", after the edits before it," : ""}`;
-    const applied = await applyEdit(text, after, edit, label, { flatten, pace });
-    text = applied.text;
-    after = await flatten(text);
+    const applied = await applyEdit(content, after, edit, label, { flatten, pace });
+    content = applied.content;
+    if (applied.note) notes.push(applied.note);
+    after = await flatten(content.text);
     replacements += applied.replacements;
   }
-  const encoded = await inSlices(text, pace, (slice) => {
-    const foreign = unencodable(slice, charset);
-    if (foreign === undefined) return encode(slice, charset);
-    throw new Failure(
-      `Nothing was changed: the file is ${charset}, which lacks a character of newText. Do without it, ` +
-        `or write the whole file with write_file, which makes it UTF-8.\nThe character is ${quote(foreign)}.`,
-    );
-  });
-  const oddByte = bytes.subarray(bytes.length - (bytes.length % unitBytes(layout)));
   // Edits that cancel out can still move a mixed line end, which no diff would show.
   return {
     kind: "edit",
-    content: after === before ? undefined : [layout.bom, ...encoded, oddByte],
+    content: after === before ? undefined : [layout.bom, content.bytes],
     before,
     after,
     replacements,
+    notes,
   };
 }

@@ -1,4 +1,5 @@
 import { Failure } from "../../ports/failure.js";
+import { fold as foldLookAlikes } from "./look-alikes.js";
 
 const MAX_GLOB_CHARS = 1000;
 const MAX_ALTERNATIVES = 100;
@@ -70,7 +71,7 @@ function bracedIfList(glob: string): string {
 export function compileGlob(typed: string, ignoreCase: boolean, folders: readonly string[] = []): Glob {
   if (typed.length > MAX_GLOB_CHARS)
     throw new Failure(`glob is longer than ${MAX_GLOB_CHARS} characters. Use a simpler one.`);
-  const fold = (text: string): string => (ignoreCase ? text.toLowerCase() : text).normalize("NFC");
+  const fold = (text: string): string => foldLookAlikes(ignoreCase ? text.toLowerCase() : text);
   const negated = typed.startsWith("!");
   const slashed = (text: string): string => fold(text).replaceAll("\\", "/");
   const starts = folders.map((folder) => slashed(folder).replace(/^\.\//, "").replace(/\/?$/, "/"));
@@ -84,7 +85,7 @@ export function compileGlob(typed: string, ignoreCase: boolean, folders: readonl
   const alternatives = globs.map((glob) =>
     (/\/./s.test(glob) ? glob.replace(/^\.?\//, "") : `**/${glob}`).replace(/\/$/, "/*/**").split("/").map(nameStep),
   );
-  const endings = globs.map((glob) => /[\w.-]+$/.exec(glob)?.[0] ?? "");
+  const endings = globs.map((glob) => /[\w.]+$/.exec(glob)?.[0].replace(/^.+(?=\.)/, "") ?? "");
   return {
     matches(name) {
       const parts = fold(name).split("/");

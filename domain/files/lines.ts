@@ -1,12 +1,20 @@
 import type { OpenFile } from "../../ports/fs.js";
 import { headOf, MAX_ANSWER_CHARS, tailOf } from "../common/text.js";
 import { count, MIB } from "../common/bytes.js";
-import { type Charset, decode, type Layout, unitBytes, wellFormed, wholeCharacters } from "./encoding.js";
+import {
+  beforeLastCharacter,
+  decode,
+  type Decoded,
+  fromFirstCharacter,
+  type Layout,
+  unitBytes,
+  wellFormed,
+} from "./encoding.js";
 
 /** Leaves room in the answer for its notes. */
 export const PAGE_CHARS: number = MAX_ANSWER_CHARS - 1000;
-/** Always holds more than a page: no UTF-16 unit takes over three bytes. */
-export const WINDOW_BYTES: number = 128 * 1024;
+/** Always holds more than a page: no character takes over four bytes. */
+export const WINDOW_BYTES: number = 160 * 1024;
 
 export interface TextFile extends Pick<OpenFile, "size" | "read"> {
   readonly layout: Layout;
@@ -16,7 +24,7 @@ export interface TextFile extends Pick<OpenFile, "size" | "read"> {
 
 export interface Excerpt {
   readonly text: string;
-  readonly charset: Charset;
+  readonly charsetNote?: string;
   readonly note?: string;
 }
 
@@ -24,16 +32,18 @@ const LF = 10;
 const CR = 13;
 
 /** The position after the next line break at or after `from`, or -1. */
-function afterBreak(bytes: Uint8Array, from: number, mark: number, { charset }: Layout): number {
+export function afterBreak(bytes: Uint8Array, from: number, mark: number, { charset }: Layout): number {
+  const { lineFeed } = charset;
   for (let at = bytes.indexOf(mark, from); at >= 0; at = bytes.indexOf(mark, at + 1)) {
-    if (charset === "UTF-8") return at + 1;
-    if (charset === "UTF-16LE" ? at % 2 === 0 && bytes[at + 1] === 0 : at % 2 === 1 && bytes[at - 1] === 0)
-      return at + 2 - (at % 2);
+    if (lineFeed.length === 1) return at + 1;
+    const start = at - (at % lineFeed.length);
+    if (lineFeed.every((byte, index) => bytes[start + index] === (byte === LF ? mark : 0)))
+      return start + lineFeed.length;
   }
   return -1;
 }
 
-function breakMark({ head, layout }: TextFile): number {
+export function breakMark({ head, layout }: Pick<TextFile, "head" | "layout">): number {
   return afterBreak(head, 0, LF, layout) < 0 && afterBreak(head, 0, CR, layout) >= 0 ? CR : LF;
 }
 
@@ -56,13 +66,17 @@ async function seekLine(
   return passed < line - 1 ? { lines: passed + 1 } : { position: lineStart };
 }
 
-async function windowAt(file: TextFile, position: number): Promise<{ text: string; charset: Charset; atEnd: boolean }> {
+async function windowAt(file: TextFile, position: number): Promise<Decoded & { atEnd: boolean }> {
   const inHead = position <= file.layout.bom.length || file.head.length >= file.size;
   const bytes = inHead
     ? file.head.subarray(position)
     : await file.read(position, Math.min(WINDOW_BYTES, file.size - position));
   const atEnd = position + bytes.length >= file.size;
-  return { ...decode(atEnd ? bytes : wholeCharacters(bytes, file.layout), file.layout), atEnd };
+  // Half a character at the cut would look like a fault in the file. No page reaches the last line break.
+  const { layout } = file;
+  const lastLine = afterBreak(bytes, bytes.length - 2048, LF, layout);
+  const whole = atEnd ? bytes : lastLine > 0 ? bytes.subarray(0, lastLine) : beforeLastCharacter(bytes, layout);
+  return { ...(await decode(whole, layout)), atEnd };
 }
 
 /**
@@ -79,11 +93,10 @@ export async function readLines(
   if ("lines" in start)
     return {
       text: "",
-      charset: file.layout.charset,
       note: `The file has only ${count(start.lines, "line")}, so there is no line ${first}.`,
     };
-  const { text, charset, atEnd } = await windowAt(file, start.position);
-  if (atEnd && text.length <= PAGE_CHARS && limit === Infinity) return { text: wellFormed(text), charset };
+  const { text, note: charsetNote, atEnd } = await windowAt(file, start.position);
+  if (atEnd && text.length <= PAGE_CHARS && limit === Infinity) return { text: wellFormed(text), charsetNote };
 
   const mark = String.fromCharCode(breakMark(file));
   let end = 0;
@@ -97,12 +110,12 @@ export async function readLines(
     const note =
       `Line ${first} is too long and was cut. ` +
       `Continue with offset ${first + 1}, or read its bytes with encoding "base64" from offset ${start.position}.`;
-    return { text: wellFormed(headOf(text, PAGE_CHARS)), charset, note };
+    return { text: wellFormed(headOf(text, PAGE_CHARS)), charsetNote, note };
   }
   const note =
     `Lines ${first} to ${first + lines - 1} of a file of ${file.size} bytes. ` +
     `Continue with offset ${first + lines}.`;
-  return { text: wellFormed(text.slice(0, end)), charset, note: atEnd && end === text.length ? undefined : note };
+  return { text: wellFormed(text.slice(0, end)), charsetNote, note: atEnd && end === text.length ? undefined : note };
 }
 
 /** The last lines, from one read at the end of the file. */
@@ -111,14 +124,8 @@ export async function readTail(file: TextFile, wanted: number): Promise<Excerpt>
   let position = Math.max(layout.bom.length, size - WINDOW_BYTES);
   position += (position - layout.bom.length) % unitBytes(layout);
   let bytes = file.head.length >= size ? file.head.subarray(position) : await file.read(position, size - position);
-  if (layout.charset === "UTF-8" && position > layout.bom.length)
-    bytes = bytes.subarray(
-      Math.max(
-        0,
-        bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 2),
-      ),
-    );
-  const { text, charset } = decode(bytes, layout);
+  if (position > layout.bom.length) bytes = fromFirstCharacter(bytes, layout);
+  const { text, note: charsetNote } = await decode(bytes, layout);
 
   const mark = String.fromCharCode(breakMark(file));
   let start = text.length;
@@ -128,16 +135,16 @@ export async function readTail(file: TextFile, wanted: number): Promise<Excerpt>
     if (text.length - previous > PAGE_CHARS) break;
     start = previous;
   }
-  if (lines === wanted || start === 0) return { text: wellFormed(text.slice(start)), charset };
+  if (lines === wanted || start === 0) return { text: wellFormed(text.slice(start)), charsetNote };
   if (lines === 0)
     return {
       text: wellFormed(tailOf(text, PAGE_CHARS)),
-      charset,
+      charsetNote,
       note: 'The last line is too long, so this is its end. Read the rest with encoding "base64".',
     };
   return {
     text: wellFormed(text.slice(start)),
-    charset,
+    charsetNote,
     note: `Only the last ${count(lines, "line")} fit in an answer. Read earlier ones with offset and limit.`,
   };
 }

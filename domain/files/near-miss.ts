@@ -4,13 +4,13 @@ import type { ToolPorts } from "../../ports/ports.js";
 import { type PathRules, pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
 import { joinPath, splitPath } from "../paths/names.js";
+import { fold, onlyIn } from "./look-alikes.js";
 
 const MAX_NAMES_COMPARED = 20_000;
 const MAX_NAME_CHARS = 255;
 
 /** Evens out what a person can't see or doesn't type: case, accents, odd spaces and curly quotes. */
-const plain = (name: string): string =>
-  name.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[‘’]/g, "'").trim().toLowerCase();
+const plain = (name: string): string => fold(name).normalize("NFKD").replace(/\p{M}/gu, "").trim().toLowerCase();
 const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "");
 
 /** Insertions, deletions, replacements and swaps of neighbours. */
@@ -58,6 +58,12 @@ async function nearest(fs: FsPort, rules: PathRules, permit: PathPermit, path: s
   return best.name === undefined ? undefined : joinPath(rules, folder, best.name);
 }
 
+function unseenDifference(near: string, typed: string): string {
+  if (fold(near) !== fold(typed)) return "";
+  const [has, lacks] = [onlyIn(near, typed), onlyIn(typed, near)];
+  return has ? ` It looks the same, but has ${has}.` : lacks && ` It looks the same, but has no ${lacks}.`;
+}
+
 /** Adds "did you mean" to a failure over a missing path, and passes any other error through. */
 export async function withSuggestion(
   { fs, machine }: Pick<ToolPorts, "fs" | "machine">,
@@ -69,6 +75,6 @@ export async function withSuggestion(
   const advice =
     near === undefined || near === permit.path
       ? "Look for it with list_dir or search_files."
-      : `Did you mean ${quote(near)}?`;
+      : `Did you mean ${quote(near)}?${unseenDifference(near, permit.path)}`;
   return new FileFailure("missing", `${error.message} ${advice}`);
 }

@@ -3,13 +3,16 @@ import type { FilePorts, OpenFile } from "../../ports/fs.js";
 import { type Answer, text } from "../calls/tool.js";
 import { quote } from "../common/text.js";
 import { MIB, stringOfUnits, toBase64 } from "../common/bytes.js";
-import { sniff } from "./encoding.js";
+import type { Charset } from "./charset.js";
+import { layoutOf } from "./encoding.js";
 import { PAGE_CHARS, readLines, readTail, WINDOW_BYTES } from "./lines.js";
 
 const PAGE_BYTES = Math.floor(PAGE_CHARS / 4) * 3;
 const MAX_IMAGE_BYTES = 64 * MIB;
-/** PNG, JPEG, GIF and WebP. */
-const IMAGE_START = /^(?:\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP)/s;
+/** PNG, JPEG and WebP. No text starts like these. */
+const IMAGE_START = /^(?:\x89PNG|\xff\xd8\xff|RIFF.{4}WEBP)/s;
+/** Text can start like a GIF, but has no control character so early. */
+const GIF_START = /^GIF8[79]a(?:.{0,6}[\0-\x08]|$)/s;
 
 export interface Range {
   readonly offset?: number;
@@ -51,27 +54,26 @@ export async function readContent(
   file: OpenFile,
   path: string,
   { offset, limit, tail }: Range,
+  named: Charset | undefined,
   signal: () => AbortSignal,
 ): Promise<Answer> {
   // Files that the kernel makes up on the spot state no size, or a wrong one.
   const asked = Math.min(file.size || WINDOW_BYTES, WINDOW_BYTES);
   const head = await file.read(0, asked);
   const size = head.length < asked || file.size === 0 ? head.length : file.size;
-  const layout = sniff(head);
-  if (!layout && IMAGE_START.test(stringOfUnits(head.subarray(0, 12)))) return readImage(ports, file, path);
+  const start = stringOfUnits(head.subarray(0, 13));
+  if (IMAGE_START.test(start) || GIF_START.test(start)) return readImage(ports, file, path);
+  const layout = await layoutOf(head, named);
   if (!layout)
     throw new Failure(
       `${quote(path)} is a binary file of ${size} bytes. ` +
-        `Read it with encoding "base64", in pieces by offset and limit.`,
+        `Read it with encoding "base64", in pieces by offset and limit. ` +
+        `If it is text without a BOM, give its charset as encoding, such as "utf-16le".`,
     );
 
   const source = { size, head, layout, read: (position: number, length: number) => file.read(position, length) };
   const excerpt = await (tail === undefined
     ? readLines(source, offset || 1, limit ?? Infinity, signal)
     : readTail(source, tail));
-  const charsetNote =
-    excerpt.charset === "Windows-1252"
-      ? "Not UTF-8, so read as Windows-1252."
-      : excerpt.charset !== "UTF-8" && `The file is ${excerpt.charset}.`;
-  return dataWithNotes(excerpt.text, [size === 0 ? "The file is empty." : excerpt.note, charsetNote]);
+  return dataWithNotes(excerpt.text, [size === 0 ? "The file is empty." : excerpt.note, excerpt.charsetNote]);
 }

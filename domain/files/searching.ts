@@ -5,10 +5,12 @@ import type { Findings, FoundLine } from "../../ports/search.js";
 import type { Answer } from "../calls/tool.js";
 import { quote } from "../common/text.js";
 import { count } from "../common/bytes.js";
-import { decode, PLAIN_UTF8, wellFormed } from "./encoding.js";
+import { charsetGiven, UTF8 } from "./charset.js";
 import { compileGlob } from "./glob.js";
 import { PAGE_CHARS } from "./lines.js";
+import { loosen, standIns } from "./look-alikes.js";
 import { dataWithNotes } from "./reading.js";
+import { SearchText } from "./search-text.js";
 
 const DEADLINE_MS = 30_000;
 const DEFAULT_MATCHES = 100;
@@ -23,6 +25,7 @@ export interface SearchRequest {
   readonly context?: number;
   readonly limit?: number;
   readonly includeIgnored?: boolean;
+  readonly encoding?: string;
 }
 
 /** Names start with the path as the caller gave it, so that they can be passed to other tools as they are. */
@@ -36,9 +39,9 @@ function shownName(searched: string, name: string): string {
   return /[\u0000-\u001f]/.test(path) ? quote(path) : path;
 }
 
-function lineRow(name: string, { number, matches, bytes, cut }: FoundLine): string {
+function lineRow(name: string, { number, matches, bytes, cut, cutBefore }: FoundLine): string {
   const mark = matches ? ":" : "-";
-  return `${name}${mark}${number}${mark}${wellFormed(decode(bytes, PLAIN_UTF8).text)}${cut ? " [line cut]" : ""}`;
+  return `${name}${mark}${number}${mark}${cutBefore ? "…" : ""}${UTF8.decode(bytes)}${cut || cutBefore ? " [line cut]" : ""}`;
 }
 
 function* rowsOf({ files }: Findings, searched: string): Generator<{ row: string; matches: boolean }> {
@@ -76,6 +79,7 @@ export async function searchFolder(
     ? compileGlob(request.glob, ignoreCase || machine.platform !== "linux", [request.path, permit.path])
     : undefined;
   const limit = Math.min(request.limit ?? DEFAULT_MATCHES, MAX_MATCHES);
+  const texts = new SearchText(await charsetGiven(request.encoding));
   const searcher = await search();
 
   signal.throwIfAborted();
@@ -87,6 +91,8 @@ export async function searchFolder(
   const findings = await searcher
     .search(permit, {
       pattern,
+      loosePattern: pattern && loosen(pattern),
+      textOf: (name, file) => texts.of(shownName(request.path, name), file),
       ignoreCase,
       context,
       includeIgnored,
@@ -99,12 +105,19 @@ export async function searchFolder(
   signal.throwIfAborted();
 
   const { rows, shown, more } = page(findings, request.path, limit);
+  const matched = findings.files.flatMap(({ lines }) => lines.filter(({ matches }) => matches));
+  const alike = standIns(
+    matched.map(({ bytes }) => UTF8.decode(bytes)),
+    pattern ?? "",
+  );
   return dataWithNotes(rows.length > 0 ? rows.join("\n") : "No matches.", [
     more &&
       `${count(shown, "match", "matches")} shown, and there are more. ` +
         `Narrow path, pattern or glob${shown === limit && limit < MAX_MATCHES ? ", or raise limit" : ""}.`,
     stopper.signal.aborted &&
       `The search was stopped after ${DEADLINE_MS / 1000} s, so there may be more. Narrow path or glob.`,
+    alike && `Text that looks the same counts as a match, and some lines have ${alike}.`,
+    ...texts.notes(),
     findings.incomplete && "Some files could not be read, or changed during the search, and were left out.",
     rows.length === 0 &&
       !includeIgnored &&

@@ -1,26 +1,29 @@
 import { Failure } from "../../ports/failure.js";
 import type { OpenFile } from "../../ports/fs.js";
-import { quote } from "../common/text.js";
 import { chunksOf, MIB } from "../common/bytes.js";
 import type { Rewrite } from "./changes.js";
+import { asksForBom, type Charset, charsetGiven, UTF8 } from "./charset.js";
 import {
-  type Charset,
+  beforeLastCharacter,
   decode,
-  encode,
+  fromFirstCharacter,
+  isAscii,
+  layoutOf,
   type LineEnd,
   lineEndOf,
-  sniff,
-  unencodable,
+  PLAIN_UTF8,
+  unitBytes,
   wellFormed,
-  wholeCharacters,
 } from "./encoding.js";
+import { checkWritable } from "./splicing.js";
 
-/** How much of an existing file is looked at to learn its encoding. */
-const SAMPLE_BYTES = 8 * MIB;
+/** How much of an existing file is looked at in one piece to learn its charset. */
+const SAMPLE_BYTES = MIB;
 const LINE_END_NAMES = { "\n": "LF", "\r\n": "CRLF", "\r": "CR" } as const;
 
 interface Style {
   readonly charset: Charset;
+  readonly certain: boolean;
   readonly bom?: Uint8Array;
   readonly lineEnd?: LineEnd;
 }
@@ -30,29 +33,42 @@ interface Encoded {
   readonly notes: readonly string[];
 }
 
-async function styleOf(file: OpenFile | undefined): Promise<Style> {
-  const sample = await file?.read(0, Math.min(file.size, SAMPLE_BYTES));
-  const layout = sample && sniff(sample);
-  if (!sample || !layout) return { charset: "UTF-8" };
-  const body = sample.subarray(layout.bom.length);
-  const { text, charset } = decode(sample.length === SAMPLE_BYTES ? wholeCharacters(body, layout) : body, layout);
-  return { charset, bom: layout.bom, lineEnd: lineEndOf(text) };
+/** `thorough` also looks past the start, from the end back to the first piece that is more than ASCII. */
+async function styleOf(file: OpenFile | undefined, named: Charset | undefined, thorough: boolean): Promise<Style> {
+  const head = await file?.read(0, Math.min(file.size, SAMPLE_BYTES));
+  const layout = head && (await layoutOf(head, named));
+  if (!file || !head || !layout) return { charset: named ?? UTF8, certain: true };
+  const body = head.subarray(layout.bom.length);
+  const start = await decode(head.length < file.size ? beforeLastCharacter(body, layout) : body, layout);
+  let { certain } = start;
+  const open = thorough && layout.charset === UTF8 && layout.bom.length === 0;
+  for (let end = file.size; open && certain && end > head.length; end -= SAMPLE_BYTES) {
+    const piece = await file.read(end - SAMPLE_BYTES, SAMPLE_BYTES);
+    const whole = fromFirstCharacter(end < file.size ? beforeLastCharacter(piece, PLAIN_UTF8) : piece, PLAIN_UTF8);
+    const later = await decode(whole, layout);
+    certain = later.certain;
+    if (!isAscii(later.text) || !isAscii(start.text)) break;
+  }
+  return { charset: start.charset, certain, bom: layout.bom, lineEnd: lineEndOf(start.text) };
 }
 
-function encodeAddition(text: string, { charset, lineEnd }: Style): Encoded {
-  const foreign = unencodable(text, charset);
-  if (foreign !== undefined)
+function encodeAddition(text: string, style: Style, size: number): Encoded {
+  const { charset, lineEnd } = style;
+  checkWritable(text, style, "Nothing was appended");
+  if (size % unitBytes(style) !== 0)
     throw new Failure(
-      `Nothing was appended: the file is ${charset}, which lacks a character of the text. ` +
-        `Write the whole file instead, which makes it UTF-8.\nThe character is ${quote(foreign)}.`,
+      `Nothing was appended: the file ends in half a ${charset.name} character, which would garble what follows. ` +
+        "Write the whole file instead.",
     );
   return {
-    bytes: encode(lineEnd === undefined || lineEnd === "\n" ? text : text.replace(/\r?\n/g, lineEnd), charset),
+    bytes: charset.encode(lineEnd === undefined || lineEnd === "\n" ? text : text.replace(/\r?\n/g, lineEnd)),
     notes: [],
   };
 }
 
-function encodeWhole(text: string, { charset, bom, lineEnd }: Style): Encoded {
+/** A named charset is the one to write, whatever the file was. */
+function encodeWhole(text: string, old: Style, named: Charset | undefined, wantsBom: boolean): Encoded {
+  const { lineEnd } = old;
   const newEnd = lineEndOf(text);
   const notes =
     lineEnd && newEnd && lineEnd !== newEnd
@@ -61,14 +77,13 @@ function encodeWhole(text: string, { charset, bom, lineEnd }: Style): Encoded {
             "edit_file keeps them.",
         ]
       : [];
-  const foreign = unencodable(text, charset);
-  if (foreign !== undefined)
-    return {
-      bytes: encode(text, "UTF-8"),
-      notes: [`It was ${charset}, which has no ${quote(foreign)}, so it is now UTF-8.`, ...notes],
-    };
-  if (charset !== "UTF-8") notes.unshift(`It is still ${charset}.`);
-  return { bytes: encode(bom?.length ? text.replace(/^\ufeff/, "") : text, charset, bom), notes };
+  const charset = named ?? old.charset;
+  checkWritable(text, { charset, certain: named !== undefined || old.certain }, "Nothing was written");
+  const same = old.certain && charset.name === old.charset.name;
+  if (named && !same) notes.unshift(`It was ${old.certain ? old.charset.name : "not UTF-8"} and is now ${named.name}.`);
+  else if (same && charset !== UTF8) notes.unshift(`It is ${named ? "" : "still "}${charset.name}.`);
+  const marked = wantsBom || (same && Boolean(old.bom?.length));
+  return { bytes: charset.encode(marked ? text.replace(/^\ufeff?/, "\ufeff") : text), notes };
 }
 
 async function* extended(old: OpenFile, addition: Uint8Array): AsyncGenerator<Uint8Array> {
@@ -81,12 +96,17 @@ export async function planWrite(
   old: OpenFile | undefined,
   given: string | Uint8Array,
   append: boolean,
+  encoding?: string,
 ): Promise<Rewrite & Encoded> {
   const extending = append && old !== undefined;
-  const encoded =
-    typeof given === "string"
-      ? (extending ? encodeAddition : encodeWhole)(wellFormed(given), await styleOf(old))
-      : { bytes: given, notes: [] };
+  const encodeText = async (text: string): Promise<Encoded> => {
+    const named = await charsetGiven(encoding);
+    const style = await styleOf(old, extending || !old ? named : undefined, !isAscii(text));
+    return extending && old.size > 0
+      ? encodeAddition(text, style, old.size)
+      : encodeWhole(text, style, named, asksForBom(encoding ?? ""));
+  };
+  const encoded = typeof given === "string" ? await encodeText(wellFormed(given)) : { bytes: given, notes: [] };
   if (extending) return { ...encoded, kind: "append", content: extended(old, encoded.bytes) };
   return { ...encoded, kind: old ? "overwrite" : "create", content: [encoded.bytes] };
 }

@@ -3,6 +3,7 @@ import { Failure } from "../../ports/failure.js";
 import { type Answer, defineTool, text, type ToolCall } from "../calls/tool.js";
 import { count, fromBase64 } from "../common/bytes.js";
 import { missing, moveEntry, rewriteFile, trashEntry, type FileContext } from "../files/changes.js";
+import { charsetGiven, meansBase64 } from "../files/charset.js";
 import { planEdit } from "../files/editing.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { namesFolder } from "../paths/names.js";
@@ -11,7 +12,6 @@ import { createPathLocks } from "../files/path-locks.js";
 import { planWrite } from "../files/writing.js";
 import { pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
-import { encodingArgument } from "./files-read.js";
 
 const MAX_EDITS = 200;
 /** The model knows what it asked for, so a real edit's diff is only a check. */
@@ -48,13 +48,13 @@ export const writeFile = defineTool({
   title: "Write a file",
   description:
     "Creates or overwrites a whole file, making its folders; append adds to its end. " +
-    'For a part of a file use edit_file. Send binary content with encoding "base64", in pieces with append.',
+    'For a part of a file use edit_file. encoding is a charset, or "base64" for binary content, in pieces with append.',
   effect: "destroy",
   input: z.strictObject({
     path: z.string(),
     content: z.string(),
     append: z.boolean().optional(),
-    encoding: encodingArgument,
+    encoding: z.string().optional(),
   }),
   audit: { path: "text", content: "length", append: "text", encoding: "text" },
   switches: ["write"],
@@ -63,10 +63,10 @@ export const writeFile = defineTool({
   async run({ path, content, append = false, encoding }, call) {
     if (namesFolder(pathRules(call.ports.machine.platform), path))
       throw new Failure(`${quote(path)} names a folder. Add the file's name; its folders are made for it.`);
-    const given = encoding ? fromBase64(content) : content;
+    const given = meansBase64(encoding) ? fromBase64(content) : content;
     const context = fileContextOf(call);
     const { kind, id, bytes, notes } = await rewriteFile(context, call.paths.file, (old) =>
-      planWrite(old, given, append),
+      planWrite(old, given, append, encoding),
     );
     const verb = kind === "append" ? "Appended to" : kind === "create" ? "Created" : "Overwrote";
     return changed(
@@ -83,7 +83,7 @@ export const editFile = defineTool({
   title: "Edit a file",
   description:
     "Replaces exact text in a file and answers with a diff. Each oldText must match once, unless replaceAll. " +
-    "Edits apply in order, all or none. Encoding and line ends are kept. dryRun only shows the diff.",
+    "Edits apply in order, all or none. The charset (encoding) and line ends are kept. dryRun only shows the diff.",
   effect: "destroy",
   input: z.strictObject({
     path: z.string(),
@@ -92,16 +92,18 @@ export const editFile = defineTool({
       .min(1)
       .max(MAX_EDITS),
     dryRun: z.boolean().optional(),
+    encoding: z.string().optional(),
   }),
-  audit: { path: "text", edits: "length", dryRun: "text" },
+  audit: { path: "text", edits: "length", dryRun: "text", encoding: "text" },
   switches: ["write"],
   paths: ({ path }) => ({ file: { path, access: "write" } }),
-  async run({ edits, dryRun }, call) {
+  async run({ edits, dryRun, encoding }, call) {
+    const named = await charsetGiven(encoding);
     const context = fileContextOf(call);
     const permit = call.paths.file;
     const { id, before, after, replacements } = await rewriteFile(context, permit, async (old) => {
       if (!old) throw await missing(context, permit);
-      const plan = await planEdit(old, permit.path, edits, createPace(call.ports.clock, call.signal));
+      const plan = await planEdit(old, permit.path, edits, named, createPace(call.ports.clock, call.signal));
       return dryRun ? { ...plan, content: undefined } : plan;
     });
     if (before === after)

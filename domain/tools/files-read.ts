@@ -3,6 +3,7 @@ import { Failure } from "../../ports/failure.js";
 import type { OpenFile } from "../../ports/fs.js";
 import { defineTool } from "../calls/tool.js";
 import { count } from "../common/bytes.js";
+import { charsetGiven, meansBase64 } from "../files/charset.js";
 import { listPage } from "../files/listing.js";
 import { withSuggestion } from "../files/near-miss.js";
 import { dataWithNotes, readBytes, readContent } from "../files/reading.js";
@@ -12,37 +13,36 @@ import { quote, shorten } from "../common/text.js";
 
 const DEFAULT_ENTRIES = 300;
 
-/** Models send "utf-8". Told only that "base64" was expected, they would send their text as that. */
-export const encodingArgument = z.literal("base64", 'leave it out for text, or give "base64" for bytes').optional();
-
 export const readFile = defineTool({
   name: "read_file",
   title: "Read a file",
   description:
     "Reads text (no line numbers) or an image. A long file comes in pages: " +
     "offset is the first line, from 1, and limit or tail (the last ones) count lines. " +
-    'With encoding "base64" it reads any file, and offset, from 0, and limit count bytes.',
+    'encoding is a charset; with "base64" it reads any file, and offset, from 0, and limit count bytes.',
   effect: "read",
   input: z.strictObject({
     path: z.string(),
     offset: z.int().min(0).optional(),
     limit: z.int().min(1).optional(),
     tail: z.int().min(1).optional(),
-    encoding: encodingArgument,
+    encoding: z.string().optional(),
   }),
   audit: { path: "text", offset: "text", limit: "text", tail: "text", encoding: "text" },
   switches: [],
   paths: ({ path }) => ({ file: { path, access: "read" } }),
   async run(args, call) {
-    if (args.tail !== undefined && (args.offset ?? args.limit ?? args.encoding) !== undefined)
-      throw new Failure("tail can't be combined with offset, limit or encoding. Give tail alone.");
+    const asBytes = meansBase64(args.encoding);
+    if (args.tail !== undefined && (asBytes || (args.offset ?? args.limit) !== undefined))
+      throw new Failure('tail can\'t be combined with offset, limit or "base64". Give tail alone.');
+    const named = asBytes ? undefined : await charsetGiven(args.encoding);
     const permit = call.paths.file;
     let file: OpenFile | undefined;
     try {
       file = await call.ports.fs.open(permit);
-      return await (args.encoding
+      return await (asBytes
         ? readBytes(file, args)
-        : readContent(call.ports, file, permit.path, args, () => call.signal));
+        : readContent(call.ports, file, permit.path, args, named, () => call.signal));
     } catch (error) {
       throw await withSuggestion(call.ports, permit, error);
     } finally {
@@ -94,7 +94,7 @@ export const searchFiles = defineTool({
   description:
     "Finds lines matching pattern (a regex) in a folder or file, as file:line:text, " +
     'or file names if there is no pattern. glob picks files: "*.ts", "src/**/*.{js,css}", "!*.md". ' +
-    "Skips binary files, and those in .gitignore unless includeIgnored. limit defaults to 100.",
+    "Skips binary files, and those in .gitignore unless includeIgnored. limit defaults to 100. encoding is a charset.",
   effect: "read",
   input: z.strictObject({
     path: z.string(),
@@ -104,6 +104,7 @@ export const searchFiles = defineTool({
     context: z.int().min(0).max(50).optional(),
     limit: z.int().min(1).optional(),
     includeIgnored: z.boolean().optional(),
+    encoding: z.string().optional(),
   }),
   audit: {
     path: "text",
@@ -113,6 +114,7 @@ export const searchFiles = defineTool({
     context: "text",
     limit: "text",
     includeIgnored: "text",
+    encoding: "text",
   },
   switches: [],
   paths: ({ path }) => ({ place: { path, access: "read" } }),

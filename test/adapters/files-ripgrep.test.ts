@@ -1,4 +1,4 @@
-import { renameSync, symlinkSync, unlinkSync } from "node:fs";
+import { renameSync, symlinkSync, truncateSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { createRipgrep } from "../../adapters/files/search/ripgrep.js";
@@ -17,9 +17,10 @@ it("finds accented text in each encoding that people save", async () => {
   host.put("1252", Buffer.from("caf\xe9 \x80\r\n", "latin1"));
   host.put("other", "集");
   for (const pattern of ["^caf", "é"])
-    expect(await search(host, pattern)).toBe(
-      ["1252", "16be", "16le", "8", "8bom"].map((name) => `${name}:1:café €`).join("\n"),
-    );
+    expect((await search(host, pattern)).split("\n")).toEqual([
+      ...["1252", "16be", "16le", "8", "8bom"].map((name) => `${name}:1:café €`),
+      expect.stringMatching(/"1252" .* not certain.* encoding/),
+    ]);
 });
 
 it("copes with long lines, line breaks in names and files that turn binary", async () => {
@@ -33,6 +34,27 @@ it("copes with long lines, line breaks in names and files that turn binary", asy
     "late2:1:needle",
     expect.stringMatching(/^long:1:needleé{1,400} \[line cut\]$/),
   ]);
+});
+
+it.each([0, 150, 250, 2000, 65_500, 3_000_000])("cuts around a match after %i characters", async (before) => {
+  const host = realFiles();
+  host.put("long", `${"é".repeat(before)}needle${"集".repeat(100_000)}\nneedle\n`);
+  for (const path of [".", "long"])
+    expect(await search(host, "needle", { path })).toMatch(
+      before === 0
+        ? /^long:1:needle集{99,} \[line cut\]\nlong:2:needle$/
+        : /^long:1:…é{50,99}needle集{50,99} \[line cut\]\nlong:2:needle$/,
+    );
+});
+
+it("searches a large file, and skips and names a line of 2 GB", async () => {
+  const host = realFiles();
+  host.put("large.log", `${`${"x".repeat(999)}\n`.repeat(34_000)}needle\n`);
+  host.put("endless", `needle\n${"x".repeat(10_000)}`);
+  truncateSync(host.at("endless"), 2e9);
+  expect(await search(host, "needle")).toBe(
+    'endless:1:needle\nlarge.log:34001:needle\nSkipped from a line of over 32 MiB on: "endless".',
+  );
 });
 
 it("reads no config file, no credentials and no .gitignore above a repository", async () => {
@@ -54,12 +76,14 @@ it("takes look-around, and says that a match can't span lines", async () => {
   expect(await host.error("search_files", { path: ".", pattern: "b\\na" })).toContain("can't span lines");
 });
 
-/** Runs `script` in the place of rg. */
+/** Runs `script` in the place of the first rg. Later ones find nothing. */
 function withFakeRipgrep(script, ports = {}) {
   const started = [];
   const runner = {
     start: async (spec) => (
-      started.push(await host.runner.start({ ...spec, file: process.execPath, args: ["-e", script] })),
+      started.push(
+        await host.runner.start({ ...spec, file: process.execPath, args: ["-e", started.length > 0 ? "0" : script] }),
+      ),
       started.at(-1)
     ),
   };

@@ -122,3 +122,12 @@ test("a damaged image gives an image or a Failure, and never hangs", async () =>
     { numRuns: 40 },
   );
 });
+
+test.skipIf(noMagick).each(["png", "jpeg", "gif", "webp"])("a %s that is cut short is damaged", async (format) => {
+  const bytes = convert("-size", "64x64", "-seed", "1", "plasma:", `${format}:-`);
+  for (const kept of [10, 40, bytes.length >> 1, bytes.length - 20])
+    await expect(fitImage(bytes.subarray(0, kept))).rejects.toThrow("damaged");
+  const gap = Buffer.concat([bytes.subarray(0, bytes.length >> 1), bytes.subarray(-12)]);
+  await expect(fitImage(gap)).rejects.toThrow("damaged");
+  expect(await fitImage(Buffer.concat([bytes, Buffer.from("trailing\n")]))).toMatchObject({ width: 64 });
+});

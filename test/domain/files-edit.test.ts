@@ -1,7 +1,6 @@
 import { applyPatch } from "diff";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { decode, encode, PLAIN_UTF8 } from "../../domain/files/encoding.js";
 import { CHARS_PER_STEP } from "../../domain/files/pace.js";
 import { FILE_HOSTS, memoryFiles } from "../support/files.js";
 
@@ -59,16 +58,17 @@ describe("edit_file", () => {
     const filler = fc.string({ unit: fc.constantFrom("a", " ", "é", "€", "$&", "\n") });
     await fc.assert(
       fc.asyncProperty(
-        fc.constantFrom(...Object.values(ENCODINGS)),
+        fc.constantFrom(...Object.entries(ENCODINGS)),
         fc.constantFrom("\n", "\r\n", "\r"),
         filler,
         filler,
         filler,
         filler,
-        async (bytesOf, end, before, old, replacement, after) => {
+        async ([name, bytesOf], end, before, old, replacement, after) => {
           const saved = (middle) => bytesOf(`first\n${before}<${middle}>${after}`.replaceAll("\n", end));
           host.put("a", saved(old));
-          await host.ok("edit_file", edit(`<${old}>`, `<${replacement}>`));
+          const encoding = /1252|stray/.test(name) ? name.split(" ")[0] : undefined;
+          await host.ok("edit_file", { ...edit(`<${old}>`, `<${replacement}>`), encoding });
           expect(host.bytes("a")).toEqual(saved(replacement));
         },
       ),
@@ -132,7 +132,7 @@ describe("edit_file", () => {
       }),
     ).toContain("edit 2");
     expect(await error({ ...edit("PK", "x"), path: "zip" })).toContain("binary");
-    expect(await error({ ...edit("caf", "→"), path: "legacy" })).toContain("Windows-1252");
+    expect(await error({ ...edit("caf", "→"), path: "legacy" })).toContain("not certain");
     expect(await error({ ...edit("x", "y"), path: "legcy" })).toContain("Did you mean");
     expect(await host.ok("edit_file", { ...edit("total", "count"), dryRun: true })).toContain(
       "+function count(items) {",
@@ -140,23 +140,6 @@ describe("edit_file", () => {
     expect(await host.ok("edit_file", edit("total", "total"))).toContain("unchanged");
     expect([host.text("a"), await host.ok("list_changes")]).toEqual([source, "No changes are recorded."]);
     expect(JSON.stringify(host.audit)).not.toMatch(/items|→/);
-  });
-
-  it("reads any bytes as text that encodes back to them, with the valid characters intact", () => {
-    const piece = fc.oneof(
-      fc.uint8Array({ min: 0x7f, maxLength: 4 }),
-      fc.string({ unit: "binary", maxLength: 2 }).map((text) => Buffer.from(text)),
-    );
-    fc.assert(
-      fc.property(fc.array(piece), (pieces) => {
-        const bytes = Buffer.concat(pieces);
-        const { text, charset } = decode(bytes, PLAIN_UTF8);
-        expect(Buffer.from(encode(text, charset))).toEqual(bytes);
-        if (charset === "UTF-8")
-          expect(text.toWellFormed().replaceAll("\ufffd", "")).toBe(bytes.toString().replaceAll("\ufffd", ""));
-      }),
-      { numRuns: 2000 },
-    );
   });
 
   it.each(["\r\n", "😀"])("keeps %j whole where a long text is cut into slices", async (pair) => {

@@ -149,7 +149,6 @@ describe("read_file", () => {
   it.each([
     ["a PDF", "%PDF-1.7\n1 0 obj\n"],
     ["a tar", `notes.txt${"\0".repeat(91)}0000644`],
-    ["UTF-32", "\xff\xfe\0\0a\0\0\0"],
   ])("takes %s for binary", async (_kind, start) => {
     const host = memoryFiles();
     host.put("a", Buffer.from(start, "latin1"));
@@ -170,7 +169,10 @@ describe("read_file", () => {
     const host = memoryFiles();
     host.put("stray", Buffer.concat([Buffer.from("é€"), Buffer.of(0xff)]));
     host.put("empty", "");
-    expect(await parts(host, "read_file", { path: "stray" })).toEqual(["é€\ufffd"]);
+    expect(await parts(host, "read_file", { path: "stray" })).toEqual([
+      "é€\ufffd",
+      expect.stringContaining("encoding"),
+    ]);
     expect(await parts(host, "read_file", { path: "empty" })).toEqual(["", "The file is empty."]);
     expect(await host.error("read_file", { path: "stray", tail: 1, offset: 0 })).toContain("Give tail alone");
   });

@@ -12,7 +12,7 @@ export const MAX_CAPTURE_BYTES = 256 * 1024 * 1024;
 export function captureOf(bytes: Buffer, source: string): Capture {
   const header = readHeader(bytes);
   if (header?.mimeType !== "image/png") throw new Failure(`${source} gave no picture.`);
-  return { width: header.width, height: header.height, render: (part) => fitImage(bytes, part) };
+  return { width: header.width, height: header.height, render: (part) => fitImage(bytes, part, false) };
 }
 
 /**

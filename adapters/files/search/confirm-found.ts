@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { lstat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { FoundFile } from "../../../ports/search.js";
@@ -56,23 +55,4 @@ export async function confirmFound(
   for (const [index, file] of files.entries())
     if (quiet[index] || (await holdsLines(folder, file))) confirmed.push(file);
   return confirmed;
-}
-
-/**
- * Of the files that matched when read as Windows-1252, those that a safe read shows to be no Unicode and to hold those
- * lines.
- */
-export async function confirmLegacy(folder: PinnedFolder, files: readonly FoundFile[]): Promise<FoundFile[]> {
-  // Beyond ASCII the two spellings differ, so only the rest is compared.
-  const ascii = (bytes: Uint8Array): string =>
-    Buffer.from(bytes)
-      .toString("latin1")
-      .replace(/[\x80-\xff]+/g, "?");
-  const legacy: FoundFile[] = [];
-  for (const file of files) {
-    const content = await reread(folder, file.name);
-    const text = content && !isUtf8(content) ? ascii(content) : undefined;
-    if (text !== undefined && file.lines.every(({ bytes }) => text.includes(ascii(bytes)))) legacy.push(file);
-  }
-  return legacy;
 }

@@ -3,9 +3,9 @@ import type { FoundLine } from "../../../ports/search.js";
 const NUL = 0;
 const LF = 10;
 const CR = 13;
-const COLON = 58;
-const CUT_MARK = Buffer.from(" [... omitted end of long line]");
-/** Far above a path and a shortened line. Only a line made of one endless character could reach it. */
+const EXCERPT_BYTES = 400;
+const BYTES_BEFORE_MATCH = 120;
+/** Far above a path and a shortened line. */
 const MAX_RECORD_BYTES = 1024 * 1024;
 const BINARY_NOTICE = /^: (?:WARNING: stopped searching binary file|binary file matches)[^\n]*\n/;
 
@@ -15,26 +15,38 @@ export interface OutputRecord {
   line?(): FoundLine;
 }
 
-function parseLine(record: Buffer): FoundLine {
-  const digits = record.findIndex((byte) => byte < 48 || byte > 57);
-  const text = record.subarray(digits + 1, record.at(-1) === CR ? -1 : undefined);
-  const cut = text.subarray(-CUT_MARK.length).equals(CUT_MARK);
+/** What stands before a line's text, and from which of its bytes the text is worth showing. */
+function parseHead(record: Buffer): { number: number; matches: boolean; length: number; from: number } {
+  const [head = "", number, column = 0] = /^(\d+)(?:-|:(?:(\d+):)?)/.exec(record.toString("latin1", 0, 48)) ?? [];
+  const from = Number(column) > EXCERPT_BYTES / 2 ? Number(column) - 1 - BYTES_BEFORE_MATCH : 0;
+  return { number: Number(number), matches: head.endsWith(":"), length: head.length, from };
+}
+
+/** `dropped` bytes are already gone from the start of the text. */
+function parseLine(record: Buffer, dropped: number): FoundLine {
+  const { number, matches, length, from } = parseHead(record);
+  const text = record.subarray(length, record.at(-1) === CR ? -1 : undefined);
+  const boundary = (at: number): number => [at, at + 1, at + 2].find((one) => (text[one] ?? 0) >> 6 !== 2) ?? at + 3;
+  const start = dropped + text.length > EXCERPT_BYTES ? from - dropped : 0;
+  const [first, end] = [start, start + EXCERPT_BYTES].map((at) => boundary(at)) as [number, number];
   return {
-    number: Number(record.toString("latin1", 0, digits)),
-    matches: record[digits] === COLON,
-    cut,
-    bytes: Buffer.from(cut ? text.subarray(0, -CUT_MARK.length) : text),
+    number,
+    matches,
+    cut: end < text.length,
+    cutBefore: dropped + start > 0,
+    bytes: Buffer.from(text.subarray(first, end)),
   };
 }
 
 /**
- * Reads what `rg --null` prints: `path NUL`, then for a search `number`, `:` or `-`, and the line.
+ * Reads what `rg --null` prints: `path NUL`, then for a search `number:column:` or `number-`, and the line.
  * A path may hold line breaks.
  */
 export class RipgrepOutput {
   readonly #hasLines: boolean;
   #pending: Buffer = Buffer.alloc(0);
   #lastPath = "";
+  #dropped = 0;
 
   constructor(hasLines: boolean) {
     this.#hasLines = hasLines;
@@ -51,13 +63,26 @@ export class RipgrepOutput {
       const end = this.#hasLines ? bytes.indexOf(LF, pathEnd) : pathEnd;
       if (end < 0) break;
       this.#lastPath = this.#withoutNotice(bytes.toString("utf8", start, pathEnd));
+      const dropped = this.#dropped;
+      this.#dropped = 0;
       yield {
         path: this.#lastPath,
-        line: this.#hasLines ? () => parseLine(bytes.subarray(pathEnd + 1, end)) : undefined,
+        line: this.#hasLines ? () => parseLine(bytes.subarray(pathEnd + 1, end), dropped) : undefined,
       };
       start = end + 1;
     }
-    this.#pending = bytes.subarray(start);
+    this.#pending = this.#shortened(bytes.subarray(start));
+  }
+
+  /** Of a long line that is still arriving, keeps only the excerpt and enough to see that more follows. */
+  #shortened(record: Buffer): Buffer {
+    const line = record.indexOf(NUL) + 1;
+    if (line === 0 || record.length - line < 4 * EXCERPT_BYTES) return record;
+    const { length, from } = parseHead(record.subarray(line));
+    const text = record.subarray(line + length);
+    const start = Math.min(from - this.#dropped, text.length);
+    this.#dropped += start;
+    return Buffer.concat([record.subarray(0, line + length), text.subarray(start, start + 2 * EXCERPT_BYTES)]);
   }
 
   /** A file that turns binary halfway gets a notice with no NUL, which so runs into the next path. */

@@ -1,16 +1,28 @@
+import { isUtf8 } from "node:buffer";
 import { access, constants, lstat } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { Failure } from "../../../ports/failure.js";
 import type { PathPermit } from "../../../ports/permit.js";
 import type { Findings, FoundFile, FoundLine, SearchPort, SearchQuery } from "../../../ports/search.js";
 import type { ProcessRunner } from "../../process/runner.js";
-import { confirmFound, confirmLegacy } from "./confirm-found.js";
+import { confirmFound } from "./confirm-found.js";
 import { explained, fileFailure, ignore } from "../disk/failures.js";
 import { holding, PinnedFolder } from "../disk/pinned.js";
+import { openFile } from "../disk/reading.js";
+import { PipedFiles } from "./piped-files.js";
 import { RipgrepOutput } from "./ripgrep-output.js";
 import { ripgrepPath } from "./ripgrep-path.js";
 
-const MAX_COLUMNS = 400;
+/** rg holds a whole line in memory, so it gets larger files only through us. */
+const SIZE_FLAG = "--max-filesize=32M";
+/** Lists the text files that rg reads right by itself: valid Unicode, no PDF, with no NUL and no lone CR. */
+const PLAIN_TEXT_FLAGS = [
+  SIZE_FLAG,
+  "--encoding=utf-8",
+  "--files-without-match",
+  "--regexp=^%PDF-|\\x{FFFD}|\\r[^\\r\\n]",
+];
 /** Several times what an answer holds. */
 const MAX_FOUND_BYTES = 256 * 1024;
 const MAX_STDERR_CHARS = 4000;
@@ -20,7 +32,6 @@ const PATTERN_ERROR = /^(?:rg: )?(?:regex |the literal |PCRE2: error compiling|[
  * Other patterns keep to the default engine, which is linear and explains its errors better.
  */
 const NEEDS_PCRE = /\(\?<?[=!]|\\[1-9]/;
-const WINDOWS_1252_LETTER = /[\xa0-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]/;
 
 // Messages about single files are off, since they would name files that the gate refuses.
 const COMMON_FLAGS = [
@@ -32,15 +43,9 @@ const COMMON_FLAGS = [
   "--hidden",
   "--glob=!.git",
 ];
-const LINE_FLAGS = [
-  "--line-number",
-  "--with-filename",
-  "--no-heading",
-  "--no-context-separator",
-  "--crlf",
-  `--max-columns=${MAX_COLUMNS}`,
-  "--max-columns-preview",
-];
+const LINE_FLAGS = ["--line-number", "--column", "--with-filename", "--no-heading", "--no-context-separator", "--crlf"];
+
+class BadPattern extends Failure {}
 
 async function inRepository(folder: string): Promise<boolean> {
   return (
@@ -50,44 +55,48 @@ async function inRepository(folder: string): Promise<boolean> {
 }
 
 /** Every value is joined to its flag, so none can be read as a flag itself. */
-async function flagsFor(
-  folder: string,
-  { pattern, ignoreCase, context, includeIgnored, limit, endings = [] }: SearchQuery,
-): Promise<string[]> {
+async function walkFlags(folder: string, { includeIgnored, endings = [] }: SearchQuery): Promise<string[]> {
   const anyCase = (ending: string): string =>
     ending.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
   return [
-    ...COMMON_FLAGS,
     // In a repository that flag would also apply the .gitignore files above its root.
     ...(includeIgnored ? ["--no-ignore"] : (await inRepository(folder)) ? [] : ["--no-require-git"]),
     // A file type, unlike a glob, does not override .gitignore.
     ...(endings.length > 0
       ? [...endings.map((ending) => `--type-add=wanted:*${anyCase(ending)}`), "--type=wanted"]
       : []),
-    ...(NEEDS_PCRE.test(pattern ?? "") ? ["--engine=auto"] : []),
-    ...(pattern === undefined
-      ? ["--files"]
-      : [
-          ...LINE_FLAGS,
-          `--context=${context}`,
-          `--max-count=${limit + 1}`,
-          ...(ignoreCase ? ["--ignore-case"] : []),
-          `--regexp=${pattern}`,
-        ]),
   ];
 }
+
+const matchFlags = (pattern: string, { ignoreCase, context, limit }: SearchQuery): string[] => [
+  ...LINE_FLAGS,
+  ...(NEEDS_PCRE.test(pattern) ? ["--engine=auto"] : []),
+  ...(ignoreCase ? ["--ignore-case"] : []),
+  `--context=${context}`,
+  `--max-count=${limit + 1}`,
+  `--regexp=${pattern}`,
+];
 
 interface Pass {
   readonly folder: PinnedFolder;
   readonly args: readonly string[];
   readonly query: SearchQuery;
+  /** Is asked once for each file, and decides whether it is found. */
   readonly admits: (name: string) => boolean;
+  readonly input?: AsyncIterable<string>;
 }
 
-async function runPass(runner: ProcessRunner, { folder, args, query, admits }: Pass): Promise<Findings> {
+async function runPass(runner: ProcessRunner, { folder, args, query, admits, input }: Pass): Promise<Findings> {
   const file = await ripgrepPath();
-  const child = await runner.start({ file, args, cwd: folder.at(".") });
-  const output = new RipgrepOutput(query.pattern !== undefined);
+  const child = await runner.start({
+    file,
+    args: [...COMMON_FLAGS, ...args],
+    cwd: folder.at("."),
+    stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
+  });
+  // rg stops reading once it has found enough.
+  const fed = input && child.process.stdin && pipeline(input, child.process.stdin).catch(ignore);
+  const output = new RipgrepOutput(args.includes("--line-number"));
   const files: FoundFile[] = [];
   let current: { path: string; lines?: FoundLine[] } | undefined;
   let [matches, bytes, more, stderr] = [0, 0, false, ""];
@@ -117,14 +126,14 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits }: P
   const closed = new Promise((resolve) => child.process.once("close", resolve));
   if (query.signal.aborted) stop();
   query.signal.addEventListener("abort", stop);
-  const [{ code, signal }] = await Promise.all([child.exited, closed]);
+  const [{ code, signal }] = await Promise.all([child.exited, closed, fed]);
   query.signal.removeEventListener("abort", stop);
 
   if (code === 2 && current === undefined && PATTERN_ERROR.test(stderr)) {
     const cause = stderr.includes("multiline")
       ? "A match can't span lines."
       : stderr.replace(/^rg: |^~+\r?\n/gm, "").trim();
-    throw new Failure(
+    throw new BadPattern(
       "pattern is not a usable regular expression. Put a backslash before characters such as ( [ { . " +
         `* that stand for themselves.\n${cause}`,
     );
@@ -144,6 +153,25 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits }: P
   return { files, more, incomplete: code === 2 };
 }
 
+/** Searches the text that the query makes of these files. They are opened safely, so nothing needs confirming. */
+async function searchPiped(
+  runner: ProcessRunner,
+  { folder, args, query }: Omit<Pass, "admits">,
+  names: readonly string[],
+  pathOf: (name: string) => string,
+): Promise<Findings> {
+  if (names.length === 0) return { files: [], more: false, incomplete: false };
+  const piped = new PipedFiles(query);
+  const { files, more } = await runPass(runner, {
+    folder,
+    args: [...args, "--text", "--encoding=none", "--line-buffered", "-"],
+    query,
+    admits: () => true,
+    input: piped.text(names, (name) => openFile(pathOf(name))),
+  });
+  return { files: piped.apart(files[0]?.lines ?? []), more, incomplete: piped.unread.length > 0 };
+}
+
 async function searchIn(
   runner: ProcessRunner,
   permit: PathPermit,
@@ -151,24 +179,41 @@ async function searchIn(
   folder: PinnedFolder,
   only: string | undefined,
 ): Promise<Findings> {
-  const startedAt = Date.now();
-  const args = [...(await flagsFor(folder.path, query)), "--", `.${sep}${only ?? ""}`];
-  const admits = (name: string): boolean => query.wants(name) && permit.reveals(join(folder.path, name));
-  const found = await runPass(runner, { folder, args, query, admits });
-  const confirmed = await confirmFound(folder, found.files, startedAt);
-  const files = new Map(confirmed.map((file) => [file.name, file]));
-  let { more } = found;
-
-  // rg takes files as UTF-8 or, with a BOM, UTF-16. Letters such as é are other bytes in Windows-1252.
-  if (!more && !query.signal.aborted && WINDOWS_1252_LETTER.test(query.pattern ?? "")) {
-    const again = await runPass(runner, { folder, args: ["--encoding=windows-1252", ...args], query, admits });
-    for (const file of await confirmLegacy(folder, again.files)) files.set(file.name, file);
-    more = again.more;
+  const pathOf = (name: string): string => join(folder.path, only ?? name);
+  const admits = (name: string): boolean => query.wants(name) && permit.reveals(pathOf(name));
+  const matching = query.pattern === undefined ? undefined : matchFlags(query.pattern, query);
+  if (only !== undefined) {
+    const names = admits(only) ? [""] : [];
+    if (matching) return searchPiped(runner, { folder, args: matching, query }, names, pathOf);
+    return { files: names.map((name) => ({ name, lines: [] })), more: false, incomplete: false };
   }
+  const startedAt = Date.now();
+  const place = [...(await walkFlags(folder.path, query)), "--", `.${sep}`];
+  const walk = (flags: readonly string[], take = admits): Promise<Findings> =>
+    runPass(runner, { folder, args: [...flags, ...place], query, admits: take });
+  const list = async (flags: readonly string[]): Promise<Set<string>> => {
+    const names = new Set<string>();
+    if (!query.signal.aborted) await walk(flags, (name) => !names.add(name));
+    return names;
+  };
+
+  const found = await walk(matching ? [SIZE_FLAG, ...matching] : ["--files"]);
+  const confirmed = await confirmFound(folder, found.files, startedAt);
+  const incomplete = found.incomplete || confirmed.length < found.files.length;
+  if (!matching) return { files: confirmed, more: found.more, incomplete };
+
+  // What is binary, large or in another charset is read again by us. With plenty found, only what is shown matters.
+  const garbled = confirmed.filter(({ lines }) => !lines.every(({ bytes }) => isUtf8(bytes))).map(({ name }) => name);
+  const [all, plain] = found.more
+    ? [garbled, new Set<string>()]
+    : await Promise.all([list(["--files"]), list(PLAIN_TEXT_FLAGS)]);
+  const others = query.signal.aborted ? [] : [...all].filter((name) => !plain.has(name) && admits(name)).sort();
+  const piped = await searchPiped(runner, { folder, args: matching, query }, others, pathOf);
+  const replaced = new Set(query.signal.aborted ? piped.files.map(({ name }) => name) : others);
   return {
-    files: [...files.values()].map((file) => (only === undefined ? file : { ...file, name: "" })),
-    more,
-    incomplete: found.incomplete || confirmed.length < found.files.length,
+    files: [...confirmed.filter(({ name }) => !replaced.has(name)), ...piped.files],
+    more: found.more || piped.more,
+    incomplete: incomplete || piped.incomplete,
   };
 }
 
@@ -182,5 +227,10 @@ export function createRipgrep(runner: ProcessRunner): SearchPort {
       searchIn(runner, permit, query, folder, stats.isFile() ? basename(path) : undefined),
     );
   };
-  return { search: (permit, query) => explained(permit.path, search(permit, query)) };
+  const loosely = (permit: PathPermit, query: SearchQuery): Promise<Findings> =>
+    search(permit, { ...query, pattern: query.loosePattern ?? query.pattern }).catch((error: unknown) => {
+      if (error instanceof BadPattern) return search(permit, query);
+      throw error;
+    });
+  return { search: (permit, query) => explained(permit.path, loosely(permit, query)) };
 }
