@@ -16,6 +16,8 @@ const DEADLINE_MS = 30_000;
 const DEFAULT_MATCHES = 100;
 const MAX_MATCHES = 5000;
 const MAX_PATTERN_CHARS = 10_000;
+/** A search can have more to say than a page leaves room for. */
+const MORE_NOTE_CHARS = 600;
 
 export interface SearchRequest {
   readonly path: string;
@@ -57,7 +59,7 @@ function page(findings: Findings, searched: string, limit: number): { rows: stri
   let [shown, chars] = [0, 0];
   for (const { row, matches } of rowsOf(findings, searched)) {
     chars += row.length + 1;
-    if (chars > PAGE_CHARS || (matches && shown === limit)) return { rows, shown, more: true };
+    if (chars > PAGE_CHARS - MORE_NOTE_CHARS || (matches && shown === limit)) return { rows, shown, more: true };
     rows.push(row);
     if (matches) shown++;
   }

@@ -101,16 +101,17 @@ export const editFile = defineTool({
     const named = await charsetGiven(encoding);
     const context = fileContextOf(call);
     const permit = call.paths.file;
-    const { id, before, after, replacements } = await rewriteFile(context, permit, async (old) => {
+    const { id, before, after, replacements, notes } = await rewriteFile(context, permit, async (old) => {
       if (!old) throw await missing(context, permit);
       const plan = await planEdit(old, permit.path, edits, named, createPace(call.ports.clock, call.signal));
       return dryRun ? { ...plan, content: undefined } : plan;
     });
     if (before === after)
-      return (
+      return [
         `${quote(permit.path)} is unchanged: the new text is the same as the old. Line ends are always kept; ` +
-        "write_file can change them."
-      );
+          "write_file can change them.",
+        ...notes,
+      ].join("\n");
     const diff = (await import("../files/short-diff.js")).shortDiff(
       before,
       after,
@@ -118,8 +119,8 @@ export const editFile = defineTool({
     );
     const what = `${quote(permit.path)} (${count(replacements, "replacement")})`;
     return dryRun
-      ? `Dry run, nothing written: ${what}.\n${diff}`
-      : changed(`Edited ${what}.`, id, ...context.notes, diff);
+      ? [`Dry run, nothing written: ${what}.`, ...notes, diff].join("\n")
+      : changed(`Edited ${what}.`, id, ...context.notes, ...notes, diff);
   },
 });
 

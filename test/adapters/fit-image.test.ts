@@ -94,7 +94,8 @@ test("what can't be scaled is named, with what to do", async () => {
   const huge = asPng(paint(1, 1, () => [0, 0, 0]));
   huge.writeUInt32BE(70_000_000, 16);
   await expect(fitImage(huge)).rejects.toThrow(/at most 64 megapixels.*copy/);
-  await expect(fitImage(Buffer.from("GIF89a\xff\x0f\x10\x00", "latin1"))).rejects.toThrow(/4095×16.*only PNG and JPEG/);
+  const wide = Buffer.from("474946383961ff0f10000000002c00000000010001000002024401003b", "hex");
+  await expect(fitImage(wide)).rejects.toThrow(/4095×16.*only PNG and JPEG/);
   await expect(fitImage(Buffer.from("plain text"))).rejects.toThrow(/not a PNG/);
 });
 

@@ -84,7 +84,9 @@ describe.each(FILE_HOSTS)("search_files: %s", (_name, start) => {
       expect.stringContaining("2 matches shown, and there are more"),
     ]);
     await search({});
-    expect(await host.ok("search_files", { path: ".", pattern: "before|three", limit: 1 })).toBe("src/a.ts:3:three");
+    expect(await host.ok("search_files", { path: ".", pattern: "before|three", limit: 1 })).toBe(
+      "src/a.ts:3:three\nSkipped 1 binary file: 1 .bin.",
+    );
   });
 
   it("explains a bad pattern and a missing path", async () => {
