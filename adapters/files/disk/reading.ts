@@ -1,6 +1,17 @@
 import { createHash } from "node:crypto";
-import { close, closeSync, constants, fstatSync, lstatSync, openSync, read, readSync, type Stats } from "node:fs";
-import { lstat, readdir } from "node:fs/promises";
+import {
+  close,
+  closeSync,
+  constants,
+  type Dirent,
+  fstatSync,
+  lstatSync,
+  openSync,
+  read,
+  readSync,
+  type Stats,
+} from "node:fs";
+import { lstat, readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { codeOf } from "../../../ports/failure.js";
@@ -15,6 +26,8 @@ const READ_FLAGS =
   constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0) | (constants.O_NOCTTY ?? 0);
 const CHUNK_BYTES = 1024 * 1024;
 const ENTRIES_PER_TURN = 500;
+const MANY_ENTRIES = 1000;
+const KEEP_ENTRIES_MS = 60_000;
 const SMALL_BYTES = 64 * 1024;
 
 export const stampOf = (stats: Stats): string => `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
@@ -99,15 +112,36 @@ export async function fingerprintOf(path: string, hashUpTo: number): Promise<str
   }
 }
 
-export async function* listFolder(permit: PathPermit, path: string): AsyncGenerator<FolderEntry> {
+/** The last large folder that was read, kept a short while for its next page. */
+let lastRead: { stamp: string; entries: readonly Dirent[]; expiry: NodeJS.Timeout } | undefined;
+
+/** A listing that starts afresh always reads the disk, since not every disk marks a folder that has changed. */
+async function sortedEntries(folder: PinnedFolder, continuing: boolean): Promise<readonly Dirent[]> {
+  const stamp = `${folder.path} ${stampOf(await stat(folder.at(".")))}`;
+  if (continuing && lastRead?.stamp === stamp) return lastRead.entries;
+  const entries = await readdir(folder.at("."), { withFileTypes: true });
+  entries.sort((a, b) => (a.name < b.name ? -1 : 1));
+  if (entries.length >= MANY_ENTRIES) {
+    clearTimeout(lastRead?.expiry);
+    lastRead = { stamp, entries, expiry: setTimeout(forgetLastRead, KEEP_ENTRIES_MS).unref() };
+  }
+  return entries;
+}
+
+function forgetLastRead(): void {
+  lastRead = undefined;
+}
+
+/** Entries that sort before `from` are left out, and cost no question to the permit. */
+export async function* listFolder(permit: PathPermit, path: string, from = ""): AsyncGenerator<FolderEntry> {
   if (!permit.reveals(path)) throw fileFailure("EACCES", path);
   let folder: PinnedFolder | undefined;
   try {
     const pinned = (folder = await PinnedFolder.take(path));
-    const entries = await readdir(pinned.at("."), { withFileTypes: true });
-    entries.sort((a, b) => (a.name < b.name ? -1 : 1));
-    for (const [index, entry] of entries.entries()) {
-      if (index % ENTRIES_PER_TURN === ENTRIES_PER_TURN - 1) await nextTurn();
+    let looked = 0;
+    for (const entry of await sortedEntries(pinned, from !== "")) {
+      if (entry.name < from) continue;
+      if (++looked % ENTRIES_PER_TURN === 0) await nextTurn();
       if (!permit.reveals(join(path, entry.name))) continue;
       // Windows lists every reparse point as a link, OneDrive's files among them.
       const type =
