@@ -10,6 +10,7 @@ import type { TransportPort } from "../ports/transport.js";
 
 export type { Link, LinkKeeper };
 export type { AgentStatus } from "./link/agent-status.js";
+export { heldBy, withHeld } from "./limits/held.js";
 
 /** This computer, as every door sees it. */
 export class Host implements Links {

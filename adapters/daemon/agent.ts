@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type ControlListener, listenForControl } from "./control-socket.js";
 import { withLock } from "../state/file-lock.js";
 import { programChange, VERSION } from "../system/program.js";
@@ -7,9 +8,8 @@ import { type AgentStatus, Host, type LinkKeeper } from "../../domain/host.js";
 import type { Cancel } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import { cleanUpAfterKill } from "./clean-up.js";
-import { AGENT, answerHostRequest, askAgent, type ControlRequest, inheritLimits } from "./requests.js";
-import { HeldLimits } from "./held-limits.js";
-import { within } from "../../domain/common/time.js";
+import { AGENT, answerHostRequest, askAgent, type ControlRequest } from "./requests.js";
+import { HeldLimits, inheritLimits } from "./held-limits.js";
 import type { Lazy } from "../../ports/lazy.js";
 import type { Ports } from "../../ports/ports.js";
 import type { TransportPort } from "../../ports/transport.js";
@@ -83,7 +83,7 @@ export async function startAgent(deps: Deps): Promise<Agent> {
       await host.close();
       await new Promise(setImmediate);
       keeper?.close();
-      await Promise.all([runner.endAll(), within(clock, LAST_SAVE_MS, config.flushed())]);
+      await Promise.all([runner.endAll(), Promise.race([config.flushed(), sleep(LAST_SAVE_MS, 0, { ref: false })])]);
       limits.close();
       tryTo(() => rmSync(pidFile, { force: true }));
       listener?.close();

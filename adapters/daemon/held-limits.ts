@@ -1,14 +1,18 @@
 import { uptime } from "node:os";
-import { withHeld } from "../../domain/limits/held.js";
+import { heldBy, withHeld } from "../../domain/host.js";
 import type { Cancel } from "../../ports/clock.js";
 import type { LimitNews } from "../../ports/daemon.js";
 import { Failure } from "../../ports/failure.js";
 import type { HeldLimit, LimitSet, LimitsPort, OwnerLimits } from "../../ports/limits.js";
+import type { Machine } from "../../ports/machine.js";
 import type { Ports } from "../../ports/ports.js";
 import { createLimitStore } from "../state/limit-store.js";
+import { askEveryHost } from "./requests.js";
 
 const SAVE_EVERY_MS = 2000;
 const CLOCK_JUMP_MS = 5000;
+/** A suspended process must not hold up the start of another. */
+const INHERIT_DEADLINE_MS = 500;
 
 type Deps = Pick<Ports, "limits" | "machine" | "clock" | "log">;
 
@@ -87,4 +91,9 @@ export class HeldLimits implements LimitsPort {
       this.take({});
     }
   }
+}
+
+/** Takes over what the running processes hold unsaved, so that starting one more is no way round a pause. */
+export async function inheritLimits(machine: Machine, limits: HeldLimits): Promise<void> {
+  limits.take({ hold: heldBy(await askEveryHost(machine, undefined, INHERIT_DEADLINE_MS)) });
 }

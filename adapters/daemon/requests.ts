@@ -5,7 +5,6 @@ import type { AgentStatus, Host } from "../../domain/host.js";
 import type { AuditPort } from "../../ports/audit.js";
 import type { Machine } from "../../ports/machine.js";
 import type { HostProcess, HostReport, LimitNews } from "../../ports/daemon.js";
-import { heldBy } from "../../domain/limits/held.js";
 import { programChange } from "../system/program.js";
 import type { HeldLimits } from "./held-limits.js";
 
@@ -21,8 +20,6 @@ export type ControlRequest =
 
 const STATUS_DEADLINE_MS = 10_000;
 const REPORT_DEADLINE_MS = 3000;
-/** A suspended process must not hold up the start of another. */
-const INHERIT_DEADLINE_MS = 500;
 
 /** The running agent's status once it has done what was asked, or undefined when none is running. */
 export async function askAgent(machine: Machine, request: ControlRequest): Promise<AgentStatus | undefined> {
@@ -74,9 +71,4 @@ export async function askEveryHost(
     }
   };
   return (await Promise.all((await controlNames(machine)).map(ask))).flat();
-}
-
-/** Takes over what the running processes hold unsaved, so that starting one more is no way round a pause. */
-export async function inheritLimits(machine: Machine, limits: HeldLimits): Promise<void> {
-  limits.take({ hold: heldBy(await askEveryHost(machine, undefined, INHERIT_DEADLINE_MS)) });
 }
