@@ -8,6 +8,7 @@ import { createAuditFile } from "../adapters/state/audit-file.js";
 import { ConfigFile } from "../adapters/state/config-file.js";
 import { createLimitsFile } from "../adapters/state/limits-file.js";
 import { createLogFile } from "../adapters/state/log-file.js";
+import { createPinsFile } from "../adapters/state/pins-file.js";
 import { closeByMode, secureStateFolder } from "../adapters/state/state-folder.js";
 import { systemClock } from "../adapters/system/clock.js";
 import type { ConfinementPort } from "../ports/confinement.js";
@@ -38,6 +39,7 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
   audit: { default: using(["machine", "log"], ({ machine, log }) => createAuditFile(machine.stateDir, log)) },
   config: { default: using(["machine", "log"], ({ machine, log }) => new ConfigFile(machine.stateDir, log)) },
   limits: { default: using(["machine"], ({ machine }) => createLimitsFile(machine.stateDir)) },
+  pins: { default: using(["machine"], ({ machine }) => createPinsFile(machine.stateDir)) },
   closeToOthers: {
     default: using([], () => closeByMode),
     win32: using(

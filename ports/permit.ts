@@ -52,6 +52,15 @@ export function covers(permit: Permit, link: string): boolean {
  */
 export type Access = "read" | "write" | "remove" | "place" | "run";
 
+/** A real file or folder that makes git run code. */
+export interface GitCode {
+  readonly path: string;
+  /** The links through which git reaches it. */
+  readonly links: readonly string[];
+  /** What may stand in for it while it is missing: an empty file or folder, nothing at all, or anything. */
+  readonly ifMissing: "file" | "folder" | "absent" | "ignored";
+}
+
 /** What a confined command may see. Every path is real. */
 export interface Confinement {
   readonly folders: readonly string[];
@@ -63,6 +72,10 @@ export interface Confinement {
   /** The owner's `--hide` globs, for telling two confinements apart. */
   readonly hide: readonly string[];
   isHidden(path: string): boolean;
+  /** Where links with hidden names lead, which may be outside the allowed folders. */
+  readonly hiddenTargets?: readonly string[];
+  /** What must stay as it is, for as long as the command or its job runs. */
+  readonly git?: { readonly code: readonly GitCode[]; readonly inUse: () => boolean };
 }
 
 export interface PathTerms<A extends Access> {

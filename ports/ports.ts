@@ -5,7 +5,7 @@ import type { FilePorts } from "./fs.js";
 import type { FleetPorts } from "./ic.js";
 import type { LimitsPort } from "./limits.js";
 import type { Machine } from "./machine.js";
-import type { PathPort } from "./paths.js";
+import type { PathPort, PinStore } from "./paths.js";
 import type { ScreenPorts } from "./screen.js";
 import type { ShellPorts } from "./shell.js";
 
@@ -20,4 +20,6 @@ export interface ToolPorts extends FilePorts, ShellPorts, FleetPorts, ScreenPort
 export interface Ports extends ToolPorts {
   readonly paths: PathPort;
   readonly limits: LimitsPort;
+  /** Without it, pins last as long as the process. */
+  readonly pins?: PinStore;
 }

@@ -4,8 +4,9 @@ import { dirname, join } from "node:path/posix";
 import type { EnclosureRequest } from "../../ports/confinement.js";
 import type { Machine } from "../../ports/machine.js";
 import type { Confinement } from "../../ports/permit.js";
-import { findHidden, findRepositories } from "./folder-search.js";
-import { isWithin, statsOf, trace } from "./links.js";
+import { findHidden } from "./folder-search.js";
+import { guardGit } from "./git-guard.js";
+import { isWithin, trace } from "./links.js";
 import { Mounts } from "./mounts.js";
 import { shownPlaces } from "./shown-places.js";
 
@@ -25,6 +26,12 @@ const existing = (paths: readonly string[]): string[] =>
     .filter((path) => path.startsWith("/"))
     .map(trace)
     .flatMap(({ real, stats }) => (stats ? [real] : []));
+
+/** bubblewrap would follow a link that has taken an allowed folder's place. */
+function isItself(path: string): boolean {
+  const { links, stats } = trace(path);
+  return stats !== undefined && links.length === 0;
+}
 
 /** Where the session, the display and this program keep sockets, including those made later. */
 function socketFolders({ env }: Machine, tmpIsShown: boolean): string[] {
@@ -51,45 +58,27 @@ function socketsToCover(machine: Machine, folders: readonly string[]): string[] 
   return [...sockets(bound).filter((path) => !isProjects(path)), ...sockets(named)];
 }
 
-/** Git needs to write in `.git`, so only what names programs to run is read-only. */
-function guardGit(mounts: Mounts, gitFolder: string): void {
-  const stats = statsOf(gitFolder);
-  if (stats?.isFile()) mounts.guard(gitFolder, "read");
-  if (!stats?.isDirectory() || mounts.kindAt(gitFolder) !== "write") return;
-  for (const name of ["hooks", "config", "config.worktree", "commondir"]) {
-    const { real, stats: found } = trace(join(gitFolder, name));
-    if (found) mounts.guard(real, "read");
-  }
-  const hooks = join(gitFolder, "hooks");
-  if (statsOf(join(gitFolder, "HEAD")) && !statsOf(hooks)) mounts.guard(hooks, "cover");
-  for (const nested of ["modules", "worktrees"].map((name) => join(gitFolder, name))) {
-    if (statsOf(nested)?.isDirectory())
-      for (const name of readdirSync(nested).slice(0, 20)) guardGit(mounts, join(nested, name));
-  }
-}
-
 /**
  * The fixed start of each glob that begins at `/` or `~`: it may lie outside the allowed folders and still be shown.
  */
-function anchorsOf({ hide }: Confinement, home: string): string[] {
-  return existing(
-    hide.map((glob) =>
-      glob
-        .trim()
-        .replace(/[^/]*[*?[{].*/s, "")
-        .replace(/^~(?=\/|$)/, () => home),
-    ),
+function anchorsOf({ hide, hiddenTargets = [] }: Confinement, home: string): string[] {
+  const starts = hide.map((glob) =>
+    glob
+      .trim()
+      .replace(/[^/]*[*?[{].*/s, "")
+      .replace(/^~(?=\/|$)/, () => home),
   );
+  return existing([...starts, ...hiddenTargets]);
 }
 
 /** Works out what a confined command sees, from the file system as it is now. */
 export async function confinedView(
   machine: Machine,
-  { confinement, cwd, shell, signal }: EnclosureRequest,
+  { confinement, shell, signal }: EnclosureRequest,
 ): Promise<Mounts> {
   const mounts = new Mounts();
   const isKernels = (path: string): boolean => isWithin("/proc", path) || isWithin("/dev", path);
-  const folders = confinement.folders.filter((folder) => statsOf(folder) && !isKernels(folder));
+  const folders = confinement.folders.filter((folder) => isItself(folder) && !isKernels(folder));
   const concealed = confinement.concealed.filter((place) => !isKernels(place));
   const isAllowed = (path: string): boolean => folders.some((folder) => isWithin(folder, path));
   const isSecret = (path: string): boolean =>
@@ -122,10 +111,7 @@ export async function confinedView(
   }
   if (confinement.writable) {
     for (const place of confinement.readOnly) mounts.protect(place, "read");
-    for (const repository of await findRepositories(folders, cwd)) {
-      guardGit(mounts, join(repository, ".git"));
-      if (statsOf(join(repository, ".husky"))?.isDirectory()) mounts.guard(join(repository, ".husky"), "read");
-    }
+    guardGit(mounts, confinement);
   }
   mounts.settle();
   return mounts;

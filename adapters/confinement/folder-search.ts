@@ -1,13 +1,12 @@
 import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { dirname, join } from "node:path/posix";
+import { join } from "node:path/posix";
 import { codeOf } from "../../ports/failure.js";
 import { Unconfinable } from "../../ports/shell.js";
 import { statsOf } from "./links.js";
 
 const MAX_HIDDEN_SEARCH_MS = 20_000;
 const FOLDERS_AT_ONCE = 16;
-const GIT_SEARCH = { depth: 4, folders: 2000, repositories: 50 };
 
 /** Undefined for a folder that exists but can't be listed. */
 function entriesOf(folder: string): Promise<Dirent[] | undefined> {
@@ -56,26 +55,4 @@ export async function findHidden(
     await Promise.all(pending.splice(-FOLDERS_AT_ONCE).map(search));
   }
   return found.sort();
-}
-
-/** Folders that hold a `.git`: those around `cwd`, and those that a short search from the top finds. */
-export async function findRepositories(folders: readonly string[], cwd: string): Promise<string[]> {
-  const found = new Set<string>();
-  let level = [...folders];
-  for (let depth = 0, budget = GIT_SEARCH.folders; depth < GIT_SEARCH.depth; depth++) {
-    level = level.slice(0, budget);
-    budget -= level.length;
-    const listings = await Promise.all(
-      level.map(async (folder) => ({ folder, entries: (await entriesOf(folder)) ?? [] })),
-    );
-    for (const { folder, entries } of listings)
-      if (found.size < GIT_SEARCH.repositories && entries.some(({ name }) => name === ".git")) found.add(folder);
-    level = listings.flatMap(({ folder, entries }) =>
-      entries
-        .filter((entry) => entry.isDirectory() && !entry.name.startsWith(".") && entry.name !== "node_modules")
-        .map(({ name }) => join(folder, name)),
-    );
-  }
-  for (let folder = cwd; folder !== "/"; folder = dirname(folder)) if (statsOf(join(folder, ".git"))) found.add(folder);
-  return [...found].sort();
 }

@@ -61,6 +61,16 @@ export class Mounts {
     for (const { path } of links) this.#frozen.add(dirname(path));
   }
 
+  /** Keeps the folders above a path from being moved. */
+  holdInPlace(path: string): void {
+    this.#guarded.add(path);
+  }
+
+  /** Whether a command could add entries to this folder. */
+  isOpen(folder: string): boolean {
+    return this.kindAt(folder) === "write" && !this.#frozen.has(folder);
+  }
+
   /** Call after the last guard: this adds writable mounts, which a later guard above them would not close. */
   settle(): void {
     for (const path of [...this.#guarded, ...this.#frozen]) {

@@ -20,6 +20,7 @@ export function confinementOf(policy: Policy, resolved: ResolvedPolicy): Confine
     readOnly: resolved.places.filter(({ protection }) => protection === "code").map(({ path }) => path),
     hide: policy.limits.hide,
     isHidden: resolved.isHidden,
+    hiddenTargets: resolved.hiddenTargets,
   };
 }
 

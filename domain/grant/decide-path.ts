@@ -3,7 +3,7 @@ import { containsFolded } from "../paths/path-rules.js";
 import { decideFreeShell } from "./decide-switches.js";
 import type { Policy } from "./policy.js";
 import { isGitCode } from "./protected-places.js";
-import type { KeyedPlace, ResolvedPolicy } from "./resolved-policy.js";
+import { type KeyedPlace, movedFolders, type ResolvedPolicy } from "./resolved-policy.js";
 import { ALLOW, CHANGE_LIMIT, type CodeRisk, type Refusal, refuse, strictest, type Verdict } from "./verdict.js";
 
 /** A path with its absolute spelling and where that really leads. */
@@ -11,12 +11,14 @@ export interface Target {
   readonly spelled: string;
   readonly real: string;
   readonly access: Access;
+  /** The path as it is spelled from each link on its way. */
+  readonly aliases?: readonly string[];
 }
 
 /** `byLimit` says that the pushed grant alone would have allowed the path. */
 export function refuseOutside(
   { grant, source }: Policy,
-  { folders }: ResolvedPolicy,
+  resolved: ResolvedPolicy,
   { spelled, real }: Pick<Target, "spelled" | "real">,
   byLimit: boolean,
 ): Refusal {
@@ -25,9 +27,10 @@ export function refuseOutside(
       kind: "outsideFolders",
       path: spelled,
       throughLink: spelled !== real,
-      folders: folders.map((folder) => folder.spelled),
+      folders: resolved.folders.map((folder) => folder.spelled),
       byLimit,
       unclearLines: grant.unclear,
+      moved: movedFolders(resolved),
     },
     byLimit ? CHANGE_LIMIT : { kind: "addFolder", source },
   );
@@ -55,7 +58,11 @@ function decideWholeTree(policy: Policy, resolved: ResolvedPolicy, path: string,
     return refuse({ kind: "holdsAllowedFolder", path }, { kind: "workInside" });
   }
   const shellIsFree = decideFreeShell(policy).kind === "allow";
-  const held = places.find((place) => holds(place.key) && !(place.protection === "code" && shellIsFree));
+  const held = places.find(
+    (place) =>
+      (holds(place.key) || place.links?.some((link) => holds(rules.fold(link)))) &&
+      !(place.protection === "code" && shellIsFree),
+  );
   return held ? refuse({ kind: "holdsProtectedPlace", path, place: held.path }, { kind: "workInside" }) : ALLOW;
 }
 
@@ -66,8 +73,9 @@ export function decidePath(policy: Policy, resolved: ResolvedPolicy, target: Tar
   const outsideLayer = layers.findIndex((layer) => !layer.some((folder) => containsFolded(rules, folder.key, key)));
   if (outsideLayer >= 0) return refuseOutside(policy, resolved, target, outsideLayer > 0);
 
+  const isPlain = (name: string): boolean => !name.split(rules.separator).includes("..");
   // The spelling counts too: a link kept inside a protected place is part of it, wherever it leads.
-  const names = path === real || path.split(rules.separator).includes("..") ? [real] : [real, path];
+  const names = path === real ? [real] : [real, ...[path, ...(target.aliases ?? [])].filter(isPlain)];
   const keys = names.map((name) => rules.fold(name));
   const enclosing = places.filter((place) => keys.some((name) => containsFolded(rules, place.key, name)));
   if (enclosing.some(({ protection }) => protection === "state")) return refuse({ kind: "ownFiles", path });

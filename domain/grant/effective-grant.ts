@@ -1,7 +1,9 @@
 import { type Switch, SWITCHES } from "../../ports/switches.js";
 import { quote } from "../common/text.js";
 import { isOn, type Policy } from "./policy.js";
-import type { ResolvedPolicy } from "./resolved-policy.js";
+import { movedFolders, type ResolvedPolicy } from "./resolved-policy.js";
+import type { MovedFolder } from "./verdict.js";
+import { movedInWords } from "./wording.js";
 
 /** What holds for a link, as `status` and `describe` report it. */
 export interface EffectiveGrant {
@@ -9,6 +11,8 @@ export interface EffectiveGrant {
   readonly switches: Readonly<Record<Switch, "on" | "off">>;
   readonly folders: readonly string[];
   readonly unclearFolders: readonly string[];
+  /** Present when an allowed folder's name has come to lead elsewhere. */
+  readonly movedFolders?: readonly MovedFolder[];
   readonly unenforced: readonly string[];
   readonly paused: boolean;
   readonly pausedUntil?: string;
@@ -24,7 +28,9 @@ export interface EffectiveGrant {
 export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: number): EffectiveGrant {
   const { pausedUntil, deny, folderLists, hide, confine, damaged } = policy.limits;
   const paused = now < pausedUntil;
+  const moved = movedFolders(resolved);
   return {
+    ...(moved.length > 0 && { movedFolders: moved }),
     switches: Object.fromEntries(
       SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"]),
     ) as EffectiveGrant["switches"],
@@ -37,8 +43,12 @@ export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: 
   };
 }
 
-export function unclearFolderLines({ unclearFolders }: EffectiveGrant): string[] {
-  return unclearFolders.map((line) => `Not understood as a full path, so granting nothing: ${quote(line)}`);
+/** The allowed folders that don't mean what they say. */
+export function unclearFolderLines({ unclearFolders, movedFolders: moved = [] }: EffectiveGrant): string[] {
+  return [
+    ...unclearFolders.map((line) => `Not understood as a full path, so granting nothing: ${quote(line)}`),
+    ...moved.map(movedInWords),
+  ];
 }
 
 export function limitPhrases({ deny, folders, hide, confine, damaged }: EffectiveGrant["limits"]): string[] {

@@ -1,18 +1,19 @@
 import type { OwnerLimits } from "../../ports/limits.js";
 import { MINT } from "../../ports/mint.js";
-import { type Access, PathPermit, Permit } from "../../ports/permit.js";
+import { type Access, type Confinement, PathPermit, Permit } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
 import { TIMED_OUT, within } from "../common/time.js";
 import { limitsFor } from "../limits/link-limits.js";
 import { confinementOf, stillConfinedEnough } from "./confinement.js";
-import { decidePath, type Target } from "./decide-path.js";
+import { remakesGitFolder, touchesGitCode } from "./decide-git.js";
+import { decideCode, decidePath, type Target } from "./decide-path.js";
 import { decideSwitches } from "./decide-switches.js";
 import { type Grant, NOTHING } from "./grant.js";
 import { grantedBy, type Needs, type Permits } from "./needs.js";
-import type { PolicyResolver } from "./policy-resolver.js";
+import type { PolicyResolver, Purpose } from "./policy-resolver.js";
 import type { Policy } from "./policy.js";
 import type { ResolvedPolicy } from "./resolved-policy.js";
-import { decideHiddenContents, decideLinkedHook, resolveTarget } from "./targets.js";
+import { decideHiddenContents, resolveTarget } from "./targets.js";
 import { ALLOW, type Allowed, type GrantSource, refuse, strictest, type Verdict } from "./verdict.js";
 import { explainRefusal } from "./wording.js";
 import { type Admission, Work } from "./work.js";
@@ -102,17 +103,19 @@ export class Gate {
     }
     const purpose = purposeOf(policy, wanted);
     const resolved = await this.#resolver.resolve(policy, purpose);
+    if (resolved.pinFault !== undefined) return refuse({ kind: "pinsUnsaved", cause: resolved.pinFault });
     const targets: Target[] = [];
     for (const need of wanted) {
       const target = await resolveTarget(this.#ports, policy, resolved, need);
       if ("kind" in target) return target;
       let verdict = decidePath(policy, resolved, target);
-      if (verdict.kind === "allow" && purpose === "change")
+      if (verdict.kind === "allow" && target.access !== "read" && target.access !== "run")
         verdict = await this.#decideOnDisk(policy, resolved, target);
       if (verdict.kind !== "allow") return verdict;
       targets.push(target);
     }
-    const confinement = wanted.some(({ access }) => access === "run") ? confinementOf(policy, resolved) : undefined;
+    const cwd = targets.find(({ access }) => access === "run");
+    const confinement = cwd && (await this.#confine(policy, resolved, cwd));
     const reveals = (path: string): boolean =>
       decidePath(policy, resolved, { spelled: path, real: path, access: "read" }).kind === "allow";
     return { kind: "allow", admission: { needs, targets, confinement }, reveals };
@@ -121,7 +124,22 @@ export class Gate {
   /** The checks of a change that must look at what lies in or near its target. */
   async #decideOnDisk(policy: Policy, resolved: ResolvedPolicy, target: Target): Promise<Verdict> {
     const contents = await decideHiddenContents(this.#ports, policy, resolved, target);
-    return contents.kind === "allow" ? decideLinkedHook(this.#ports, policy, resolved, target) : contents;
+    if (contents.kind !== "allow") return contents;
+    const ifCode = decideCode(policy, target.spelled, { kind: "gitSettings" });
+    if (ifCode.kind === "allow") return ALLOW;
+    const { rules } = resolved;
+    const code = await this.#resolver.gitCode(resolved, target.real, "change");
+    return touchesGitCode(rules, code, target) || (await remakesGitFolder(this.#ports, rules, target)) ? ifCode : ALLOW;
+  }
+
+  async #confine(policy: Policy, resolved: ResolvedPolicy, cwd: Target): Promise<Confinement | undefined> {
+    const bounds = confinementOf(policy, resolved);
+    if (!bounds?.writable) return bounds;
+    const inUse = (): boolean =>
+      [...this.#running].some(({ admissions }) => admissions.some((each) => each.confinement === confinement));
+    const code = await this.#resolver.gitCode(resolved, cwd.real, "confinedCommand");
+    const confinement: Confinement = { ...bounds, git: { code, inUse } };
+    return confinement;
   }
 
   #permitsFor({ admission: { needs, targets, confinement }, reveals }: Checked): Permits {
@@ -143,6 +161,8 @@ export class Gate {
 
   #adopt(policy: Policy): void {
     this.#policy = policy;
+    // A failure is met again, and reported, by the first call.
+    this.#resolver.pin(policy).catch(() => undefined);
     this.#review = this.#reviewWork([...this.#running]);
   }
 
@@ -171,9 +191,10 @@ export class Gate {
   }
 }
 
-function purposeOf({ limits }: Policy, paths: readonly { access: Access }[]): "read" | "freeCommand" | "change" {
+function purposeOf({ limits }: Policy, paths: readonly { access: Access }[]): Purpose {
   if (paths.every(({ access }) => access === "read")) return "read";
-  return !limits.confine && paths.every(({ access }) => access === "run") ? "freeCommand" : "change";
+  if (!paths.every(({ access }) => access === "run")) return "change";
+  return limits.confine ? "confinedCommand" : "freeCommand";
 }
 
 function decideAgain(policy: Policy, resolved: ResolvedPolicy, { targets, confinement }: Admission): Verdict {

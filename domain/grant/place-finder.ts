@@ -21,13 +21,14 @@ export class PlaceFinder {
     return elsewhere.length === 0 ? spelled : distinct([...spelled, ...elsewhere]);
   }
 
-  async #ledTo(place: KeyedPlace, { realPath, linkTargets }: Lookups): Promise<readonly KeyedPlace[]> {
+  async #ledTo(place: KeyedPlace, { realPath, linkTargets, linksOn }: Lookups): Promise<readonly KeyedPlace[]> {
     const real = await realPath(place.path);
     const inside = real !== undefined && place.holdsLinks ? await linkTargets(real) : [];
     if (real === undefined || inside === undefined) return this.#lastLedTo.get(place) ?? [];
+    const links = real === place.path ? [] : await linksOn(place.path);
     const found = [real, ...inside]
       .filter((path) => path !== place.path)
-      .map((path) => this.#keyed({ protection: place.protection, path }));
+      .map((path) => ({ ...this.#keyed({ protection: place.protection, path }), links }));
     this.#lastLedTo.set(place, found);
     return found;
   }

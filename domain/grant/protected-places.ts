@@ -77,7 +77,7 @@ export function protectedPlaces(machine: Machine): Place[] {
   const config = [rules.absolute(".config", home), env("XDG_CONFIG_HOME")];
 
   add("state", [rules.absolute(".intentic", home), machine.stateDir, machine.usualStateDir]);
-  add("state", [machine.stateDir, machine.usualStateDir], ["config.json", "limits.json", "audit.jsonl"]);
+  add("state", [machine.stateDir, machine.usualStateDir], ["config.json", "limits.json", "pins.json", "audit.jsonl"]);
   add("state", [home], [".intentic/ic", ".intentic/ic/bin/ic", ".intentic/ic/bin/ic.exe"]);
   add("credentials", [home], CREDENTIALS);
   add("credentials", config, CONFIG_CREDENTIALS);
@@ -118,11 +118,11 @@ export function protectedPlaces(machine: Machine): Place[] {
 
 // Git runs hooks, and programs named in its config. `.git` itself could be swapped for a prepared copy.
 const GIT_CODE =
-  /\/(?:\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|(?:config|config\.worktree|commondir)$))/i;
+  /\/(?:\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:(?:hooks|rebase-merge)(?:\/|$)|(?:config|config\.worktree|commondir)$))/i;
 const HUSKY = /\/\.husky(?:\/|$)/i;
 const GIT_FOLDER = /\/\.git(?:\/(?:modules|worktrees)(?:\/[^/]+)?)?$/i;
 
-/** Whether changing this path could make git run code. Taking a whole `.git` away cannot. */
+/** Whether the name alone says that git would run this, even before there is a repository. Taking a whole `.git` away cannot. */
 export function isGitCode(rules: PathRules, path: string, removing: boolean): boolean {
   const slashed = rules.fold(path).replaceAll(rules.separator, "/");
   return GIT_CODE.test(slashed) || HUSKY.test(slashed) || (!removing && GIT_FOLDER.test(slashed));

@@ -2,10 +2,11 @@ import { messageOf } from "../../ports/failure.js";
 import type { Ports } from "../../ports/ports.js";
 import { contains } from "../paths/path-rules.js";
 import { expandPath, MAX_PATH_CHARS } from "../paths/roots.js";
-import { decideCode, refuseOutside, type Target } from "./decide-path.js";
+import { refuseOutside, type Target } from "./decide-path.js";
+import { wayOf } from "./disk-view.js";
 import type { PathNeed } from "./needs.js";
 import type { Policy } from "./policy.js";
-import { linkTargets, type ResolvedPolicy } from "./resolved-policy.js";
+import type { ResolvedPolicy } from "./resolved-policy.js";
 import { ALLOW, CHANGE_LIMIT, type Refusal, refuse, type Verdict } from "./verdict.js";
 
 const MAX_SCANNED_FOR_HIDDEN = 500_000;
@@ -20,12 +21,13 @@ export async function resolveTarget(
   const { rules, folders, layers } = resolved;
   const first = folders[0];
   if (!first) return refuseOutside(policy, resolved, { spelled: "", real: "" }, (layers[0]?.length ?? 0) > 0);
-  const typed = path === undefined ? first.spelled : expandPath(path, machine);
+  const base = first.movedTo === undefined ? first.spelled : first.real;
+  const typed = path === undefined ? base : expandPath(path, machine);
   if (typed === undefined) return refuse({ kind: "notAFileUrl", path: path ?? "" }, { kind: "givePath" });
   const fault = typed.length > MAX_PATH_CHARS ? "it is too long" : rules.fault(typed);
   if (fault !== undefined) return refuse({ kind: "unusablePath", path: typed, fault });
 
-  const spelled = rules.absolute(typed, first.spelled);
+  const spelled = rules.absolute(typed, base);
   // Merely looking at a network path makes Windows sign in to that server.
   const isNetwork = spelled.startsWith("\\\\");
   if (
@@ -35,7 +37,13 @@ export async function resolveTarget(
     return { spelled, real: spelled, access };
   }
   try {
-    return { spelled, real: await paths.realPath(spelled, access !== "remove" && access !== "place"), access };
+    const real = await paths.realPath(spelled, access !== "remove" && access !== "place");
+    if (real === spelled) return { spelled, real, access };
+    // What is done to a link itself does not pass through it.
+    const way = await wayOf(paths, rules, spelled);
+    const last = way.findIndex(({ spelling }) => spelling === real);
+    const aliases = (last < 0 ? way : way.slice(0, last)).flatMap(({ spelling }) => spelling ?? []);
+    return { spelled, real, access, aliases };
   } catch (error) {
     return refuse({ kind: "unresolvable", path: spelled, cause: messageOf(error) });
   }
@@ -57,23 +65,4 @@ export async function decideHiddenContents(
     }
   }
   return ALLOW;
-}
-
-/** A repository often keeps its hooks among its sources, and links to them from `.git/hooks`. */
-export async function decideLinkedHook(
-  { paths }: Ports,
-  policy: Policy,
-  { rules }: ResolvedPolicy,
-  { access, real, spelled }: Target,
-): Promise<Verdict> {
-  if (access !== "write" && access !== "place") return ALLOW;
-  const ifHook = decideCode(policy, spelled, { kind: "linkedHook" });
-  if (ifHook.kind === "allow") return ALLOW;
-  const parts = real.split(rules.separator);
-  const hooksAbove = async (depth: number): Promise<string[]> => {
-    const folder = await paths.realPath([...parts.slice(0, depth), ".git", "hooks"].join(rules.separator), true);
-    return [folder, ...(await linkTargets(paths, folder))];
-  };
-  const hooks = (await Promise.all(parts.slice(1).map((_, index) => hooksAbove(index + 1).catch(() => [])))).flat();
-  return hooks.some((hook) => contains(rules, hook, real) || contains(rules, real, hook)) ? ifHook : ALLOW;
 }

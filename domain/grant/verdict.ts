@@ -4,10 +4,14 @@ import type { Switch } from "../../ports/switches.js";
 export type GrantSource = "card" | "flags";
 
 /** Why changing a path could run code. */
-export type CodeRisk =
-  | { readonly kind: "protectedPlace"; readonly place: string }
-  | { readonly kind: "gitSettings" }
-  | { readonly kind: "linkedHook" };
+export type CodeRisk = { readonly kind: "protectedPlace"; readonly place: string } | { readonly kind: "gitSettings" };
+
+/** An allowed folder whose name has come to lead elsewhere. */
+export interface MovedFolder {
+  readonly spelled: string;
+  readonly real: string;
+  readonly movedTo: string;
+}
 
 /** A `path` is as the sandbox spelled it, made absolute. */
 export type Reason =
@@ -31,7 +35,9 @@ export type Reason =
       /** The pushed grant alone would have allowed it. */
       readonly byLimit: boolean;
       readonly unclearLines: readonly string[];
+      readonly moved: readonly MovedFolder[];
     }
+  | { readonly kind: "pinsUnsaved"; readonly cause: string }
   | { readonly kind: "ownFiles"; readonly path: string }
   | { readonly kind: "credentials"; readonly path: string; readonly store: string }
   | { readonly kind: "hidden"; readonly path: string }

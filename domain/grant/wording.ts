@@ -1,6 +1,6 @@
 import { FOLDERS_LABEL, type Switch, SWITCH_LABELS } from "../../ports/switches.js";
 import { quote } from "../common/text.js";
-import type { CodeRisk, Reason, Refusal, Remedy } from "./verdict.js";
+import type { CodeRisk, MovedFolder, Reason, Refusal, Remedy } from "./verdict.js";
 
 const MAX_NAMED = 20;
 const UNMOVABLE = "so it can't be trashed, moved or replaced.";
@@ -11,13 +11,21 @@ export function labels(switches: readonly Switch[], joiner: "and" | "or"): strin
 
 const quoteAll = (texts: readonly string[]): string => texts.slice(0, MAX_NAMED).map(quote).join(", ");
 
+export function movedInWords({ spelled, real, movedTo }: MovedFolder): string {
+  return (
+    `The allowed folder ${quote(spelled)} now leads to ${quote(movedTo)}, but still means ${quote(real)}. ` +
+    "The owner can allow the new place by its own name."
+  );
+}
+
 function outsideFolders(reason: Extract<Reason, { kind: "outsideFolders" }>): string {
-  const { path, throughLink, folders, byLimit, unclearLines } = reason;
+  const { path, throughLink, folders, byLimit, unclearLines, moved } = reason;
   const subject = throughLink ? `The place that ${quote(path)} leads to` : quote(path);
   const where =
     folders.length > 0
       ? `${subject} is outside the allowed folders (${quoteAll(folders)}).`
       : "No folder is allowed on this computer.";
+  if (moved.length > 0) return [where, ...moved.slice(0, MAX_NAMED).map(movedInWords)].join(" ");
   if (byLimit) return `${where} A limit on this computer narrows the folders.`;
   if (unclearLines.length === 0) return where;
   return `${where} Not understood as a full path, so granting nothing: ${quoteAll(unclearLines)}.`;
@@ -29,8 +37,6 @@ function riskInWords(risk: CodeRisk): string {
       return `programs or start-up files are taken from ${quote(risk.place)}`;
     case "gitSettings":
       return "git runs what it names";
-    case "linkedHook":
-      return "a git hook links to it";
   }
 }
 
@@ -67,6 +73,8 @@ function reasonInWords(reason: Reason): string {
       return `Where ${path} leads can't be told: ${reason.cause}`;
     case "outsideFolders":
       return outsideFolders(reason);
+    case "pinsUnsaved":
+      return `Where the allowed folders and hidden links lead must be saved first, and that failed: ${reason.cause}`;
     case "ownFiles":
       return `${path} is protected: it belongs to Intentic's own files on this computer, which no grant covers.`;
     case "credentials":

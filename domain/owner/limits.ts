@@ -9,6 +9,8 @@ import { limitPhrases } from "../grant/effective-grant.js";
 import { type LimitEdit, loopholes, withLimits } from "../limits/editing.js";
 import { folderNotes, widens } from "../limits/consequences.js";
 import { heldBy, UNSAVED_WARNING, withHeld } from "../limits/held.js";
+import { limitsFor } from "../limits/link-limits.js";
+import { pinLimits } from "./pins.js";
 import { knownLink, linkSpellings } from "./known-link.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
@@ -164,6 +166,7 @@ export async function limit(ports: OwnerPorts, link: string | undefined, edit: L
   tell(
     ...folderNotes(clear ? after : before, link, folders),
     ...describeLimits({ ...after, damaged: undefined }, link),
+    ...(await pinLimits(ports, limitsFor(after, link ?? ""), edit, link === undefined)),
   );
   const problem = confine ? await (await ports.confinement()).problem() : undefined;
   if (problem !== undefined) tell(`Warning: every command will be refused. ${problem}`);

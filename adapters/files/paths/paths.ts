@@ -3,6 +3,7 @@ import { lstat, opendir, readlink, realpath } from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../../../ports/failure.js";
 import type { PathPort } from "../../../ports/paths.js";
+import { createInspector } from "./inspector.js";
 import { isOnLocalDisk, slowMountOf } from "./local-disk.js";
 import { MountQueue } from "./mount-queue.js";
 import { type LinkReader, realPathOn } from "./real-path.js";
@@ -51,6 +52,7 @@ function isOwnRealPath(start: string): boolean {
 const slowLookups = new MountQueue();
 
 export const nodePaths: PathPort = {
+  inspector: createInspector(slowLookups),
   async realPath(start, followLast) {
     if (isOwnRealPath(start)) return start;
     const mount = slowMountOf(start);

@@ -1,0 +1,30 @@
+import type { Ports } from "../../ports/ports.js";
+import { splitPath } from "../paths/names.js";
+import { contains, type PathRules } from "../paths/path-rules.js";
+import type { Target } from "./decide-path.js";
+import { inspectorOf, withAncestors } from "./disk-view.js";
+import { type FoundGitCode, GIT_FOLDER_MARKERS, isGitFolder, markersIn } from "./git-layout.js";
+
+/** Whether a change touches what git runs, or the way to it. A repository may move whole, with all that it runs. */
+export function touchesGitCode(rules: PathRules, code: readonly FoundGitCode[], { real, access }: Target): boolean {
+  const holds = (inner: string): boolean => contains(rules, real, inner);
+  return code.some(({ path, links, repository, configured }) => {
+    if (access === "remove" && repository !== undefined && holds(repository)) return configured && !holds(path);
+    return contains(rules, path, real) || (access !== "write" && [path, ...links].some(holds));
+  });
+}
+
+/** Whether a change would make or unmake a git folder, which decides if its `config` and `hooks` count as code. */
+export async function remakesGitFolder({ paths }: Ports, rules: PathRules, target: Target): Promise<boolean> {
+  const { real, access } = target;
+  for (const path of withAncestors(rules, real)) {
+    const { folder, name } = splitPath(rules, path);
+    const added = GIT_FOLDER_MARKERS.find((marker) => rules.fold(marker) === rules.fold(name));
+    if (added === undefined) continue;
+    const has = await markersIn(inspectorOf(paths), rules, folder);
+    // Restoring from the trash is asked for as a removal too.
+    const after = access === "remove" && path === real ? !has(added) : true;
+    if (isGitFolder(has) !== isGitFolder((marker) => (marker === added ? after : has(marker)))) return true;
+  }
+  return false;
+}
