@@ -13,6 +13,8 @@ export interface SearchQuery {
   readonly ignoreCase: boolean;
   readonly context: number;
   readonly includeIgnored: boolean;
+  /** Files in other charsets matter, however many files there are. */
+  readonly thorough?: boolean;
   /** The search stops once it has more matches than this. */
   readonly limit: number;
   /** Decides on a file's path below the searched folder, spelled with forward slashes. */
@@ -21,7 +23,7 @@ export interface SearchQuery {
   readonly endings?: readonly string[];
   /**
    * A file's text in runs of whole lines, each ending in LF, and none for a file to skip.
-   * Every file that is not searched whole as the plain text it is goes through here.
+   * Every file that is not searched whole as the plain text it is goes through here, unless `unchecked`.
    */
   textOf(name: string, file: SearchedFile): AsyncIterable<string>;
   /** Stops the search, which then resolves with what it has. */
@@ -49,6 +51,8 @@ export interface Findings {
   readonly files: readonly FoundFile[];
   /** It stopped early, with plenty found. */
   readonly more: boolean;
+  /** There were matches among many files, and those that are not plain text were skipped without `textOf`. */
+  readonly unchecked?: boolean;
   /** Some files could not be read, or changed while they were. */
   readonly incomplete: boolean;
 }

@@ -6,6 +6,7 @@ import type { Answer } from "../calls/tool.js";
 import { quote } from "../common/text.js";
 import { count } from "../common/bytes.js";
 import { charsetGiven, UTF8 } from "./charset.js";
+import { isAscii } from "./encoding.js";
 import { compileGlob } from "./glob.js";
 import { PAGE_CHARS } from "./lines.js";
 import { loosen, standIns } from "./look-alikes.js";
@@ -81,7 +82,8 @@ export async function searchFolder(
     ? compileGlob(request.glob, ignoreCase || machine.platform !== "linux", [request.path, permit.path])
     : undefined;
   const limit = Math.min(request.limit ?? DEFAULT_MATCHES, MAX_MATCHES);
-  const texts = new SearchText(await charsetGiven(request.encoding));
+  const named = await charsetGiven(request.encoding);
+  const texts = new SearchText(named);
   const searcher = await search();
 
   signal.throwIfAborted();
@@ -94,6 +96,7 @@ export async function searchFolder(
     .search(permit, {
       pattern,
       loosePattern: pattern && loosen(pattern),
+      thorough: named !== undefined || !isAscii(pattern ?? ""),
       textOf: (name, file) => texts.of(shownName(request.path, name), file),
       ignoreCase,
       context,
@@ -120,6 +123,9 @@ export async function searchFolder(
       `The search was stopped after ${DEADLINE_MS / 1000} s, so there may be more. Narrow path or glob.`,
     alike && `Text that looks the same counts as a match, and some lines have ${alike}.`,
     ...texts.notes(),
+    findings.unchecked &&
+      !more &&
+      "Any binary files, such as PDFs, were skipped. With encoding, all files are checked and the skipped counted.",
     findings.incomplete && "Some files could not be read, or changed during the search, and were left out.",
     rows.length === 0 &&
       !includeIgnored &&

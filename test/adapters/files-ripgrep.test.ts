@@ -57,6 +57,19 @@ it("searches a large file, and skips and names a line of 2 GB", async () => {
   );
 });
 
+it("among many files, checks each one's kind only when that may change the answer", async () => {
+  const host = realFiles();
+  for (let index = 0; index < 510; index++) host.put(`many/${index}`, "");
+  host.put("a", "needle é");
+  host.put("b.pdf", "%PDF-1.4\n");
+  expect(await search(host, "needle")).toContain("Any binary files");
+  for (const [pattern, more] of [["absent"], ["é"], ["needle", { encoding: "utf-8" }]])
+    expect(await search(host, pattern, more)).toContain("1 binary file: 1 .pdf");
+  host.put("large", `needle\n${"x".repeat(10_000)}`);
+  truncateSync(host.at("large"), 1e8);
+  expect(await search(host, "needle")).toContain("large:1:needle");
+});
+
 it("reads no config file, no credentials and no .gitignore above a repository", async () => {
   const home = scratch();
   const host = realFiles({ home, env: { RIPGREP_CONFIG_PATH: put(join(home, "rc"), "--replace=changed\n") } });

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { access, constants, lstat } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
+import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { Failure } from "../../../ports/failure.js";
 import type { PathPermit } from "../../../ports/permit.js";
@@ -23,6 +24,10 @@ const PLAIN_TEXT_FLAGS = [
   "--files-without-match",
   "--regexp=^%PDF-|\\x{FFFD}|\\r[^\\r\\n]",
 ];
+/** How `--debug` tells of a file above that size. */
+const TOO_LARGE = /: \d+ bytes$/;
+/** Telling every file's kind takes twice as long as searching it. */
+const MAX_CHECKED_FILES = 500;
 /** Several times what an answer holds. */
 const MAX_FOUND_BYTES = 256 * 1024;
 const MAX_STDERR_CHARS = 4000;
@@ -86,7 +91,11 @@ interface Pass {
   readonly input?: AsyncIterable<string>;
 }
 
-async function runPass(runner: ProcessRunner, { folder, args, query, admits, input }: Pass): Promise<Findings> {
+interface Outcome extends Findings {
+  readonly metLarge: boolean;
+}
+
+async function runPass(runner: ProcessRunner, { folder, args, query, admits, input }: Pass): Promise<Outcome> {
   const file = await ripgrepPath();
   const child = await runner.start({
     file,
@@ -99,7 +108,7 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits, inp
   const output = new RipgrepOutput(args.includes("--line-number"));
   const files: FoundFile[] = [];
   let current: { path: string; lines?: FoundLine[] } | undefined;
-  let [matches, bytes, more, stderr] = [0, 0, false, ""];
+  let [matches, bytes, more, metLarge, stderr] = [0, 0, false, false, ""];
 
   // rg starts nothing itself, so there is no tree to wait for.
   const stop = (): void => void child.process.kill("SIGKILL");
@@ -121,7 +130,11 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits, inp
     if ((more ||= output.overflowed)) stop();
   };
 
-  child.process.stderr?.on("data", (chunk: Buffer) => (stderr = (stderr + String(chunk)).slice(0, MAX_STDERR_CHARS)));
+  if (child.process.stderr)
+    createInterface(child.process.stderr).on("line", (line) => {
+      metLarge ||= TOO_LARGE.test(line);
+      if (!/^(?:rg: )?DEBUG\|/.test(line)) stderr = `${stderr}${line}\n`.slice(0, MAX_STDERR_CHARS);
+    });
   child.process.stdout?.on("data", take);
   const closed = new Promise((resolve) => child.process.once("close", resolve));
   if (query.signal.aborted) stop();
@@ -150,7 +163,7 @@ async function runPass(runner: ProcessRunner, { folder, args, query, admits, inp
       `The search failed: ripgrep ended with ${signal ?? `status ${code}`}. ` +
         `Ask the owner to check that ${file} runs and is version 13 or newer.`,
     );
-  return { files, more, incomplete: code === 2 };
+  return { files, more, metLarge, incomplete: code === 2 };
 }
 
 /** Searches the text that the query makes of these files. They are opened safely, so nothing needs confirming. */
@@ -189,22 +202,24 @@ async function searchIn(
   }
   const startedAt = Date.now();
   const place = [...(await walkFlags(folder.path, query)), "--", `.${sep}`];
-  const walk = (flags: readonly string[], take = admits): Promise<Findings> =>
-    runPass(runner, { folder, args: [...flags, ...place], query, admits: take });
+  const walk = (flags: readonly string[], take = admits, limit = query.limit): Promise<Outcome> =>
+    runPass(runner, { folder, args: [...flags, ...place], query: { ...query, limit }, admits: take });
   const list = async (flags: readonly string[]): Promise<Set<string>> => {
     const names = new Set<string>();
     if (!query.signal.aborted) await walk(flags, (name) => !names.add(name));
     return names;
   };
 
-  const found = await walk(matching ? [SIZE_FLAG, ...matching] : ["--files"]);
+  const found = await walk(matching ? [SIZE_FLAG, "--debug", ...matching] : ["--files"]);
   const confirmed = await confirmFound(folder, found.files, startedAt);
   const incomplete = found.incomplete || confirmed.length < found.files.length;
   if (!matching) return { files: confirmed, more: found.more, incomplete };
 
   // What is binary, large or in another charset is read again by us. With plenty found, only what is shown matters.
   const garbled = confirmed.filter(({ lines }) => !lines.every(({ bytes }) => isUtf8(bytes))).map(({ name }) => name);
-  const [all, plain] = found.more
+  const doubtful = query.thorough || found.metLarge || confirmed.length === 0 || garbled.length > 0;
+  const unchecked = found.more || (!doubtful && (await walk(["--files"], () => true, MAX_CHECKED_FILES)).more);
+  const [all, plain] = unchecked
     ? [garbled, new Set<string>()]
     : await Promise.all([list(["--files"]), list(PLAIN_TEXT_FLAGS)]);
   const others = query.signal.aborted ? [] : [...all].filter((name) => !plain.has(name) && admits(name)).sort();
@@ -213,6 +228,7 @@ async function searchIn(
   return {
     files: [...confirmed.filter(({ name }) => !replaced.has(name)), ...piped.files],
     more: found.more || piped.more,
+    unchecked,
     incomplete: incomplete || piped.incomplete,
   };
 }
