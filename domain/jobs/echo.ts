@@ -3,7 +3,9 @@ const MAX_LINE_CHARS = 1_100_000;
 const MAX_AWAITED = 1000;
 /** How much output may pass before a line counts as never echoed. */
 const PATIENCE_CHARS = 256 * 1024;
-const SEQUENCE = /\u001b(?:\[[\d;:?<=>]{0,40}[ -/]?[@-~]|\][^\u0007\u001b]{0,500}(?:\u0007|\u001b\\)|O.|[=>78M])/g;
+/** This much of a line's start identifies it in a line editor's drawing. */
+const PROBE_CHARS = 200;
+const SEQUENCE = /\u001b(?:\[[\d;:?<=>]{0,40}[ -/]?[@-~]|\][^\u0007\u001b]{0,500}(?:\u0007|\u001b\\)|[O()].|[=>78M])/g;
 /** A line editor moves the cursor about, where a plain echo and a program's own words don't. */
 const REDRAWING = /[\b]|\r[^\r]|\u001b\[[\d;]*[A-K]/;
 const INTERPRETER = new RegExp(
@@ -19,6 +21,9 @@ export const runsItsInput = (command: string): boolean => INTERPRETER.test(comma
 /** Line editors pad and wrap what they echo, so only the visible characters are compared. */
 const visible = (text: string): string => text.replace(/[\s\p{Cc}]/gu, "");
 
+/** An editor draws some characters twice, as where a line wraps. */
+const squeezed = (text: string): string => text.replace(/(.)\1+/g, "$1");
+
 function afterBackspaces(text: string): string {
   const kept: string[] = [];
   for (const char of text) {
@@ -31,6 +36,7 @@ function afterBackspaces(text: string): string {
 interface TypedLine {
   readonly text: string;
   readonly visible: string;
+  readonly probe: string;
   /** Its echo, if it has one, is the next line of output. */
   isNext: boolean;
   /** It was typed behind another line, so its echo may stand anywhere. */
@@ -44,6 +50,8 @@ export class EchoWatch {
   #typing = "";
   #awaited: TypedLine[] = [];
   #output = "";
+  /** The end of what a line editor has drawn, which may take several lines of output. */
+  #drawing = "";
   #patience = 0;
 
   typed(text: string, record: (line: string) => void): void {
@@ -55,12 +63,12 @@ export class EchoWatch {
         .split(/[\u0003\u0015]/)
         .pop()
         ?.slice(-MAX_LINE_CHARS) ?? "";
-    const typed = lines.map((line, at) => ({ text: line, visible: visible(line), isNext: at === 0, isAhead: at > 0 }));
-    this.#awaited = [
-      ...this.#awaited,
-      ...typed.filter((line) => line.text !== "").map((line) => ({ ...line, record })),
-    ];
-    this.#awaited = this.#awaited.slice(-Math.max(MAX_AWAITED, lines.length));
+    const typed = lines.flatMap((line, at): TypedLine[] => {
+      const wanted = visible(line);
+      const probe = squeezed(wanted.slice(0, PROBE_CHARS));
+      return line === "" ? [] : [{ text: line, visible: wanted, probe, isNext: at === 0, isAhead: at > 0, record }];
+    });
+    this.#awaited = [...this.#awaited, ...typed].slice(-Math.max(MAX_AWAITED, lines.length));
     this.#patience = PATIENCE_CHARS + 4 * text.length;
   }
 
@@ -80,21 +88,25 @@ export class EchoWatch {
     const line = drawn.replace(SEQUENCE, "");
     const isRedrawn = REDRAWING.test(drawn);
     const shown = visible(line);
-    const isEcho = ({ text, visible: wanted, isNext, isAhead }: TypedLine): boolean => {
+    const drawing = isRedrawn ? squeezed(this.#drawing + shown) : "";
+    const isEcho = ({ text, visible: wanted, probe, isNext, isAhead }: TypedLine): boolean => {
       if (shown === "") return false;
       // After completion, history or a correction, only the terminal knows what the line became.
       if (/\p{Cc}/u.test(text)) return isNext || (wanted !== "" && shown.endsWith(wanted));
       if (wanted === "") return false;
-      if (isNext && (isRedrawn ? shown.includes(wanted) : shown.startsWith(wanted))) return true;
+      if (isNext && (shown.startsWith(wanted) || drawing.includes(probe))) return true;
+      const hasWords = isAhead && text.trim().includes(" ");
+      if (isAhead && (hasWords ? drawing.includes(probe) : drawing.endsWith(probe))) return true;
       // A program may print a password's word later, as in "Welcome admin", but not behind a prompt.
       if (!shown.endsWith(wanted)) return false;
       const lead = shown.slice(0, -wanted.length);
-      return /[$#>%❯]$|\.{3}$/.test(lead) || (isAhead && (lead === "" || /\S\s+\S/.test(text)));
+      return /[$#>%❯]$|\.{3}$/.test(lead) || hasWords || (isAhead && lead === "");
     };
     const candidates = this.#awaited.slice(0, MAX_AWAITED);
     const echoed = candidates.find(isEcho);
     const next = candidates.find(({ isNext }) => isNext);
-    if (next) next.isNext = false;
+    if (next && (echoed || !isRedrawn)) next.isNext = false;
+    this.#drawing = echoed ? "" : drawing.slice(-PROBE_CHARS);
     if (!echoed) return;
     this.#awaited.splice(this.#awaited.indexOf(echoed), 1);
     echoed.record(/\p{Cc}/u.test(echoed.text) ? afterBackspaces(line) : echoed.text);

@@ -115,3 +115,42 @@ test("waitFor finds text that colours break up, even across writes", async () =>
     "It is in earlier output",
   );
 });
+
+describe("what is typed into a job", () => {
+  const inputs = (host) => host.audit.flatMap(({ phase, args }) => (phase ? [] : (args?.input?.split("\n") ?? [])));
+  const type = (host, text, waitFor) => host.call("write_job", { name: "j", text, waitFor });
+
+  for (const command of ["sh", "bash --norc", "zsh -f", "fish -N", "pwsh -NoProfile -NoLogo"]) {
+    test.skipIf(lacks(command.split(" ")[0]))(`${command}: commands are on record, and a password is not`, async () => {
+      const host = shellHost();
+      put(join(host.folder, "ask"), 'stty -echo; printf "Password: "; read p; stty echo; echo "Welcome $p"');
+      await host.call("start_job", { name: "j", terminal: true, command, waitFor: /^pwsh/.test(command) ? "PS " : "" });
+      const long = `expr 3000 + 3 ${"+ 0 ".repeat(60)}+ 0`;
+      await type(host, "expr 1000 + 1\n", "1001");
+      await type(host, "env API_TOKEN=s3cret expr 2000 ");
+      await type(host, "+ 2\n", "2002");
+      await type(host, `${long}\nexpr 4000 + 4\n`, "4004");
+      await type(host, "sh ask\n", "Password:");
+      await type(host, "hunter2\n", "Welcome");
+      expect(inputs(host)).toEqual([
+        "expr 1000 + 1",
+        "env API_TOKEN=*** expr 2000 + 2",
+        long,
+        "expr 4000 + 4",
+        "sh ask",
+      ]);
+      await type(host, "expr 5000 + 5\n", "5005");
+      expect(JSON.stringify(host.audit)).not.toMatch(/hunter2|s3cret/);
+    });
+  }
+
+  test("on pipes, a shell's input is on record and another program's is a length", async () => {
+    const host = shellHost();
+    await host.call("start_job", { name: "j", command: "bash" });
+    await type(host, "expr 1000 + 1\n", "1001");
+    await host.call("start_job", { name: "cat", command: "cat" });
+    await host.call("write_job", { name: "cat", text: "hunter2\n", waitFor: "hunter2" });
+    expect(inputs(host)).toContain("expr 1000 + 1");
+    expect(JSON.stringify(host.audit)).not.toContain("hunter2");
+  });
+});
