@@ -28,6 +28,11 @@ const joined = (first: Gap | undefined, second: Gap | undefined): Gap | undefine
 
 const gapWording = ({ lost, from, to }: Gap): string => `Records lost: ${lost}, from ${from} to ${to}.`;
 
+function gapEntry(gap: Gap, at: string): AuditEntry {
+  const detail = `The audit log could not be written. ${gapWording(gap)}`;
+  return { at, tool: "gap", args: { ...gap }, ok: false, outcome: "failed", detail };
+}
+
 /**
  * Several processes share the file and any of them may rotate it, so it is held open only briefly, and its name is
  * checked for each line.
@@ -104,8 +109,8 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
     }
   };
 
-  const appendWithReserve = (entry: AuditEntry, toTheLast: boolean): void => {
-    const line = `${JSON.stringify(entry)}\n`;
+  const appendWithReserve = (entries: readonly AuditEntry[], toTheLast: boolean): void => {
+    const line = entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
     for (;;) {
       try {
         return append(line);
@@ -118,17 +123,15 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
     }
   };
 
-  const closeGap = (): void => {
-    const gap = joined(reserve.gap(), unnoted);
-    if (gap) {
-      const at = new Date().toISOString();
-      const detail = `The audit log could not be written. ${gapWording(gap)}`;
-      appendWithReserve({ at, tool: "gap", args: { ...gap }, ok: false, outcome: "failed", detail }, true);
-      reserve.noteGap(undefined);
-      unnoted = undefined;
-      pastGaps = joined(pastGaps, gap);
-    }
+  /** A gap is written with the record that ends it, so that one long gap is one line. */
+  const appendAfterGap = (entry: AuditEntry, toTheLast: boolean): void => {
+    const gap = gapIsDue ? joined(reserve.gap(), unnoted) : undefined;
+    appendWithReserve(gap ? [gapEntry(gap, entry.at), entry] : [entry], toTheLast);
     gapIsDue = false;
+    if (!gap) return;
+    reserve.noteGap(undefined);
+    unnoted = undefined;
+    pastGaps = joined(pastGaps, gap);
   };
 
   const refill = (): void => {
@@ -140,8 +143,7 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
 
   const write = (entry: AuditEntry, toTheLast: boolean): boolean => {
     try {
-      if (gapIsDue) closeGap();
-      appendWithReserve(entry, toTheLast);
+      appendAfterGap(entry, toTheLast);
       failing = false;
       if (knownSize >= rotateAtBytes) rotate();
       refill();
