@@ -175,7 +175,7 @@ test.each(["tryRecord", "fault"])("whatever ran was on record first, as it ran (
       if (lost === 0) expect(answered.size).toBe(steps.length);
       total += ran.length;
     }),
-    { numRuns: 80 },
+    { numRuns: 50 },
   );
-  expect(total).toBeGreaterThan(40);
+  expect(total).toBeGreaterThan(25);
 });

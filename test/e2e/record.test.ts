@@ -25,8 +25,8 @@ test("a full disk: the reserve, then refusals, and the gap is in the log after a
   expect(existsSync(join(host.folder, `made-${ran}`))).toBe(false);
   expect(host.audit().filter(({ phase }) => phase === "start")).toHaveLength(ran);
 
-  for (let read = 0; read < 40; read++) await host.call("read_file", { path: "y".repeat(4000) });
   expect((await host.call("read_file", { path: "notes" })).text).toBe("still readable");
+  for (let read = 0; read < 40; read++) await host.call("read_file", { path: "y".repeat(4000) });
   host.agent.child.kill("SIGKILL");
   await host.agent.done;
   expect((await host.status()).warnings.join()).toContain("Records lost");
