@@ -54,6 +54,13 @@ export interface WriteOptions {
   readonly mayChange?: (path: string) => Promise<boolean>;
 }
 
+export type InPlaceOptions = Pick<WriteOptions, "signal" | "onNote" | "mayChange">;
+
+export interface AppendOptions extends InPlaceOptions {
+  /** Runs before the file changes, with the addition's fingerprint and offset. Throwing calls the append off. */
+  beforeCommit(fingerprint: string, offset: number): Promise<void>;
+}
+
 export interface MoveOptions {
   readonly onNote?: OnNote;
   /** How to spell the new name. A permit carries the spelling on disk, which for a change of case is the old one. */
@@ -81,6 +88,17 @@ export interface FsPort {
   removeEmptyFolders(permit: PathPermit<"write" | "remove" | "place">, count: number): Promise<void>;
   /** The file is the old one or the new one at every moment, and keeps its mode. */
   write(permit: PathPermit<"write">, content: Chunks, options: WriteOptions): Promise<void>;
+  /**
+   * Adds to the end of a file in place, all or nothing, and resolves to the offset of the addition.
+   * Undefined means that nothing was done, and the file has to be written whole.
+   */
+  append?(permit: PathPermit<"write">, bytes: Uint8Array, options: AppendOptions): Promise<number | undefined>;
+  /** Shortens a file that still has the stamp, in place. False means that it has to be written whole. */
+  truncate?(
+    permit: PathPermit<"write">,
+    size: number,
+    options: InPlaceOptions & { replacing: string },
+  ): Promise<boolean>;
   /** Takes back the creation of a file that still has this stamp. */
   discard(permit: PathPermit<"write">, stamp: string): Promise<void>;
   /** Never replaces anything. */

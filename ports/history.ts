@@ -19,6 +19,9 @@ export interface Change {
   readonly after?: string;
   /** The file's size before an append, which needs no saved version. */
   readonly keptBytes?: number;
+  /** The fingerprint and size of what was appended in place. Such a change has no `after`. */
+  readonly added?: string;
+  readonly addedBytes?: number;
   /** How many parent folders the change made. */
   readonly madeFolders?: number;
   readonly undoneAt?: string;
@@ -26,6 +29,8 @@ export interface Change {
 
 /** `before` is what a change replaced, `undone` what its undo replaced. */
 export type Version = "before" | "undone";
+
+export type Step = "do" | "undo";
 
 /** Something in the trash with no record of its origin, as the stock agent leaves it. */
 export interface StrayTrash {
@@ -41,12 +46,19 @@ export interface StrayTrash {
 export interface HistoryPort {
   /** Sorts after every id handed out before. */
   newId(permit: Permit<"write">): Promise<string>;
+  /** Notes that a step is under way. If its process dies before `end`, the record is made to match the disk. */
+  begin?(id: string, step: Step, permit: Permit<"write">): Promise<void>;
+  /** `recorded` is false when the record may not say what happened. Never rejects. */
+  end?(id: string, recorded: boolean, permit: Permit<"write">): Promise<void>;
   /** Adds or updates a change. It survives a crash once this resolves. */
   record(change: Change, permit: Permit<"write">): Promise<void>;
   /** Drops a change that did not happen. A record stays for as long as its item is in the trash. */
   forget(id: string, permit: Permit<"write">): Promise<void>;
+  /** This and the listings give only what the permit covers. */
   find(id: string, permit: Permit<"write">): Promise<Change | undefined>;
   newestFirst(permit: Permit<"write">): AsyncIterable<Change>;
+  /** The same, without the cost of passing over what is undone. */
+  notUndone?(permit: Permit<"write">): AsyncIterable<Change>;
   /** Resolves to the content's fingerprint. */
   save(id: string, version: Version, content: Chunks, permit: Permit<"write">): Promise<string>;
   /** What a change replaced. Reading it throws a `Failure` if it is gone. */
@@ -56,4 +68,6 @@ export interface HistoryPort {
   strayTrash(permit: OwnerPermit): Promise<StrayTrash[]>;
   /** Applies `RETENTION` and clears what a killed process left, when either is due. Never rejects. */
   tidy(): Promise<void>;
+  /** `tidy`, resolving to how many changes that could be undone were forgotten for lack of space. */
+  makeRoom?(): Promise<number>;
 }

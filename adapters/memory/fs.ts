@@ -35,6 +35,13 @@ export function createMemoryFs(disk: MemoryDisk, stateDir: string): FsPort {
     if ((node?.kind === "file" ? String(node.version) : node?.kind) !== stamp) throw fileFailure("changed", path);
   };
 
+  const writable = (path: string): { bytes: Uint8Array } => {
+    const node = disk.get(path);
+    if (node?.kind !== "file") throw fileFailure("changed", path);
+    if (node.readOnly) throw fileFailure("readOnly", path);
+    return node;
+  };
+
   const move = (from: string, to: string): void => {
     const node = existing(from);
     if (disk.get(to) && (from === to || disk.fold(from) !== disk.fold(to))) throw fileFailure("EEXIST", to);
@@ -84,6 +91,19 @@ export function createMemoryFs(disk: MemoryDisk, stateDir: string): FsPort {
       options.signal?.throwIfAborted();
       requireStamp(path, options.replacing);
       disk.put(path, bytes);
+    },
+    async append({ path }, bytes, options) {
+      const { bytes: kept } = writable(path);
+      await options.beforeCommit(fingerprintOfBytes(bytes), kept.length);
+      options.signal?.throwIfAborted();
+      const { bytes: present } = writable(path);
+      disk.put(path, Buffer.concat([present, bytes]));
+      return present.length;
+    },
+    async truncate({ path }, size, { replacing }) {
+      requireStamp(path, replacing);
+      disk.put(path, writable(path).bytes.subarray(0, size));
+      return true;
     },
     async discard({ path }, stamp) {
       requireStamp(path, stamp);

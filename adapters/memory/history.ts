@@ -1,6 +1,8 @@
 import { Failure } from "../../ports/failure.js";
 import { type Change, RETENTION } from "../../ports/history.js";
+import { covers, type Permit } from "../../ports/permit.js";
 import type { History } from "../../ports/released.js";
+import { type Day, passDay } from "../files/history/days.js";
 import type { MemoryDisk } from "./disk.js";
 import { fingerprintOfBytes, gather } from "./fs.js";
 import type { MemoryDeps } from "./deps.js";
@@ -16,15 +18,22 @@ export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: Memory
     changes.delete(id);
     for (const version of ["before", "undone"]) disk.remove(inState("changes", `${id}.${version}`));
   };
+  const covered = (permit: Permit | undefined, change: Change | undefined): boolean =>
+    change !== undefined && (!permit || covers(permit, change.link));
   let ids = 0;
+  let days: readonly Day[] = [];
+  const latestId = (): string => String(ids).padStart(12, "0");
 
   return {
-    newId: async () => String(++ids).padStart(12, "0"),
+    newId: async () => {
+      ids++;
+      return latestId();
+    },
     record: async (change) => void changes.set(change.id, change),
     forget: async (id) => forget(id),
-    find: async (id) => changes.get(id),
-    async *newestFirst() {
-      yield* [...changes.values()].sort((a, b) => (a.id < b.id ? 1 : -1));
+    find: async (id, permit) => (covered(permit, changes.get(id)) ? changes.get(id) : undefined),
+    async *newestFirst(permit) {
+      yield* [...changes.values()].filter((change) => covered(permit, change)).sort((a, b) => (a.id < b.id ? 1 : -1));
     },
     async save(id, version, content) {
       const bytes = await gather(content);
@@ -47,8 +56,9 @@ export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: Memory
             .map(({ name }) => ({ id, at: new Date(clock.now()).toISOString(), location: inState("trash", id, name) })),
         ),
     async tidy() {
-      for (const { id, at } of changes.values())
-        if (clock.now() - Date.parse(at) > RETENTION.days * 24 * 3600_000) forget(id);
+      const passed = passDay(days, clock.now(), latestId(), RETENTION.days);
+      days = passed.days;
+      if (passed.expired !== "") for (const id of changes.keys()) if (id <= passed.expired) forget(id);
     },
   };
 }

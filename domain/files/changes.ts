@@ -6,7 +6,7 @@ import type { ToolPorts } from "../../ports/ports.js";
 import { contains, pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
-import { chunksOf, MIB } from "../common/bytes.js";
+import { chunksOf, count, MIB } from "../common/bytes.js";
 import { joinPath, namesFolder, splitPath } from "../paths/names.js";
 import { withSuggestion } from "./near-miss.js";
 import type { PathLocks } from "./path-locks.js";
@@ -28,6 +28,8 @@ export interface FileContext {
 export interface Rewrite {
   readonly kind: "create" | "overwrite" | "edit" | "append";
   readonly content?: Chunks;
+  /** What an append adds, so that the rest need not be written again. */
+  readonly bytes?: Uint8Array;
 }
 
 export async function openIfThere({ ports }: FileContext, permit: PathPermit<"write">): Promise<OpenFile | undefined> {
@@ -41,26 +43,39 @@ export async function openIfThere({ ports }: FileContext, permit: PathPermit<"wr
 
 type Facts = Omit<Change, "id" | "at" | "link">;
 
+/** Applies the history's limits, and says what that cost. */
+export async function tidyHistory({ ports: { history }, onNote }: FileContext): Promise<void> {
+  const lost = history.makeRoom ? await history.makeRoom() : await history.tidy();
+  if (lost)
+    onNote?.(`The space for saved versions is full, so ${count(lost, "older change")} can no longer be undone.`);
+}
+
 /**
  * A change is recorded before it happens, so that a crash can leave a record too many but never a change without one.
+ * The history drops that record once it sees that the step never ended.
  */
 async function journalled(
-  { ports, permit }: FileContext,
+  context: FileContext,
   act: (id: string, record: (facts: Facts) => Promise<Change>) => Promise<unknown>,
 ): Promise<string> {
+  const { ports, permit } = context;
   const { history, clock } = ports;
   const id = await history.newId(permit);
+  let recorded = true;
   try {
+    await history.begin?.(id, "do", permit);
     await act(id, async (facts) => {
       const change = { id, at: isoTime(clock), link: permit.link, ...facts };
       await history.record(change, permit);
       return change;
     });
   } catch (error) {
-    await history.forget(id, permit).catch(() => undefined);
+    await history.forget(id, permit).catch(() => (recorded = false));
     throw error;
+  } finally {
+    await history.end?.(id, recorded, permit);
   }
-  await history.tidy();
+  await tidyHistory(context);
   return id;
 }
 
@@ -78,17 +93,47 @@ async function makingFolders(
   }
 }
 
+type Recorder = (facts: Facts) => Promise<unknown>;
+
+/** False if the file can't be added to where it is. */
+async function appendInPlace(
+  { ports, signal, onNote, mayChange }: FileContext,
+  permit: PathPermit<"write">,
+  bytes: Uint8Array,
+  record: Recorder,
+): Promise<boolean> {
+  let facts: Facts = { kind: "append", path: permit.path, addedBytes: bytes.length };
+  const offset = await ports.fs.append?.(permit, bytes, {
+    signal,
+    onNote,
+    mayChange,
+    async beforeCommit(added, keptBytes) {
+      facts = { ...facts, added, keptBytes };
+      await record(facts);
+    },
+  });
+  // Another program appended first, and what it added is not this change's to undo.
+  if (offset !== undefined && offset !== facts.keptBytes)
+    await record({ ...facts, keptBytes: offset }).catch(() =>
+      onNote?.("This append can't be undone, because its record could not be saved."),
+    );
+  return offset !== undefined;
+}
+
 function commit(
   context: FileContext,
   permit: PathPermit<"write">,
   old: OpenFile | undefined,
-  kind: Rewrite["kind"],
+  { kind, bytes }: Rewrite,
   content: Chunks,
 ): Promise<string> {
   const { ports, signal } = context;
   return makingFolders(context, permit, (madeFolders) =>
-    journalled(context, (id, record) =>
-      ports.fs.write(permit, content, {
+    journalled(context, async (id, record) => {
+      if (kind === "append" && old && bytes && (await appendInPlace(context, permit, bytes, record))) return;
+      // The folders come before the content, and a kill would leave them unaccounted for.
+      if (madeFolders) await record({ kind, path: permit.path, madeFolders });
+      await ports.fs.write(permit, content, {
         replacing: old?.stamp,
         onNote: context.onNote,
         mayChange: context.mayChange,
@@ -109,8 +154,8 @@ function commit(
             madeFolders,
           });
         },
-      }),
-    ),
+      });
+    }),
   );
 }
 
@@ -130,7 +175,7 @@ export function rewriteFile<Plan extends Rewrite>(
       try {
         planned = await plan(old);
         return planned.content
-          ? { ...planned, id: await commit(context, permit, old, planned.kind, planned.content) }
+          ? { ...planned, id: await commit(context, permit, old, planned, planned.content) }
           : planned;
       } catch (error) {
         // An edit or an append builds on the other change. Writing the whole file again would wipe it out.
@@ -193,6 +238,12 @@ export function moveEntry(
       throw new Failure(`${quote(typed)} names a folder. ${intoFolder}`);
     const id = await makingFolders(context, to, (madeFolders) =>
       journalled(context, async (_id, record) => {
+        // After a kill, the record of a move onto something would look like that of a move half done.
+        if (from.path !== to.path && (await ports.fs.fingerprint(to, 0)) !== undefined)
+          throw new FileFailure(
+            "exists",
+            `${quote(target)} already exists, and is never overwritten. Move or trash it first.`,
+          );
         await record({ kind: "move", path: from.path, to: target, after, madeFolders });
         await ports.fs.move(from, to, { name, signal, onNote: context.onNote });
       }),

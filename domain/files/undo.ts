@@ -1,12 +1,12 @@
-import { Failure } from "../../ports/failure.js";
-import { isFault } from "../../ports/fs.js";
+import { Failure, messageOf } from "../../ports/failure.js";
+import { isFault, type OpenFile } from "../../ports/fs.js";
 import type { Change, HistoryPort } from "../../ports/history.js";
 import { type Access, covers, type PathPermit, type Permit } from "../../ports/permit.js";
 import { pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
-import { chunksOf } from "../common/bytes.js";
-import { MOVE_HASH_BYTES, openIfThere, type FileContext } from "./changes.js";
+import { chunksOf, MIB } from "../common/bytes.js";
+import { MOVE_HASH_BYTES, openIfThere, tidyHistory, type FileContext } from "./changes.js";
 import { splitPath } from "../paths/names.js";
 
 /** Gets a permit for a path from the journal, or throws. */
@@ -16,21 +16,30 @@ export function describeChange({ kind, path, to }: Change): string {
   return `${kind} ${quote(path)}${to === undefined ? "" : ` to ${quote(to)}`}`;
 }
 
-/**
- * The change with this id, or else the latest that is not undone. For a link, the changes of other links don't exist.
- */
+/** Whose changes are looked at, and which real paths may be named. */
+export interface Viewer {
+  readonly permit: Permit<"write">;
+  reveals(path: string): boolean;
+}
+
+/** The link is checked here too, since a program's own history may give every change. */
+export function isVisible({ permit, reveals }: Viewer, { link, path, to }: Change): boolean {
+  return covers(permit, link) && reveals(path) && (to === undefined || reveals(to));
+}
+
+/** The change with this id, or else the latest that is not undone. What the viewer may not see does not exist. */
 export async function chooseChange(
   history: HistoryPort,
   id: string | undefined,
-  permit: Permit<"write">,
+  viewer: Viewer,
 ): Promise<Change | undefined> {
-  const visible = (change: Change): boolean => covers(permit, change.link);
-  if (id !== undefined)
-    return history
-      .find(id.trim().toLowerCase(), permit)
-      .then((change) => (change && visible(change) ? change : undefined));
-  for await (const change of history.newestFirst(permit))
-    if (visible(change) && change.undoneAt === undefined) return change;
+  const { permit } = viewer;
+  if (id !== undefined) {
+    const change = await history.find(id.trim().toLowerCase(), permit);
+    return change && isVisible(viewer, change) ? change : undefined;
+  }
+  for await (const change of history.notUndone?.(permit) ?? history.newestFirst(permit))
+    if (change.undoneAt === undefined && isVisible(viewer, change)) return change;
   return undefined;
 }
 
@@ -50,20 +59,55 @@ function blocked({ ports }: FileContext, change: Change, why: string): Failure {
   );
 }
 
+async function* tailOf(file: OpenFile, offset: number): AsyncGenerator<Uint8Array> {
+  for (let position = offset; position < file.size; position += MIB)
+    yield await file.read(position, Math.min(MIB, file.size - position));
+}
+
+function changedSince(context: FileContext, change: Change, file: OpenFile | undefined): Failure {
+  return blocked(context, change, `${quote(change.path)} has ${file ? "changed" : "been moved or removed"} since.`);
+}
+
+/** Only the addition is checked, saved and cut off, so the size of the file does not matter. */
+async function undoAppend(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<string> {
+  const { ports, signal, onNote, mayChange } = context;
+  const { fs, history } = ports;
+  const { id, path, keptBytes = 0, added, addedBytes = 0 } = change;
+  const file = await openIfThere(context, permit);
+  try {
+    if (file?.size === keptBytes) return `${quote(path)} was already as it had been before`;
+    const fits =
+      added === undefined
+        ? (await fs.fingerprint(permit, Infinity)) === change.after
+        : file?.size === keptBytes + addedBytes;
+    if (!file || !fits) throw changedSince(context, change, file);
+    const tail = await history.save(id, "undone", tailOf(file, keptBytes), context.permit);
+    if (added !== undefined && tail !== added) throw changedSince(context, change, file);
+    const options = { replacing: file.stamp, onNote, mayChange, signal };
+    if (!(await fs.truncate?.(permit, keptBytes, options)))
+      await fs.write(permit, chunksOf(file, keptBytes), { ...options, beforeCommit: async () => file.close() });
+    return `restored ${quote(path)} to what it held before the append`;
+  } finally {
+    file?.close();
+  }
+}
+
 async function undoWrite(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<string> {
   const {
     ports: { fs, history },
     signal,
   } = context;
-  const { id, path, kind, keptBytes } = change;
+  const { id, path, kind } = change;
   const file = await openIfThere(context, permit);
   try {
     const now = await fs.fingerprint(permit, Infinity);
     if (!file || now !== change.after) {
       // Someone has put it back already, or a crash came between the record and the change.
-      if (kind === "append" ? file?.size === keptBytes : now === change.before)
+      if (now === change.before) {
+        await fs.removeEmptyFolders(permit, change.madeFolders ?? 0);
         return `${quote(path)} was already as it had been before`;
-      throw blocked(context, change, `${quote(path)} has ${file ? "changed" : "been moved or removed"} since.`);
+      }
+      throw changedSince(context, change, file);
     }
     const keepPresent = async (): Promise<void> => {
       await history.save(id, "undone", chunksOf(file, file.size, signal), context.permit);
@@ -75,14 +119,13 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
       await fs.removeEmptyFolders(permit, change.madeFolders ?? 0);
       return `removed ${quote(path)}, which it had created`;
     }
-    await fs.write(permit, kind === "append" ? chunksOf(file, keptBytes) : history.saved(id, context.permit), {
+    await fs.write(permit, history.saved(id, context.permit), {
       replacing: file.stamp,
       onNote: context.onNote,
       mayChange: context.mayChange,
       signal,
       async beforeCommit(restored) {
-        if (kind !== "append" && restored !== change.before)
-          throw blocked(context, change, "its saved version has been altered.");
+        if (restored !== change.before) throw blocked(context, change, "its saved version has been altered.");
         await keepPresent();
       },
     });
@@ -151,7 +194,7 @@ async function reverse(context: FileContext, change: Change, permitter: Permitte
       await permit(change.to ?? change.path, "remove"),
       await permit(change.path, "place"),
     );
-  return undoWrite(context, change, await permit(change.path, "write"));
+  return (change.kind === "append" ? undoAppend : undoWrite)(context, change, await permit(change.path, "write"));
 }
 
 /** Reverses one change and says what that did. */
@@ -171,12 +214,25 @@ export function undoChange(context: FileContext, change: Change, permitter: Perm
           () => false,
         ),
     };
-    const done = await reverse(noting, change, permitter).catch((error: unknown) => {
+    const { id } = change;
+    // An undo must work on a full disk too, and without this note it is still harmless to repeat.
+    await history.begin?.(id, "undo", context.permit).catch(() => undefined);
+    let recorded = true;
+    let done: string;
+    try {
+      done = await reverse(noting, change, permitter);
+      await history.record({ ...change, undoneAt: isoTime(clock) }, context.permit).catch((error: unknown) => {
+        recorded = false;
+        notes.push(`It may still be listed as not undone, and undoing it again is harmless: ${messageOf(error)}`);
+      });
+    } catch (error) {
       throw isFault(error, "exists")
         ? blocked(context, change, `something else is now at ${quote(change.path)}. Move that away first.`)
         : error;
-    });
-    await history.record({ ...change, undoneAt: isoTime(clock) }, context.permit);
+    } finally {
+      await history.end?.(id, recorded, context.permit);
+    }
+    await tidyHistory(noting);
     return [`Undid change ${change.id}: ${done}.`, ...notes].join(" ");
   });
 }

@@ -40,7 +40,7 @@ async function noSuchChange(history: HistoryPort, id: string | undefined): Promi
 /** Undoes the change with this id, or else the latest, and audits that. Says what it did. */
 export async function undoAsOwner(ports: Ports, id: string | undefined): Promise<string> {
   const { clock, history } = ports;
-  const change = await chooseChange(history, id, OWNER);
+  const change = await chooseChange(history, id, { permit: OWNER, reveals: () => true });
   const call = `cli-${Math.floor(clock.random() * 36 ** 4).toString(36)}-${clock.now().toString(36)}`;
   const subject = { tool: "undo", door: "cli", sandbox: change?.link, call, args: { id: change?.id ?? id } } as const;
   try {

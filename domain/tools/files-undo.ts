@@ -1,14 +1,24 @@
 import * as z from "zod";
-import { Failure } from "../../ports/failure.js";
-import { defineTool, text } from "../calls/tool.js";
+import { Failure, orRefused, Refused } from "../../ports/failure.js";
+import { defineTool, text, type ToolCall } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { dataWithNotes } from "../files/reading.js";
 import { createPathLocks } from "../files/path-locks.js";
-import { chooseChange, describeChange, type Permitter, undoChange } from "../files/undo.js";
+import { chooseChange, describeChange, isVisible, type Permitter, undoChange, type Viewer } from "../files/undo.js";
 import { quote } from "../common/text.js";
 import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;
+
+/** A permit for any allowed folder tells what the gate would read, in all of them. */
+async function viewerOf(call: ToolCall<"write">): Promise<Viewer> {
+  const { permit } = call;
+  for (const path of (await call.effectiveGrant()).folders) {
+    const given = await orRefused(call.authorize({ switches: ["write"], paths: { folder: { path, access: "read" } } }));
+    if (!(given instanceof Refused)) return { permit, reveals: (real) => given.paths.folder.reveals(real) };
+  }
+  return { permit, reveals: () => false };
+}
 
 export const listChanges = defineTool({
   name: "list_changes",
@@ -20,12 +30,14 @@ export const listChanges = defineTool({
   input: z.strictObject({ limit: z.int().min(1).optional() }),
   audit: { limit: "text" },
   switches: ["write"],
-  async run({ limit = DEFAULT_CHANGES }, { ports, permit, signal }) {
+  async run({ limit = DEFAULT_CHANGES }, call) {
+    const { ports, permit, signal } = call;
+    const viewer = await viewerOf(call);
     const rows: string[] = [];
     let chars = 0;
     for await (const change of ports.history.newestFirst(permit)) {
       signal.throwIfAborted();
-      if (change.link !== permit.link) continue;
+      if (!isVisible(viewer, change)) continue;
       const row =
         `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ` +
         `${describeChange(change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
@@ -57,11 +69,12 @@ export const undoChangeTool = defineTool({
     const permitter: Permitter = async (path, access) =>
       (await call.authorize({ switches: ["write"], paths: { entry: { path, access } } })).paths.entry;
     const undo = async (): Promise<string> => {
-      const change = await chooseChange(call.ports.history, id || undefined, call.permit);
+      const change = await chooseChange(call.ports.history, id || undefined, await viewerOf(call));
       if (!change)
         throw new Failure(
           id
-            ? `You have no change ${quote(id)}, or it is too old to undo. list_changes shows the ids.`
+            ? `You have no change ${quote(id)} within the present grant, or it is too old to undo. ` +
+                "list_changes shows the ids."
             : "There is nothing to undo.",
         );
       return undoChange(context, change, permitter);

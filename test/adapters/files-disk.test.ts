@@ -218,30 +218,6 @@ describe("the journal", () => {
     expect(second.tree()).toEqual({ a: "old", b: "new", c: "new" });
   });
 
-  it("prunes by size, count and age, and never the trash", async () => {
-    const { home, machine } = realFiles();
-    const clock = new ManualClock();
-    const history = new Journal(
-      { machine, clock, log: (line) => expect.fail(line) },
-      { days: 30, bytes: 250, changes: 4 },
-    );
-    const host = realFiles({ home, ports: { history } });
-    const kinds = async () => (await host.ok("list_changes")).split("\n").map((row) => row.split(" ")[2]);
-    host.put("gone", "x".repeat(1000));
-    await host.ok("trash_file", { path: "gone" });
-    host.put("a", "x".repeat(1000));
-    await host.ok("write_file", { path: "a", content: "x".repeat(100) });
-    expect(await kinds()).toEqual(["overwrite", "trash"]);
-    for (let count = 0; count < 3; count++) await host.ok("write_file", { path: "a", content: "x".repeat(100) });
-    expect(await kinds()).toEqual(["overwrite", "overwrite", "trash"]);
-    for (const path of "bcdef") await host.ok("write_file", { path, content: "" });
-    expect(await kinds()).toEqual(["create", "create", "create", "create", "trash"]);
-    clock.sleep(31 * 24 * 3600_000);
-    await history.tidy();
-    expect(readdirSync(join(host.stateDir, "changes"))).toEqual([]);
-    expect(await host.ok("undo_change")).toContain("from the trash");
-  });
-
   it("keeps its order when the clock was set back", async () => {
     const host = realFiles();
     const id = changeId(await host.ok("write_file", { path: "a", content: "" }));

@@ -104,7 +104,20 @@ describe("undo", () => {
     expect(await host.ok("list_changes", { limit: 1 })).toContain("Raise limit");
   });
 
-  it("asks the gate again for every path", async () => {
+  it("leaves out changes to what is now hidden, and keeps them for later", async () => {
+    const host = memoryFiles();
+    for (const path of ["plain", "a.env", "secret/b", "c"]) await host.ok("write_file", { path, content: "" });
+    const id = changeId(await host.ok("move_file", { from: "c", to: "secret/c" }));
+    await host.setLimits({ all: { hide: ["*.env", "secret", "c"] } });
+    expect(await host.ok("list_changes", { limit: 1 })).toMatch(/^\w+ \S+ create "[^"]*plain"$/);
+    expect(await host.error("undo_change", { id })).not.toContain("secret");
+    expect(await host.ok("undo_change")).toContain("plain");
+    expect(host.audit.at(-1).paths).toContain(host.at("plain"));
+    await host.setLimits({});
+    expect(await host.ok("undo_change")).toContain(id);
+  });
+
+  it("leaves out a change with any path that is now outside the folders", async () => {
     const host = memoryFiles();
     for (const path of ["out/written", "out/moved", "out/trashed", "in/x"]) host.put(path, "1");
     const ids = [
@@ -115,10 +128,9 @@ describe("undo", () => {
     ].map(changeId);
     const before = host.tree();
     host.grant({ write: "on", roots: host.at("in") });
-    for (const id of ids) {
-      expect(await host.error("undo_change", { id })).toContain("outside the allowed folders");
-      expect(host.audit.at(-1).outcome).toBe("refused");
-    }
+    for (const id of ids) expect(await host.error("undo_change", { id })).toMatch(/^You have no change [^/]*$/);
+    expect(await host.ok("list_changes")).toBe("No changes are recorded.");
+    expect(await host.error("undo_change")).toBe("There is nothing to undo.");
     expect(host.tree()).toEqual(before);
   });
 

@@ -72,7 +72,7 @@ it("leaves the old file whole when killed in mid-write, and clears the draft lat
   const file = put(join(pc.folder, "big"), "start", { mode: 0o640 });
   truncateSync(file, 8e9);
   const before = statSync(file);
-  pc.call("write_file", { path: file, content: "AAAA", encoding: "base64", append: true }).catch(() => undefined);
+  pc.call("write_file", { path: file, content: "AAAA", encoding: "base64" }).catch(() => undefined);
   await expect.poll(() => readdirSync(pc.folder).length, { interval: 5 }).toBe(2);
   pc.agent.child.kill("SIGKILL");
   await pc.agent.done;

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash } from "node:crypto";
 import {
   chmod,
   type FileHandle,
@@ -10,7 +10,6 @@ import {
   rename,
   rm,
   rmdir,
-  stat,
   unlink,
   writeFile,
 } from "node:fs/promises";
@@ -18,24 +17,16 @@ import { join } from "node:path";
 import { codeOf } from "../../../ports/failure.js";
 import type { Chunks } from "../../../ports/fs.js";
 import type { ProcessRunner } from "../../process/runner.js";
-import { isRunning } from "../../state/file-lock.js";
 import { makeFolders } from "../../state/make-folders.js";
 import { dropInherited } from "./attributes.js";
 import { fileFailure, ifMissing, ignore } from "./failures.js";
+import { isAbandoned, withMark } from "./marks.js";
 import { holding, PinnedFolder, Spot } from "./pinned.js";
-
-/**
- * Far beyond any call's deadline, for a note whose pid has been reused.
- * A call can still be this old after the computer slept.
- */
-const ABANDONED_MS = 3600_000;
 
 export interface Disk {
   readonly stateDir: string;
   readonly runner: ProcessRunner;
 }
-
-const inUse = new Set<string>();
 
 const notesFolder = (stateDir: string): string => join(stateDir, "drafts");
 const draftName = (mark: string): string => `.intentic-${mark}.tmp`;
@@ -79,23 +70,6 @@ export async function removeDraft(spot: Spot): Promise<void> {
     for (const name of await readdir(folder.at("."))) await removeDraft(new Spot(folder, name));
   });
   await rmdir(spot.route);
-}
-
-/** Lends a name that says which process is using it. */
-export async function withMark<T>(use: (mark: string) => Promise<T>): Promise<T> {
-  const mark = `${process.pid}-${randomBytes(6).toString("hex")}`;
-  inUse.add(mark);
-  try {
-    return await use(mark);
-  } finally {
-    inUse.delete(mark);
-  }
-}
-
-export async function isAbandoned(mark: string, note: string): Promise<boolean> {
-  if (inUse.has(mark)) return false;
-  const pid = Number.parseInt(mark);
-  return pid === process.pid || !isRunning(pid) || Date.now() - (await stat(note)).mtimeMs >= ABANDONED_MS;
 }
 
 /**

@@ -1,20 +1,24 @@
-import { constants, renameSync } from "node:fs";
+import { constants, fstatSync, ftruncateSync, readSync, renameSync } from "node:fs";
 import { type FileHandle, lstat, open, readdir, readFile, readlink, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { codeOf } from "../../../ports/failure.js";
 import { isFault } from "../../../ports/fs.js";
 import { makeFolders } from "../../state/make-folders.js";
-import { isAbandoned, removeDraft, sweepDrafts, withDraft, withMark, writeNew } from "./drafts.js";
+import { removeDraft, sweepDrafts, withDraft, writeNew } from "./drafts.js";
 import { explained, ifMissing, ignore } from "./failures.js";
+import { isAbandoned, withMark } from "./marks.js";
 import { identityOf } from "./other-names.js";
 import { atSpot, confirmPlace, holding, Spot } from "./pinned.js";
 import { contentOf, fingerprintOf, openFile } from "./reading.js";
 import { atOnce } from "./renaming.js";
 
 const place = z.object({ path: z.string(), identity: z.optional(z.string()) });
-/** A step that the system can't take at once: a write in place to `from`, or a move if there is a `to`. */
-const step = z.object({ from: place, to: z.optional(place) });
+/**
+ * A step that the system can't take at once: a write in place to `from`, an append if there are `keptBytes`,
+ * or a move if there is a `to`.
+ */
+const step = z.object({ from: place, to: z.optional(place), keptBytes: z.optional(z.number()) });
 type Step = z.infer<typeof step>;
 
 /** A folder that holds what a later process needs to mend a step. */
@@ -77,6 +81,23 @@ export async function pour(source: string, handle: FileHandle): Promise<void> {
   await handle.sync();
 }
 
+export function readFrom(descriptor: number, offset: number, length: number): Buffer {
+  const buffer = Buffer.alloc(Math.max(0, length));
+  return buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, offset));
+}
+
+/** Cuts a file back only if all that follows the offset is the start of these bytes, and so is nobody else's. */
+export function takeBack(spot: Spot, offset: number, bytes: Uint8Array): Promise<boolean> {
+  return withOpen(spot, constants.O_RDWR, async ({ fd }) => {
+    const { size } = fstatSync(fd);
+    const length = size - offset;
+    if (length < 0 || length > bytes.length) return false;
+    if (!readFrom(fd, offset, length).equals(bytes.subarray(0, length)) || fstatSync(fd).size !== size) return false;
+    if (length > 0) ftruncateSync(fd, offset);
+    return true;
+  });
+}
+
 /** Whether the file is part old and part new, and so holds nothing that someone wrote since. */
 async function isTorn(spot: Spot, kit: Kit): Promise<boolean> {
   const old = await openFile(kit.at("old"));
@@ -129,9 +150,12 @@ export async function setAside(entry: Spot, aside: Spot): Promise<Spot> {
   }
 }
 
-function mend(stateDir: string, kit: Kit, { from, to }: Step): Promise<void> {
+function mend(stateDir: string, kit: Kit, { from, to, keptBytes }: Step): Promise<void> {
   return atSpot(from.path, "take", async (spot) => {
     if (identityOf(spot.route) !== from.identity) return;
+    // One byte short, so that an append that was completed stays.
+    if (keptBytes !== undefined)
+      return void (await takeBack(spot, keptBytes, (await readFile(kit.at("new"))).subarray(0, -1)));
     if (!to) {
       if (await isTorn(spot, kit)) await withOpen(spot, constants.O_WRONLY, (handle) => pour(kit.at("old"), handle));
       return;

@@ -2,9 +2,11 @@ import { unlinkSync } from "node:fs";
 import { lstat, realpath, rmdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { FileFailure, type FsPort, type MoveOptions } from "../../../ports/fs.js";
+import type { PathPermit } from "../../../ports/permit.js";
 import type { ProcessRunner } from "../../process/runner.js";
 import { withLock } from "../../state/file-lock.js";
 import { makeFolders } from "../../state/make-folders.js";
+import { append, truncate } from "./appending.js";
 import { explained, ifMissing, ignore, quoted } from "./failures.js";
 import { mendInterrupted } from "./mending.js";
 import { moveEntry } from "./moving.js";
@@ -26,6 +28,9 @@ async function removeEmptyFolders(path: string, count: number): Promise<void> {
   await removeEmptyFolders(dirname(path), count - 1);
 }
 
+const change = <T>({ path }: PathPermit, how: "take" | "make", use: (spot: Spot) => Promise<T>): Promise<T> =>
+  explained(path, atSpot(path, how, use));
+
 export function createNodeFs(stateDir: string, runner: ProcessRunner): FsPort {
   let lastCommit: Promise<unknown> = Promise.resolve();
 
@@ -34,6 +39,8 @@ export function createNodeFs(stateDir: string, runner: ProcessRunner): FsPort {
     lastCommit = commit.catch(ignore);
     return commit;
   };
+
+  const writer = { stateDir, runner, exclusively };
 
   const ifUnchanged = (spot: Spot, stamp: string, step: () => void): Promise<void> =>
     exclusively(() =>
@@ -78,12 +85,10 @@ export function createNodeFs(stateDir: string, runner: ProcessRunner): FsPort {
     missingFolders: ({ path }) => explained(path, missingFolders(path)),
     removeEmptyFolders: ({ path }, count) => removeEmptyFolders(path, count),
     write: (permit, content, options) =>
-      explained(
-        permit.path,
-        atSpot(permit.path, "make", (spot) =>
-          writeContent({ stateDir, runner, exclusively }, permit, spot, content, options),
-        ),
-      ),
+      change(permit, "make", (spot) => writeContent(writer, permit, spot, content, options)),
+    append: (permit, bytes, options) => change(permit, "take", (spot) => append(writer, permit, spot, bytes, options)),
+    truncate: (permit, size, options) =>
+      change(permit, "take", (spot) => truncate(writer, permit, spot, size, options)),
     discard: ({ path }, stamp) =>
       explained(
         path,

@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { WriteOptions } from "../../../ports/fs.js";
+import type { InPlaceOptions } from "../../../ports/fs.js";
 import type { PathPermit } from "../../../ports/permit.js";
 import { listFolder } from "./reading.js";
 
@@ -37,7 +37,7 @@ async function* neighbours(permit: PathPermit): AsyncGenerator<string> {
 export async function changeableNames(
   permit: PathPermit,
   links: number,
-  { mayChange, signal }: WriteOptions,
+  { mayChange, signal }: InPlaceOptions,
 ): Promise<string[] | undefined> {
   if (!mayChange) return undefined;
   const identity = identityOf(permit.path);

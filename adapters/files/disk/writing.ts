@@ -28,7 +28,7 @@ interface Job extends Writer {
 }
 
 /** A rename needs no right to the file it replaces, so that right is asked for here. */
-async function requireWritable(spot: Spot): Promise<Stats> {
+export async function requireWritable(spot: Spot): Promise<Stats> {
   const stats = await lstat(spot.route).catch(ifMissing);
   if (!stats?.isFile()) throw fileFailure("changed", spot.path);
   await access(spot.route, constants.W_OK).catch((error: unknown) => {
@@ -140,8 +140,10 @@ export async function writeContent(
   const names = await changeableNames(permit, old.nlink, options);
   if (!names) return replace(job, content);
   await writeInPlace(job, content);
+  options.onNote?.(changedWithIt(names));
+}
+
+export function changedWithIt(names: readonly string[]): string {
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
-  options.onNote?.(
-    `Its other hard links changed with it: ${names.slice(0, NAMES_SHOWN).map(quoted).join(", ")}${more}.`,
-  );
+  return `Its other hard links changed with it: ${names.slice(0, NAMES_SHOWN).map(quoted).join(", ")}${more}.`;
 }

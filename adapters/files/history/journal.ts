@@ -1,7 +1,7 @@
-import { randomInt } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { lstat, readdir, readFile, rm, rmdir } from "node:fs/promises";
+import { createReadStream, existsSync, readFileSync } from "node:fs";
+import { lstat, rm, rmdir } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod/mini";
 import type { Log } from "../../../ports/audit.js";
 import type { Clock } from "../../../ports/clock.js";
@@ -13,19 +13,24 @@ import {
   CHANGE_KINDS,
   type HistoryPort,
   RETENTION,
+  type Step,
   type StrayTrash,
   type Version,
 } from "../../../ports/history.js";
+import { covers, type Permit } from "../../../ports/permit.js";
 import { makeFolders } from "../../state/make-folders.js";
 import { validate, writeJson } from "../../state/state-file.js";
 import { writeNew } from "../disk/drafts.js";
-import { recover } from "../disk/mending.js";
 import { explain, explained, ifMissing, ignore, quoted } from "../disk/failures.js";
+import { isAbandoned, releaseMark, takeMark } from "../disk/marks.js";
+import { recover } from "../disk/mending.js";
 import { trashFolder } from "../disk/node-fs.js";
+import { isAsBefore, removeMadeFolders } from "./interrupted.js";
+import { LinkIndex } from "./link-index.js";
+import { FILES_PER_TURN, ID, idOf, namesIn, touch } from "./names.js";
+import { Order } from "./order.js";
+import { prune, type Retention } from "./pruning.js";
 
-/** An id is the time in milliseconds and a random ending, both in base 36, so names sort by age. */
-const TIME_DIGITS = 9;
-const ID = /^[0-9a-z]{12}$/;
 const TIDY_EVERY_MS = 3600_000;
 /** Tidying is also due once this share of either limit has been added. */
 const TIDY_SHARE = 1 / 20;
@@ -41,6 +46,8 @@ const stored = z.object({
   before: z.optional(z.string()),
   after: z.optional(z.string()),
   keptBytes: z.optional(z.number()),
+  added: z.optional(z.string()),
+  addedBytes: z.optional(z.number()),
   madeFolders: z.optional(z.number()),
   undoneAt: z.optional(z.string()),
 });
@@ -51,13 +58,6 @@ interface Deps {
   readonly log: Log;
 }
 
-type Retention = Readonly<Record<keyof typeof RETENTION, number>>;
-
-const timeOf = (id: string): number => Number.parseInt(id.slice(0, TIME_DIGITS), 36);
-const idOf = (name: string): string => name.split(".", 1)[0] ?? "";
-const namesIn = async (folder: string): Promise<string[]> =>
-  (await explained(folder, readdir(folder).catch(ifMissing))) ?? [];
-
 /**
  * One small file a change, each replaced whole, so processes share the journal without a lock and damage to one record
  * costs only that record.
@@ -67,7 +67,12 @@ export class Journal implements HistoryPort {
   readonly #retention: Retention;
   readonly #changes: string;
   readonly #trash: string;
-  #latestTime: number | undefined;
+  readonly #order: Order;
+  /** The steps that this journal has begun, by change. */
+  readonly #begun = new Map<string, { file: string; mark: string }>();
+  /** When changes were undone, where the disk would take no word of it. */
+  readonly #undone = new Map<string, string>();
+  #settling: Promise<void> = Promise.resolve();
   #sinceTidy = { at: -Infinity, bytes: 0, changes: 0 };
 
   constructor(deps: Deps, retention: Retention = RETENTION) {
@@ -75,28 +80,45 @@ export class Journal implements HistoryPort {
     this.#retention = retention;
     this.#changes = join(deps.machine.stateDir, "changes");
     this.#trash = trashFolder(deps.machine.stateDir);
+    this.#order = new Order(this.#own("latest"), async () => (await this.#ids())[0]);
   }
 
   async newId(): Promise<string> {
-    // The clock may have been set back since the last change.
-    const onDisk = this.#latestTime ?? timeOf((await this.#ids())[0] ?? "0");
-    this.#latestTime = Math.max(Math.floor(this.#deps.clock.now()), onDisk + 1, (this.#latestTime ?? 0) + 1);
-    return (
-      this.#latestTime.toString(36).padStart(TIME_DIGITS, "0") +
-      randomInt(36 ** 3)
-        .toString(36)
-        .padStart(3, "0")
-    );
+    // What a kill left can be judged only until the next change.
+    await this.#settle();
+    return explained(this.#own(), this.#order.next(this.#deps.clock.now()));
+  }
+
+  async begin(id: string, step: Step): Promise<void> {
+    const mark = takeMark();
+    const file = this.#own("pending", `${id}.${step}.${mark}`);
+    this.#begun.set(id, { file, mark });
+    await explained(this.#own(), touch(file));
+  }
+
+  async end(id: string, recorded: boolean): Promise<void> {
+    const begun = this.#begun.get(id);
+    if (!begun) return;
+    if (recorded) await rm(begun.file, { force: true }).catch(ignore);
+    this.#begun.delete(id);
+    releaseMark(begun.mark);
   }
 
   async record(change: Change): Promise<void> {
+    const { id, kind, undoneAt } = change;
     // Kept beside its item, a trash record is out of pruning's way.
-    const inTrash = change.kind === "trash" && change.undoneAt === undefined;
-    const folder = inTrash ? this.#trash : this.#changes;
-    await explained(folder, makeFolders(folder));
-    await writeJson(join(folder, `${change.id}.json`), { version: 1, ...change });
-    if (change.kind === "trash" && !inTrash) await this.#dropTrashRecord(change.id);
+    const inTrash = kind === "trash" && undoneAt === undefined;
     this.#sinceTidy.changes++;
+    const folder = inTrash ? this.#trash : this.#changes;
+    try {
+      await explained(folder, makeFolders(folder));
+      await writeJson(join(folder, `${id}.json`), { version: 1, ...change });
+    } catch (error) {
+      if (undoneAt === undefined) throw error;
+      this.#undone.set(id, undoneAt);
+      return touch(join(this.#changes, `${id}.reversed`));
+    }
+    if (kind === "trash" && !inTrash) await this.#dropTrashRecord(id);
   }
 
   async forget(id: string): Promise<void> {
@@ -104,26 +126,18 @@ export class Journal implements HistoryPort {
     await this.#dropTrashRecord(id);
   }
 
-  async find(id: string): Promise<Change | undefined> {
-    if (!ID.test(id)) return undefined;
-    for (const file of [this.#changes, this.#trash].map((folder) => join(folder, `${id}.json`))) {
-      try {
-        const json = await readFile(file, "utf8").catch(ifMissing);
-        if (json === undefined) continue;
-        const { version: _version, ...change } = validate(file, stored, JSON.parse(json.replace(/^\ufeff/, "")));
-        return { ...change, id };
-      } catch (error) {
-        this.#deps.log(`The change record ${file} was skipped: ${messageOf(error)}`);
-      }
-    }
-    return undefined;
+  async find(id: string, permit?: Permit): Promise<Change | undefined> {
+    await this.#settle();
+    const change = await this.#read(id);
+    return change && (!permit || covers(permit, change.link)) ? change : undefined;
   }
 
-  async *newestFirst(): AsyncGenerator<Change> {
-    for (const id of await this.#ids()) {
-      const change = await this.find(id);
-      if (change) yield change;
-    }
+  newestFirst(permit?: Permit): AsyncGenerator<Change> {
+    return this.#list(permit, true);
+  }
+
+  notUndone(permit?: Permit): AsyncGenerator<Change> {
+    return this.#list(permit, false);
   }
 
   async save(id: string, version: Version, content: Chunks): Promise<string> {
@@ -162,7 +176,7 @@ export class Journal implements HistoryPort {
     for (const id of await namesIn(this.#trash)) {
       const folder = join(this.#trash, id);
       const stats = await lstat(folder).catch(ignore);
-      if (!stats?.isDirectory() || (await this.find(id))) continue;
+      if (!stats?.isDirectory() || (await this.#read(id))) continue;
       for (const name of await namesIn(folder))
         stray.push({ id, at: stats.mtime.toISOString(), location: join(folder, name) });
     }
@@ -170,36 +184,103 @@ export class Journal implements HistoryPort {
   }
 
   async tidy(): Promise<void> {
+    await this.makeRoom();
+  }
+
+  async makeRoom(): Promise<number> {
     const { clock, log, machine } = this.#deps;
     const { at, bytes, changes } = this.#sinceTidy;
     if (
-      clock.now() - at < TIDY_EVERY_MS &&
+      Math.abs(clock.now() - at) < TIDY_EVERY_MS &&
       bytes < this.#retention.bytes * TIDY_SHARE &&
       changes < this.#retention.changes * TIDY_SHARE
     )
-      return;
+      return 0;
     this.#sinceTidy = { at: clock.now(), bytes: 0, changes: 0 };
     try {
-      await Promise.all([recover(machine.stateDir), this.#prune()]);
+      await this.#settle();
+      await recover(machine.stateDir);
+      return await prune(this.#changes, this.#own("days.json"), clock.now(), this.#retention);
     } catch (error) {
       log(`Tidying ${quoted(this.#changes)} failed: ${messageOf(error)}`);
+      return 0;
     }
   }
 
-  async #prune(): Promise<void> {
-    const oldest = this.#deps.clock.now() - this.#retention.days * 24 * 3600_000;
-    const filesById = new Map<string, string[]>();
-    for (const name of (await namesIn(this.#changes)).sort().reverse()) {
-      if (ID.test(idOf(name)))
-        filesById.set(idOf(name), [...(filesById.get(idOf(name)) ?? []), join(this.#changes, name)]);
+  #own(...names: string[]): string {
+    return join(this.#deps.machine.stateDir, "history", ...names);
+  }
+
+  /** The two places where a record can be. */
+  #filesOf(id: string): string[] {
+    return [this.#changes, this.#trash].map((folder) => join(folder, `${id}.json`));
+  }
+
+  async #read(id: string): Promise<Change | undefined> {
+    if (!ID.test(id)) return undefined;
+    for (const file of this.#filesOf(id)) {
+      try {
+        if (!existsSync(file)) continue;
+        const json = readFileSync(file, "utf8").replace(/^\ufeff/, "");
+        const { version: _version, ...change } = validate(file, stored, JSON.parse(json));
+        const reversed = join(this.#changes, `${id}.reversed`);
+        const undoneAt = existsSync(reversed) ? (await lstat(reversed)).mtime.toISOString() : this.#undone.get(id);
+        return { ...(undoneAt === undefined ? {} : { undoneAt }), ...change, id };
+      } catch (error) {
+        this.#deps.log(`The change record ${file} was skipped: ${messageOf(error)}`);
+      }
     }
-    let bytes = 0;
-    for (const [index, [id, files]] of [...filesById].entries()) {
-      for (const file of files) if (!file.endsWith(".json")) bytes += (await lstat(file).catch(ignore))?.size ?? 0;
-      // The newest change can be undone however large it is.
-      if (timeOf(id) >= oldest && index < this.#retention.changes && (index === 0 || bytes <= this.#retention.bytes))
-        continue;
-      for (const file of files) await rm(file, { force: true });
+    return undefined;
+  }
+
+  async *#list(permit: Permit | undefined, withUndone: boolean): AsyncGenerator<Change> {
+    await this.#settle();
+    const [ids, index] = await Promise.all([this.#ids(), LinkIndex.load(this.#own("index.json"))]);
+    const underWay = new Set((await namesIn(this.#own("pending"))).filter((name) => name.includes(".do.")).map(idOf));
+    const wanted = (link: string | undefined, undone: boolean): boolean =>
+      (withUndone || !undone) && (!permit || link === undefined || covers(permit, link));
+    let opened = 0;
+    try {
+      for (const id of ids) {
+        if (underWay.has(id) || !wanted(index.linkOf(id), index.isUndone(id))) continue;
+        if (++opened % FILES_PER_TURN === 0) await nextTurn();
+        const change = await this.#read(id);
+        if (change && wanted(change.link, change.undoneAt !== undefined)) yield change;
+        else if (change) index.learn(change);
+      }
+    } finally {
+      await index.save(ids);
+    }
+  }
+
+  /** Brings the records of steps that were cut short into line with the disk. */
+  #settle(): Promise<void> {
+    const { log } = this.#deps;
+    const failed = (error: unknown): void => log(`An interrupted change could not be settled: ${messageOf(error)}`);
+    return (this.#settling = this.#settling
+      .then(async () => {
+        for (const name of await namesIn(this.#own("pending"))) await this.#settleStep(name).catch(failed);
+      })
+      .catch(failed));
+  }
+
+  async #settleStep(name: string): Promise<void> {
+    const { clock, machine } = this.#deps;
+    const [id = "", step, mark = ""] = name.split(".");
+    const file = this.#own("pending", name);
+    // A step of this process may have ended since the folder was read.
+    if (!ID.test(id) || !(await isAbandoned(mark, file)) || !existsSync(file)) return;
+    try {
+      await recover(machine.stateDir);
+      const change = await this.#read(id);
+      // A version is saved before its record is written.
+      if (step === "do" && !this.#filesOf(id).some((record) => existsSync(record))) return await this.forget(id);
+      if (!change || change.undoneAt !== undefined || !(await isAsBefore(change, this.locate(change)))) return;
+      await removeMadeFolders(change);
+      if (step === "do") await this.forget(id);
+      else await this.record({ ...change, undoneAt: new Date(clock.now()).toISOString() });
+    } finally {
+      await rm(file, { force: true });
     }
   }
 

@@ -1,0 +1,49 @@
+// A program that makes or undoes one change and kills itself at the given step on the disk. It prints its count of
+// steps if it gets through.
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { createNodeFs } from "../../adapters/files/disk/node-fs.js";
+import { Journal } from "../../adapters/files/history/journal.js";
+import { ProcessRunner } from "../../adapters/process/runner.js";
+import { moveEntry, rewriteFile, trashEntry } from "../../domain/files/changes.js";
+import { createPathLocks } from "../../domain/files/path-locks.js";
+import { chooseChange, undoChange } from "../../domain/files/undo.js";
+import { planWrite } from "../../domain/files/writing.js";
+import { OWNER, ownerPathPermit } from "../../domain/owner/owner-permit.js";
+
+const { stateDir, now, action, path, to, content, killAt } = JSON.parse(process.argv[2]);
+const probe = await fs.promises.open(process.execPath);
+let steps = 0;
+for (const [owner, names] of [
+  [fs, ["renameSync", "unlinkSync", "linkSync", "ftruncateSync"]],
+  [fs.promises, ["unlink", "rmdir", "rm", "rename", "writeFile"]],
+  [Object.getPrototypeOf(probe), ["truncate", "write", "writeFile", "sync"]],
+]) {
+  for (const name of names) {
+    const real = owner[name];
+    owner[name] = function (...args) {
+      if (++steps !== killAt) return real.apply(this, args);
+      if (name === "write") fs.writeSync(this.fd, args[0], 0, args[0].length >> 1, args[3]);
+      return process.kill(process.pid, "SIGKILL");
+    };
+  }
+}
+await probe.close();
+syncBuiltinESMExports();
+
+const machine = { stateDir, platform: process.platform, env: process.env };
+const clock = { now: () => now };
+const history = new Journal({ machine, clock, log: console.error });
+const ports = { machine, clock, history, fs: createNodeFs(stateDir, new ProcessRunner(machine)) };
+const context = { ports, permit: OWNER, locks: createPathLocks({ ports }), signal: new AbortController().signal };
+const permit = (entry, access) => ownerPathPermit({ realPath: async (real) => real }, entry, access);
+
+if (action === "undo")
+  await undoChange(context, await chooseChange(history, undefined, { permit: OWNER, reveals: () => true }), permit);
+else if (action === "trash") await trashEntry(context, await permit(path, "remove"));
+else if (action === "move") await moveEntry(context, await permit(path, "remove"), await permit(to, "place"), to);
+else
+  await rewriteFile(context, await permit(path, "write"), (old) =>
+    planWrite(old, Buffer.from(content), action === "append"),
+  );
+console.log(steps);
