@@ -19,7 +19,7 @@ export const UTF8: Charset = {
   encode: (text) => encoder.encode(text),
 };
 
-export const HOW_TO_NAME = `Give its charset as encoding, such as "windows-1252", "windows-1251", "shift_jis" or "gbk".`;
+export const HOW_TO_NAME = `Give its charset as encoding, such as "windows-1252", "cp1251", "shift_jis" or "gbk".`;
 
 const bare = (spelled: string): string => spelled.toLowerCase().replace(/[^a-z\d]/g, "");
 

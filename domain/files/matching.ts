@@ -40,7 +40,8 @@ function positionsOf(text: string, wanted: string, replaceAll: boolean, whole: (
 
 function where(text: string, positions: readonly number[]): string {
   const lines = [...new Set(lineNumbers(text, positions.slice(0, MAX_LINES_NAMED)))];
-  return `line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}${positions.length > MAX_LINES_NAMED ? " and more" : ""}`;
+  const more = positions.length > MAX_LINES_NAMED ? " and more" : "";
+  return `line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}${more}`;
 }
 
 async function noMatch(text: string, { oldText, label }: Wanted, pace: Pace): Promise<Failure> {

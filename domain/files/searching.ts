@@ -44,7 +44,8 @@ function shownName(searched: string, name: string): string {
 
 function lineRow(name: string, { number, matches, bytes, cut, cutBefore }: FoundLine): string {
   const mark = matches ? ":" : "-";
-  return `${name}${mark}${number}${mark}${cutBefore ? "…" : ""}${UTF8.decode(bytes)}${cut || cutBefore ? " [line cut]" : ""}`;
+  const excerpt = `${cutBefore ? "…" : ""}${UTF8.decode(bytes)}${cut || cutBefore ? " [line cut]" : ""}`;
+  return `${name}${mark}${number}${mark}${excerpt}`;
 }
 
 function* rowsOf({ files }: Findings, searched: string): Generator<{ row: string; matches: boolean }> {

@@ -19,7 +19,7 @@ export interface Content extends Decoded {
 
 const MAX_CHARACTER_BYTES = 4;
 
-export const uncertain = (outcome: string, risk: string): Failure =>
+const uncertain = (outcome: string, risk: string): Failure =>
   new Failure(`${outcome}: the file is not valid UTF-8, so its charset is not certain, and ${risk}. ${HOW_TO_NAME}`);
 
 /** Refuses text that would not read back from the file as it was given. */
