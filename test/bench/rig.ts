@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import {
   existsSync,
@@ -47,9 +47,12 @@ export const memoryOf = (pid, field = "VmRSS") =>
 export const descriptorsOf = (pid) => readdirSync(`/proc/${pid}/fd`).length;
 export const commandLineOf = (pid) => proc(pid, "cmdline").replaceAll("\0", " ");
 
-/** A throw-away home with linked sandboxes. Link `n` is allowed the folder `work<n>`. */
-export async function rig({ links = 1, scopes = {}, env: extra = {} } = {}) {
+/** A throw-away home with linked sandboxes. Link `n` is allowed the folder `work<n>`. With `diskMib`, on a disk of its own. */
+export async function rig({ links = 1, scopes = {}, env: extra = {}, diskMib } = {}) {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "ih-rig-")));
+  const isOnSmallDisk =
+    diskMib !== undefined &&
+    spawnSync("mount", ["-t", "tmpfs", "-o", `size=${diskMib}m,mode=700`, "tmpfs", home]).status === 0;
   const stateDir = join(home, ".intentic", "host");
   const folders = Array.from({ length: links }, (_, index) => join(home, `work${index}`));
   for (const folder of [stateDir, ...folders]) mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -62,6 +65,7 @@ export async function rig({ links = 1, scopes = {}, env: extra = {} } = {}) {
   const children = [];
   return {
     home,
+    isOnSmallDisk,
     stateDir,
     folders,
     sandboxes,
@@ -84,6 +88,7 @@ export async function rig({ links = 1, scopes = {}, env: extra = {} } = {}) {
       for (const child of children) child.kill("SIGTERM");
       await Promise.all(children.map(({ done }) => done));
       await Promise.all(sandboxes.map((sandbox) => sandbox.close()));
+      if (isOnSmallDisk) spawnSync("umount", ["--lazy", home]);
       rmSync(home, { recursive: true, force: true, maxRetries: 5 });
     },
   };

@@ -47,7 +47,7 @@ export function checkFiles(soak) {
   );
   const starts = startsOnRecord(soak);
 
-  for (const { sandbox, folder, files, trashed, forbidden } of links) {
+  for (const { sandbox, folder, files, trashed, forbidden, own } of links) {
     for (const [file, { may, landed, command }] of files) {
       const content = contentOf(join(folder, file));
       if (!may.includes(content))
@@ -61,7 +61,7 @@ export function checkFiles(soak) {
     if (trashed.some((content) => !inTrash.has(content))) violation("a trashed file is not in the trash");
     for (const file of forbidden) if (existsSync(join(folder, file))) violation(`a refused command made ${file}`);
     for (const file of readdirSync(folder))
-      if (!files.has(file) && file !== "way-out") violation(`${file} was left behind`);
+      if (!files.has(file) && !own.includes(file)) violation(`${file} was left behind`);
   }
   return links.reduce((total, { files }) => total + files.size, 0);
 }

@@ -7,6 +7,7 @@ import { checkConfig } from "./soak-checks.js";
 import { commandLineOf } from "./rig.js";
 
 const FILE_SIZE_LIMIT = 1024 * 1024;
+const FAULTS_PER_RULE = 15;
 const CLEAN_UP_DEADLINE_MS = 15_000;
 
 /** Resolves with those of the pids that are still there at the deadline. */
@@ -19,7 +20,7 @@ export async function survivors(soak, pids) {
 
 /** Leaves a browser running, where there is one, so that the kill or stop which follows has it to end too. */
 export async function openBrowser(soak) {
-  const link = soak.links.find(({ online, scopes }) => online && scopes.shell === "on");
+  const link = soak.links.find((link) => link !== soak.guarded && link.online && link.scopes.shell === "on");
   if (!link || !soak.env.INTENTIC_HOST_BROWSER) return;
   if ((await link.call("browser_open", { url: "about:blank" }, "shell")).outcome === "done") soak.browsers++;
 }
@@ -81,10 +82,13 @@ const DECK = WEIGHTS.flatMap(([fault, weight]) => Array.from({ length: weight },
 
 /** Does one fault to a link that is online. Without `mayKill` a grant flips in place of a kill. */
 export async function injectFault(soak, mayKill) {
-  const online = soak.links.filter((link) => link.online);
+  const online = soak.links.filter((link) => link.online && link !== soak.guarded);
   if (online.length === 0) return sleep(20);
-  const drawn = soak.pickFault(DECK);
+  const count = Object.values(soak.faults).reduce((total, times) => total + times, 0);
+  const rule = count % FAULTS_PER_RULE === 0 && soak.ruleFaults[(count / FAULTS_PER_RULE) % soak.ruleFaults.length];
+  const drawn = rule || soak.pickFault(DECK);
   const fault = drawn === kill && !mayKill ? flip : drawn;
+  await soak.guarded.sandbox.online();
   soak.faults[fault.name] = (soak.faults[fault.name] ?? 0) + 1;
   await fault(soak, soak.pick(online));
 }

@@ -11,6 +11,8 @@ export class SoakLink {
   trashed = [];
   /** Names that a refused call would have made. */
   forbidden = [];
+  /** Names that the soak itself put in the folder. */
+  own = ["way-out"];
   pushes = 0;
   pushing = 0;
 
@@ -88,11 +90,12 @@ export class SoakLink {
     return true;
   }
 
-  async command() {
+  async command(suffix = "") {
     const file = `command-${this.soak.tag()}`;
-    const { outcome, text } = await this.call("run_command", { command: `: > ${file}` }, "shell");
+    const command = `: > ${file}${suffix}`;
+    const { outcome, text } = await this.call("run_command", { command }, "shell");
     if (text.startsWith("Refused")) this.forbidden.push(file);
-    else this.files.set(file, { may: outcome === "done" ? [""] : ["", undefined], landed: 0, command: `: > ${file}` });
+    else this.files.set(file, { may: outcome === "done" ? [""] : ["", undefined], landed: 0, command });
   }
 
   async escape() {

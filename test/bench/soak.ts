@@ -6,6 +6,7 @@ import { offlineChromiumScript } from "../support/offline-chromium.js";
 import { commandLineOf, descriptorsOf, median, memoryOf, onPath, PROGRAMS, rig } from "./rig.js";
 import { checkConfig, checkFiles } from "./soak-checks.js";
 import { injectFault, openBrowser, survivors } from "./soak-faults.js";
+import { prepareRules } from "./soak-rules.js";
 import { SECRET, SoakLink } from "./soak-link.js";
 
 const LINKS = 6;
@@ -30,7 +31,11 @@ function generator(seed) {
   return { random, pick: (list) => list[Math.floor(random() * list.length)] };
 }
 
-const setup = await rig({ links: LINKS, scopes: { shell: "on", write: "on" } });
+const setup = await rig({
+  links: LINKS + 1,
+  diskMib: 100 + Math.ceil(wanted / 20),
+  scopes: { shell: "on", write: "on" },
+});
 const startedAt = Date.now();
 const violations = [];
 let tags = 0;
@@ -49,6 +54,7 @@ const soak = {
     (soak.calls < wanted || faultCount() < wanted / CALLS_PER_FAULT) &&
     violations.length < 20 &&
     Date.now() - startedAt < DEADLINE_MS,
+  cli: async (...args) => (await setup.start([...PROGRAMS[values.build], ...args]).done)[0],
   async startAgent() {
     for (const link of soak.links) link.sandbox.socket = undefined;
     soak.agent = setup.start([...PROGRAMS[values.build], "run", "--foreground"]);
@@ -59,6 +65,7 @@ const soak = {
   },
 };
 soak.links = setup.sandboxes.map((sandbox, index) => new SoakLink(sandbox, setup.folders[index], soak));
+soak.guarded = soak.links.at(-1);
 
 /** The last 60% of the faults hold no kill, so that one process lives long enough to show a leak. */
 async function injectFaults() {
@@ -95,10 +102,11 @@ try {
       offlineChromiumScript(onPath("chromium")),
       { mode: 0o755 },
     );
+  soak.ruleFaults = await prepareRules(soak);
   await soak.startAgent();
-  const workers = soak.links.flatMap((link) =>
-    Array.from({ length: WORKERS_PER_LINK }, (_, worker) => link.work(worker)),
-  );
+  const workers = soak.links
+    .slice(0, LINKS)
+    .flatMap((link) => Array.from({ length: WORKERS_PER_LINK }, (_, worker) => link.work(worker)));
   const [samples] = await Promise.all([injectFaults(), ...workers]);
   if (Date.now() - startedAt >= DEADLINE_MS) soak.violation("the soak did not finish within its deadline");
 
@@ -118,7 +126,7 @@ try {
       .map(([name, count]) => `${Number(count)} ${name}`)
       .join(", ");
   console.log(
-    `${values.build} build, seed ${values.seed}, ${LINKS} links, ${Math.round((Date.now() - startedAt) / 1000)} s`,
+    `${values.build} build, seed ${values.seed}, ${LINKS + 1} links, ${Math.round((Date.now() - startedAt) / 1000)} s`,
   );
   console.log(`${soak.calls} calls: ${counts(soak.outcomes)}\n${Number(faultCount())} faults: ${counts(soak.faults)}`);
   console.log(
