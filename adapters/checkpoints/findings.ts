@@ -1,0 +1,78 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { sep } from "node:path";
+import type { ChangedEntry, EntryState, Scan, Uncovered, WhyUncovered } from "../../ports/checkpoints.js";
+import { hashOf, Pack } from "./pack.js";
+import { type Difference, isSame, type Seen } from "./tree.js";
+
+const MAX_LISTED = 500;
+
+const isBelow = (path: string, folder: string): boolean => path.startsWith(folder) && path[folder.length] === sep;
+
+function isExcepted({ path, before, after }: Difference, except: readonly string[]): boolean {
+  const isParent = (before ?? after)?.kind === "folder" && (!before || !after);
+  return except.some((other) => other === path || isBelow(path, other) || (isParent && isBelow(other, path)));
+}
+
+/** Undo needs what was there. Where nothing was, it needs what it would remove. */
+function whyUncovered({ before, after }: Difference): WhyUncovered | undefined {
+  if (before?.kind === "skipped" || after?.kind === "skipped") return "skipped";
+  const needed = before ?? after;
+  return needed?.kind === "file" ? needed.unsaved : undefined;
+}
+
+/** Sorts a walk's differences into those that can be undone and those that can only be named. */
+export function sortOut(all: readonly Difference[], except: readonly string[]): { covered: Difference[]; scan: Scan } {
+  const covered: Difference[] = [];
+  const uncovered: Uncovered[] = [];
+  for (const difference of all) {
+    if (isSame(difference.before, difference.after) || isExcepted(difference, except)) continue;
+    const why = whyUncovered(difference);
+    if (why) uncovered.push({ path: difference.path, why });
+    else covered.push(difference);
+  }
+  covered.sort((a, b) => (a.path < b.path ? -1 : 1));
+  const changed = covered
+    .slice(0, MAX_LISTED)
+    .map(({ path, before, after }) => ({ path, how: !before ? "created" : !after ? "deleted" : "changed" }) as const);
+  const scan = {
+    count: covered.length,
+    changed,
+    uncoveredCount: uncovered.length,
+    uncovered: uncovered.slice(0, MAX_LISTED),
+  };
+  return { covered, scan };
+}
+
+/** Writes `<stem>.files` and `<stem>.entries`, which need nothing of the store afterwards. Gives their size. */
+export function keep(differences: readonly Difference[], from: Pack, stem: string): number {
+  const [contents, list] = [new Pack(`${stem}.files`), `${stem}.entries`];
+  const offsets = new Map<string, number>();
+  const stateOf = (seen: Seen | undefined): EntryState | undefined => {
+    if (!seen || seen.kind === "skipped") return undefined;
+    if (seen.kind === "link") return { kind: "link", target: seen.target };
+    const mode = seen.mode & 0o7777;
+    if (seen.kind === "folder") return { kind: "folder", mode };
+    const { size, hash, offset } = seen;
+    if (hash === undefined || offset === undefined) return { kind: "file", mode, size };
+    if (!offsets.has(hash)) {
+      const bytes = from.read(offset, size);
+      if (hashOf(bytes) !== hash) throw new Error("the store was damaged");
+      offsets.set(hash, contents.add(bytes));
+    }
+    return { kind: "file", mode, size, hash, offset: offsets.get(hash) };
+  };
+  try {
+    const lines = differences.map(({ path, before, after }) =>
+      JSON.stringify({ path, before: stateOf(before), after: stateOf(after) } satisfies ChangedEntry),
+    );
+    contents.flush();
+    const text = `${lines.join("\n")}\n`;
+    writeFileSync(list, text, { mode: 0o600, flush: true });
+    return contents.size + text.length;
+  } catch (error) {
+    for (const file of [contents.path, list]) rmSync(file, { force: true });
+    throw error;
+  } finally {
+    contents.close();
+  }
+}

@@ -1,0 +1,107 @@
+// A process of its own: its calls to the disk block, a hung disk can't hold the agent up, and its memory goes with it.
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { codeOf, messageOf } from "../../ports/failure.js";
+import { Baseline } from "./baseline.js";
+import { leave } from "./entering.js";
+import { projectRoot } from "./project-root.js";
+import type { Reply, Requests } from "./requests.js";
+import { makeRoom } from "./store.js";
+import { PastLimit } from "./walk.js";
+
+const SAVE_AFTER_MS = 2000;
+const UNLOAD_AFTER_MS = 60_000;
+
+const [script = "", stateDir = "", pid = ""] = process.argv.slice(1);
+const loaded = new Map<string, { baseline: Baseline; usedAt: number }>();
+const store = {
+  stateDir,
+  pid: Number(pid),
+  makeRoom: (bytes: number): boolean =>
+    makeRoom(stateDir, new Set([...loaded.values()].map(({ baseline }) => baseline.shelf)), bytes),
+};
+
+function attempt(housekeeping: () => void): void {
+  try {
+    housekeeping();
+  } catch {
+    // The store is a cache, and the next scan names whatever is wrong with it.
+  }
+}
+
+/** After any failure the project starts afresh, since a half-finished scan is no baseline. */
+function withBaseline<T>(root: string, use: (baseline: Baseline) => T): T {
+  const baseline = loaded.get(root)?.baseline ?? new Baseline(root, store);
+  loaded.set(root, { baseline, usedAt: performance.now() });
+  try {
+    return use(baseline);
+  } catch (error) {
+    loaded.delete(root);
+    attempt(() => baseline.discard());
+    throw error;
+  } finally {
+    leave();
+  }
+}
+
+const requests: Requests = {
+  root: projectRoot,
+  scan: (root, options) =>
+    withBaseline(root, (baseline) => {
+      const scan = baseline.scan(options);
+      queueMicrotask(() => attempt(() => baseline.noteRunning(options.running)));
+      return scan;
+    }),
+  keep: (root, id, except) =>
+    withBaseline(root, (baseline) => {
+      const changes = join(stateDir, "changes");
+      mkdirSync(changes, { recursive: true, mode: 0o700 });
+      return baseline.keep(join(changes, id), except);
+    }),
+};
+
+function answer(line: string): Reply {
+  const [name, ...args] = JSON.parse(line) as [keyof Requests, ...unknown[]];
+  try {
+    return { value: (requests[name] as (...args: unknown[]) => unknown)(...args) };
+  } catch (error) {
+    const isFull = ["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "");
+    const problem = isFull ? "the state folder's disk is full" : messageOf(error);
+    return { problem, pastLimit: error instanceof PastLimit };
+  }
+}
+
+function tidy(): void {
+  for (const [root, { baseline, usedAt }] of loaded) {
+    attempt(() => baseline.save());
+    if (performance.now() - usedAt < SAVE_AFTER_MS * 0.9) continue;
+    attempt(() => baseline.compact());
+    if (performance.now() - usedAt < UNLOAD_AFTER_MS) continue;
+    baseline.close();
+    loaded.delete(root);
+  }
+  attempt(() => store.makeRoom(0));
+}
+
+function exit(): void {
+  for (const { baseline } of loaded.values()) attempt(() => baseline.save());
+  process.exit(0);
+}
+
+attempt(() => rmSync(script));
+let tidying: NodeJS.Timeout | undefined;
+createInterface({ input: process.stdin })
+  .on("line", (line) =>
+    // Twice, so that the watchers are polled after the request was sent.
+    setImmediate(() =>
+      setImmediate(() => {
+        process.stdout.write(`${JSON.stringify(answer(line))}\n`);
+        clearTimeout(tidying);
+        tidying = setTimeout(tidy, SAVE_AFTER_MS);
+      }),
+    ),
+  )
+  .on("close", exit);
+process.on("SIGTERM", exit);
+process.stdout.on("error", exit);
