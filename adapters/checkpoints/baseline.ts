@@ -82,7 +82,7 @@ export class Baseline {
     const walk = new Walk({
       stateDir: this.#store.stateDir,
       deadline,
-      onFolder: (path, ino) => (watches || this.#stillness.isStill) && this.#stillness.watch(path, ino),
+      onFolder: (path, ino) => watches && this.#stillness.watch(path, ino),
     });
     const tree = walk.run(this.#root, this.#known?.tree);
     this.#entries = Math.max(this.#entries, walk.entries);

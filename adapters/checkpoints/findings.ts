@@ -1,17 +1,24 @@
 import { rmSync, writeFileSync } from "node:fs";
-import { sep } from "node:path";
+import { dirname } from "node:path";
 import type { ChangedEntry, EntryState, Scan, Uncovered, WhyUncovered } from "../../ports/checkpoints.js";
 import { hashOf, Pack } from "./pack.js";
 import { type Difference, isSame, type Seen } from "./tree.js";
 
 const MAX_LISTED = 500;
 
-const isBelow = (path: string, folder: string): boolean => path.startsWith(folder) && path[folder.length] === sep;
-
-function isExcepted({ path, before, after }: Difference, except: readonly string[]): boolean {
-  const isParent = (before ?? after)?.kind === "folder" && (!before || !after);
-  return except.some((other) => other === path || isBelow(path, other) || (isParent && isBelow(other, path)));
+function* upwards(path: string): Generator<string> {
+  for (let here = path, last = ""; here !== last; last = here, here = dirname(here)) yield here;
 }
+
+function exceptedBy(except: readonly string[]): (difference: Difference) => boolean {
+  if (except.length === 0) return () => false;
+  const [paths, parents] = [new Set(except), new Set(except.flatMap((path) => [...upwards(path)]))];
+  return ({ path, before, after }) =>
+    ((!before || !after) && parents.has(path)) || [...upwards(path)].some((above) => paths.has(above));
+}
+
+const unlessIgnored = (seen: Seen | undefined): Seen | undefined =>
+  seen?.kind === "skipped" && seen.summary === "ignored" ? undefined : seen;
 
 /** Undo needs what was there. Where nothing was, it needs what it would remove. */
 function whyUncovered({ before, after }: Difference): WhyUncovered | undefined {
@@ -24,10 +31,12 @@ function whyUncovered({ before, after }: Difference): WhyUncovered | undefined {
 export function sortOut(all: readonly Difference[], except: readonly string[]): { covered: Difference[]; scan: Scan } {
   const covered: Difference[] = [];
   const uncovered: Uncovered[] = [];
-  for (const difference of all) {
-    if (isSame(difference.before, difference.after) || isExcepted(difference, except)) continue;
+  const isExcepted = exceptedBy(except);
+  for (const { path, before, after } of all) {
+    const difference = { path, before: unlessIgnored(before), after: unlessIgnored(after) };
+    if (isSame(difference.before, difference.after) || isExcepted(difference)) continue;
     const why = whyUncovered(difference);
-    if (why) uncovered.push({ path: difference.path, why });
+    if (why) uncovered.push({ path, why });
     else covered.push(difference);
   }
   covered.sort((a, b) => (a.path < b.path ? -1 : 1));

@@ -2,11 +2,12 @@ import { createHash } from "node:crypto";
 import { lstatSync, readdirSync } from "node:fs";
 import { inside } from "./entering.js";
 
-const DEPENDENCIES = new Set(["node_modules", "bower_components", ".pnpm-store", "site-packages", ".terraform"]);
+const DEPENDENCIES = new Set("node_modules bower_components site-packages .pnpm-store .terraform .venv .cache".split(" "));
 const CACHES = new Set(
-  `__pycache__ .cache .gradle .mypy_cache .next .nox .nuxt .parcel-cache .pytest_cache .ruff_cache .svelte-kit .tox
+  `__pycache__ .gradle .mypy_cache .next .nox .nuxt .parcel-cache .pytest_cache .ruff_cache .svelte-kit .tox
    .turbo`.split(/\s+/),
 );
+const MARKERS = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
 const VERSION_CONTROL = new Set([".git", ".hg", ".jj", ".svn"]);
 /** A sample is taken at each scan, and a whole dependency folder would cost more than the project. */
 const SAMPLED_ENTRIES = 200;
@@ -21,8 +22,7 @@ export function skipByName(name: string): Skip | undefined {
 
 /** Names such as `target` and `env` are source folders too, so these go by the file that marks them. */
 export function skipByContents(names: readonly string[]): Skip | undefined {
-  if (names.includes("pyvenv.cfg") || names.includes("conda-meta")) return "sampled";
-  return names.includes("CACHEDIR.TAG") ? "ignored" : undefined;
+  return MARKERS.some((marker) => names.includes(marker)) ? "sampled" : undefined;
 }
 
 /** A file tool's write that is under way. */
@@ -35,7 +35,7 @@ export function sampleOf(top: string): string {
   let left = SAMPLED_ENTRIES;
   for (const folder of folders) {
     try {
-      const names = readdirSync(folder).filter((name) => !CACHES.has(name) && !name.startsWith(".vite"));
+      const names = readdirSync(folder).filter((name) => !CACHES.has(name) && !/^\.(vite|cache$)/.test(name));
       hash.update(names.sort().join("/"));
       for (const name of names.slice(0, left)) {
         const stats = lstatSync(inside(folder, name));

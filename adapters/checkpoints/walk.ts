@@ -54,12 +54,14 @@ export class Walk {
     for (const entry of before.entries) this.#compare(inside(path, entry.name), entry, undefined);
   }
 
-  #skipped(path: string, name: string, skip: Skip): Seen | undefined {
-    if (skip === "ignored") return undefined;
-    return { kind: "skipped", name, ...NO_STAMP, summary: skip === "sampled" ? sampleOf(path) : "" };
+  #skipped(path: string, name: string, skip: Skip, earlier: Seen | undefined): Seen {
+    const summary = skip === "sampled" ? sampleOf(path) : skip;
+    return earlier?.kind === "skipped" && earlier.summary === summary
+      ? earlier
+      : { kind: "skipped", name, ...NO_STAMP, summary };
   }
 
-  #folder(path: string, name: string, stats: Stats, earlier: Seen | undefined): Seen | undefined {
+  #folder(path: string, name: string, stats: Stats, earlier: Seen | undefined): Seen {
     if (performance.now() > this.#options.deadline)
       throw new PastLimit(`it takes over ${COVERAGE.scanMs / 1000} s to look through`);
     const known = earlier?.kind === "folder" ? earlier : undefined;
@@ -73,11 +75,11 @@ export class Walk {
       names = isUnchanged ? known.entries.map((entry) => entry.name) : readdirSync(prefix || ".");
     } catch {
       // What can't be seen has not been deleted.
-      return known ? { ...known, mode: stats.mode, ctimeMs: -1 } : this.#skipped(path, name, "present");
+      return known ? { ...known, mode: stats.mode, ctimeMs: -1 } : this.#skipped(path, name, "present", earlier);
     }
     // A folder that was covered stays so, or a command could take it out of sight by adding a marker.
     const skip = known || name === "" ? undefined : skipByContents(names);
-    if (skip) return this.#skipped(path, name, skip);
+    if (skip) return this.#skipped(path, name, skip, earlier);
     if ((this.entries += names.length) > COVERAGE.entries)
       throw new PastLimit(`it has over ${COVERAGE.entries.toLocaleString("en")} files and folders`);
     const folder: SeenFolder = { kind: "folder", ...stamp, entries: [] };
@@ -102,9 +104,9 @@ export class Walk {
         if (stats?.isDirectory()) subfolders.push([name, stats, earlier]);
         else if (stats) add(name, earlier, isDraft(name) ? undefined : this.#leaf(path, prefix, name, stats, earlier));
         // A name that is not valid text can't be given back to the system.
-        else add(name, earlier, name.includes("\ufffd") ? this.#skipped(path, name, "present") : undefined);
+        else add(name, earlier, name.includes("\ufffd") ? this.#skipped(path, name, "present", earlier) : undefined);
       } catch {
-        add(name, earlier, earlier ?? this.#skipped(path, name, "present"));
+        add(name, earlier, earlier ?? this.#skipped(path, name, "present", earlier));
       }
     }
     for (const [name, gone] of byName ?? []) add(name, gone, undefined);
@@ -113,18 +115,15 @@ export class Walk {
       const below = inside(path, name);
       const isOtherDisk = stats.dev !== this.#device;
       const skip = below === this.#options.stateDir ? "ignored" : isOtherDisk ? "present" : skipByName(name);
-      const after = skip ? this.#skipped(below, name, skip) : this.#folder(below, name, stats, earlier);
-      add(name, earlier, after);
-      // Its name is not kept, so the listing must be read again in case it stops being skipped.
-      if (!after) into.ctimeMs = -1;
+      add(name, earlier, skip ? this.#skipped(below, name, skip, earlier) : this.#folder(below, name, stats, earlier));
     }
   }
 
-  #leaf(folder: string, prefix: string, name: string, stats: Stats, earlier: Seen | undefined): Seen | undefined {
+  #leaf(folder: string, prefix: string, name: string, stats: Stats, earlier: Seen | undefined): Seen {
     const same = earlier && sameStamp(earlier, stats) ? earlier : undefined;
     if (stats.isSymbolicLink())
       return same ?? { kind: "link", name, ...stampOf(stats), target: readlinkSync(prefix + name) };
-    if (!stats.isFile()) return this.#skipped(folder, name, "present");
+    if (!stats.isFile()) return this.#skipped(folder, name, "present", earlier);
     const file = same?.kind === "file" ? same : { kind: "file" as const, name, ...stampOf(stats) };
     COVERAGE.fileBytes.forEach((limit, tier) => {
       if (stats.size <= limit) this.bytesWithin[tier] = (this.bytesWithin[tier] ?? 0) + stats.size;
