@@ -83,6 +83,11 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
   paths: { default: using([], () => nodePaths) },
   fs: { default: using(["machine", "runner"], ({ machine, runner }) => createNodeFs(machine.stateDir, runner)) },
   history: { default: using(["machine", "clock", "log"], (deps) => new Journal(deps)) },
+  checkpoints: {
+    default: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/checkpoints/checkpoints.js")).createCheckpoints(deps),
+    ),
+  },
   search: {
     default: onFirstUse(["runner"], async (deps) =>
       (await import("../adapters/files/search/ripgrep.js")).createRipgrep(deps.runner),

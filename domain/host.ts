@@ -1,5 +1,7 @@
 import type { Ports } from "../ports/ports.js";
 import { type HostContext, Resources } from "./calls/resources.js";
+import { Projects } from "./checkpoints/projects.js";
+import { OWNER } from "./owner/owner-permit.js";
 import { recoverFlows } from "./flows/recover.js";
 import type { GrantSource } from "./grant/verdict.js";
 import { PolicyResolver } from "./grant/policy-resolver.js";
@@ -27,6 +29,7 @@ export class Host implements Links {
     this.#deps = {
       ports,
       resolver: new PolicyResolver(ports),
+      projects: ports.checkpoints && new Projects(ports, ports.checkpoints),
       hostResources: new Resources<HostContext>({ ports }),
       nextCallId: () => this.callPrefix + ++calls,
     };
@@ -57,8 +60,13 @@ export class Host implements Links {
 
   /** Takes up the flows that an earlier agent left running, and clears away its drafts. */
   async recover(): Promise<void> {
-    const { ports, hostResources } = this.#deps;
-    await Promise.all([recoverFlows(ports, hostResources), ports.history.tidy()]);
+    const { ports, hostResources, projects } = this.#deps;
+    await Promise.all([recoverFlows(ports, hostResources), ports.history.tidy(), projects?.recover(OWNER)]);
+  }
+
+  /** Puts on record what running commands have changed so far. `except` are paths that the owner's undo changed. */
+  async checkpoint(except: readonly string[]): Promise<void> {
+    await this.#deps.projects?.catchUp(except);
   }
 
   async close(): Promise<void> {

@@ -33,7 +33,8 @@ export interface ChangedEntry {
 }
 
 /** `skipped` is a dependency folder, `.git`, another disk, or anything that is no file, link or folder. */
-export type WhyUncovered = "skipped" | "large" | "unreadable" | "full" | "late";
+export const WHY_UNCOVERED = ["skipped", "large", "unreadable", "full", "late"] as const;
+export type WhyUncovered = (typeof WHY_UNCOVERED)[number];
 
 export interface Uncovered {
   readonly path: string;

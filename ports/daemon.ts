@@ -44,6 +44,8 @@ export interface DaemonPort<Status> {
   /** Whether this process is one of the agent's commands or jobs, which end when it stops. */
   isOwnCommand(): Promise<boolean>;
   reports(): Promise<HostProcess[]>;
+  /** Has every process record what its running commands have changed so far, but for these paths. */
+  checkpoint(except: readonly string[]): Promise<void>;
   /** Resolves once every process has ended the work that the limits rule out, or has given up waiting. */
   applyLimits(news: LimitNews): Promise<HostProcess[]>;
 }

@@ -1,10 +1,30 @@
+import type { MovedHead, Uncovered } from "./checkpoints.js";
 import type { Chunks } from "./fs.js";
 import type { OwnerPermit, Permit } from "./permit.js";
 
 /** When the oldest changes are forgotten, with their saved versions. What is in the trash never is. */
 export const RETENTION = { days: 30, bytes: 1024 ** 3, changes: 10_000 } as const;
 
-export const CHANGE_KINDS = ["create", "overwrite", "edit", "append", "move", "trash"] as const;
+export const CHANGE_KINDS = ["create", "overwrite", "edit", "append", "move", "trash", "command"] as const;
+
+/** What a command or job changed in its project, which is the change's `path`. */
+export interface CommandFacts {
+  /** Masked like the audit log's, and cut. */
+  readonly text: string;
+  /** The `call` of its audit lines. */
+  readonly call: string;
+  /** How many `ChangedEntry`s it has. With none, it only tells of `head` or `uncovered`. */
+  readonly entries: number;
+  readonly savedBytes: number;
+  /** Another command was running in the project, and some of this may be its work. */
+  readonly overlapped?: boolean;
+  /** It had been running unattended, or its agent was killed, so this may be the owner's work. */
+  readonly unsure?: boolean;
+  readonly head?: MovedHead;
+  /** The first of the changed paths that can't be undone. */
+  readonly uncovered?: readonly Uncovered[];
+  readonly uncoveredCount?: number;
+}
 
 export interface Change {
   readonly id: string;
@@ -24,6 +44,7 @@ export interface Change {
   readonly addedBytes?: number;
   /** How many parent folders the change made. */
   readonly madeFolders?: number;
+  readonly command?: CommandFacts;
   readonly undoneAt?: string;
 }
 
@@ -45,13 +66,13 @@ export interface StrayTrash {
  */
 export interface HistoryPort {
   /** Sorts after every id handed out before. */
-  newId(permit: Permit<"write">): Promise<string>;
+  newId(permit: Permit<"write" | "shell">): Promise<string>;
   /** Notes that a step is under way. If its process dies before `end`, the record is made to match the disk. */
   begin?(id: string, step: Step, permit: Permit<"write">): Promise<void>;
   /** `recorded` is false when the record may not say what happened. Never rejects. */
   end?(id: string, recorded: boolean, permit: Permit<"write">): Promise<void>;
   /** Adds or updates a change. It survives a crash once this resolves. */
-  record(change: Change, permit: Permit<"write">): Promise<void>;
+  record(change: Change, permit: Permit<"write" | "shell">): Promise<void>;
   /** Drops a change that did not happen. A record stays for as long as its item is in the trash. */
   forget(id: string, permit: Permit<"write">): Promise<void>;
   /** This and the listings give only what the permit covers. */

@@ -8,6 +8,8 @@ export interface LimitSet {
   readonly folders?: readonly string[];
   readonly hide?: readonly string[];
   readonly confine?: boolean;
+  /** Present only when the owner has switched them off. */
+  readonly checkpoints?: false;
 }
 
 export interface OwnerLimits {

@@ -1,8 +1,10 @@
 import type { AuditPort, Log } from "./audit.js";
 import type { BrowserPorts } from "./browser.js";
+import type { CheckpointPort } from "./checkpoints.js";
 import type { Clock } from "./clock.js";
 import type { FilePorts } from "./fs.js";
 import type { FleetPorts } from "./ic.js";
+import type { Lazy } from "./lazy.js";
 import type { LimitsPort } from "./limits.js";
 import type { Machine } from "./machine.js";
 import type { PathPort, PinStore } from "./paths.js";
@@ -22,4 +24,6 @@ export interface Ports extends ToolPorts {
   readonly limits: LimitsPort;
   /** Without it, pins last as long as the process. */
   readonly pins?: PinStore;
+  /** Without it, what commands change is not recorded. */
+  readonly checkpoints?: Lazy<CheckpointPort>;
 }

@@ -41,7 +41,7 @@ export class Pack {
   /** Gives the offset. */
   add(bytes: Uint8Array): number {
     const offset = this.size;
-    for (let done = 0; done < bytes.length; )
+    for (let done = 0; done < bytes.length;)
       done += writeSync(this.#descriptor, bytes, done, bytes.length - done, offset + done);
     this.size += bytes.length;
     this.#allowance -= bytes.length;

@@ -34,7 +34,10 @@ export class ScannerProcess {
     this.#deps = deps;
   }
 
-  ask<Name extends keyof Requests>(name: Name, ...args: Parameters<Requests[Name]>): Promise<ReturnType<Requests[Name]>> {
+  ask<Name extends keyof Requests>(
+    name: Name,
+    ...args: Parameters<Requests[Name]>
+  ): Promise<ReturnType<Requests[Name]>> {
     return this.#inTurn(() => this.#exchange(JSON.stringify([name, ...args]))) as Promise<ReturnType<Requests[Name]>>;
   }
 

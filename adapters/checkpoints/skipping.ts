@@ -2,7 +2,9 @@ import { createHash } from "node:crypto";
 import { lstatSync, readdirSync } from "node:fs";
 import { inside } from "./entering.js";
 
-const DEPENDENCIES = new Set("node_modules bower_components site-packages .pnpm-store .terraform .venv .cache".split(" "));
+const DEPENDENCIES = new Set(
+  "node_modules bower_components site-packages .pnpm-store .terraform .venv .cache".split(" "),
+);
 const CACHES = new Set(
   `__pycache__ .gradle .mypy_cache .next .nox .nuxt .parcel-cache .pytest_cache .ruff_cache .svelte-kit .tox
    .turbo`.split(/\s+/),

@@ -47,7 +47,9 @@ export function stampOf({ mode, size, ino, mtimeMs, ctimeMs }: Stats): Stamp {
 }
 
 export function sameStamp(a: Stamp, b: Stamp): boolean {
-  return a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino && a.mode === b.mode;
+  return (
+    a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino && a.mode === b.mode
+  );
 }
 
 /** As far as a checkpoint cares: times don't count where the content is known. */

@@ -93,7 +93,7 @@ export async function startAgent(deps: Deps): Promise<Agent> {
     })());
 
   const answer = async (request: ControlRequest): Promise<unknown> => {
-    if (request.op === "limits" || request.op === "report")
+    if (request.op === "limits" || request.op === "report" || request.op === "checkpoint")
       return answerHostRequest(host, ports.audit, limits, request);
     // An agent on its way out must not pass for a running one.
     if (request.op === "stop" || stopping) return stop();

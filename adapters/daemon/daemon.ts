@@ -1,5 +1,6 @@
 import type { AgentStatus } from "../../domain/host.js";
 import type { DaemonPort } from "../../ports/daemon.js";
+import { askControl } from "./control-socket.js";
 import { type DaemonDeps, ensureAgent, isCommandOf, stopAgent } from "./lifecycle.js";
 import { askAgent, askEveryHost } from "./requests.js";
 
@@ -13,6 +14,10 @@ export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
     stop: () => stopAgent(deps),
     isOwnCommand: async () => isCommandOf(deps, await status().catch(() => undefined)),
     reports: () => askEveryHost(machine),
+    async checkpoint(except) {
+      const answering = (await askEveryHost(machine)).filter(({ report }) => report);
+      await Promise.allSettled(answering.map(({ name }) => askControl(machine, name, { op: "checkpoint", except })));
+    },
     applyLimits: (news) => askEveryHost(machine, news),
   };
 }

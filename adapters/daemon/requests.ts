@@ -16,6 +16,7 @@ export type ControlRequest =
   | { op: "stop" }
   | ({ op: "limits" } & LimitNews)
   | { op: "report" }
+  | { op: "checkpoint"; except: readonly string[] }
   | { op: "reload"; redial?: string };
 
 const STATUS_DEADLINE_MS = 10_000;
@@ -36,6 +37,7 @@ export async function answerHostRequest(
   request: ControlRequest,
 ): Promise<HostReport> {
   if (request.op === "limits") limits.take(request);
+  if (request.op === "checkpoint") await host.checkpoint(request.except);
   return {
     callPrefix: host.callPrefix,
     settled: request.op !== "limits" || (await host.applyLimits()),

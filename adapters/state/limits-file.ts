@@ -21,6 +21,7 @@ const limitSet = z.strictObject({
     z.array(z.string().check(z.refine((glob) => glob.trim() !== "" && glob.length <= 4096, "must be a glob"))),
   ),
   confine: z.optional(z.boolean()),
+  checkpoints: z.optional(z.literal(false)),
 });
 
 const limitsFile = z.strictObject({ version: z.literal(1), all: limitSet, links: z.record(z.string(), limitSet) });

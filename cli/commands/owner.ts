@@ -1,7 +1,7 @@
 import { Command, type CommandClass, Option } from "clipanion";
 import { SWITCHES } from "../../ports/switches.js";
 import { typedGlobs } from "../flags/globs.js";
-import { endOfPause, sinceOf, typedSwitches } from "../flags/values.js";
+import { endOfPause, onOrOff, sinceOf, typedSwitches } from "../flags/values.js";
 import { localTime, say } from "../print/output.js";
 import { loadIdleHost, loadOwner } from "./load.js";
 
@@ -86,6 +86,9 @@ class LimitCommand extends LinkCommand {
   folders = Option.Array("--folder", [], { description: "A folder to stay inside" });
   hide = Option.Array("--hide", [], { description: "A glob of files to hide" });
   confine = Option.Boolean("--confine", false, { description: "Run commands and jobs under bubblewrap" });
+  checkpoints = Option.String("--checkpoints", {
+    description: "`off` stops saving what commands change; `on` resumes",
+  });
   clear = Option.Boolean("--clear", false, { description: "Remove the limits first" });
 
   async execute(): Promise<void> {
@@ -94,9 +97,10 @@ class LimitCommand extends LinkCommand {
     const owner = await loadOwner();
     const link = await limitedLink(owner, this.sandbox);
     const deny = typedSwitches(this.deny);
+    const checkpoints = onOrOff("--checkpoints", this.checkpoints);
     const hide = this.hide.flatMap(typedGlobs);
     const folders = await Promise.all(this.folders.map((typed) => typedFolder(typed, owner.machine)));
-    await limit(owner, link, { deny, folders, hide, confine: this.confine, clear: this.clear }, say);
+    await limit(owner, link, { deny, folders, hide, confine: this.confine, checkpoints, clear: this.clear }, say);
   }
 }
 

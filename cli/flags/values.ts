@@ -91,3 +91,9 @@ export function sinceOf(typed: string | undefined): number {
     );
   return since;
 }
+
+export function onOrOff(flag: string, typed: string | undefined): "on" | "off" | undefined {
+  const value = typed?.trim().toLowerCase();
+  if (value === undefined || value === "on" || value === "off") return value;
+  throw new Failure(`${flag} takes on or off, not ${JSON.stringify(typed)}.`);
+}

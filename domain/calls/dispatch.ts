@@ -2,6 +2,8 @@ import type { Outcome } from "../../ports/audit.js";
 import { Failure, messageOf, Refused } from "../../ports/failure.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { CallOptions, ToolResult } from "../../ports/session.js";
+import type { Projects } from "../checkpoints/projects.js";
+import { CheckpointStep, NO_WATCH } from "../checkpoints/step.js";
 import type { Gate } from "../grant/gate.js";
 import type { Needs, Permits } from "../grant/needs.js";
 import { refuse } from "../grant/verdict.js";
@@ -9,6 +11,7 @@ import { explainRefusal } from "../grant/wording.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Work } from "../grant/work.js";
 import { quote, shorten } from "../common/text.js";
+import { unlessAborted } from "../common/time.js";
 import { toResult } from "./answer.js";
 import { meantArguments, parseArguments } from "./arguments.js";
 import { auditArguments, withoutTypedText } from "../audit/entry.js";
@@ -29,6 +32,7 @@ export interface CallScope {
   readonly ports: ToolPorts;
   readonly gate: Gate;
   readonly slots: Slots;
+  readonly projects: Projects | undefined;
   readonly linkResources: Resources<LinkContext>;
   readonly hostResources: Resources<HostContext>;
   nextCallId(): string;
@@ -48,6 +52,9 @@ const problem = (outcome: Outcome, message: string): Ending => ({
   detail: message,
 });
 
+const withLine = (ending: Ending, line: string): Ending =>
+  line === "" ? ending : { ...ending, content: [...ending.content, text(line)] };
+
 const realPaths = ({ paths }: Permits): string[] => Object.values(paths).map(({ path }) => path);
 
 /** One call on its way through parse, decide, run and audit. Every door ends up here. */
@@ -55,6 +62,7 @@ class Dispatch {
   readonly #scope: CallScope;
   readonly #options: CallOptions;
   readonly #record: CallRecord;
+  #checkpoint: CheckpointStep | undefined;
 
   constructor(scope: CallScope, options: CallOptions, name: string, args: Record<string, unknown>) {
     this.#scope = scope;
@@ -127,7 +135,8 @@ class Dispatch {
           );
         });
       });
-      void this.#decideAndRun(tool, args, work).then((ending) => {
+      void this.#decideAndRun(tool, args, work).then(async (ran) => {
+        const ending = this.#checkpoint ? withLine(ran, await this.#checkpoint.after()) : ran;
         work.whenEnded(undefined);
         stopTimer();
         if (abandoned) this.finish({ ...ending, detail: `Finished after its answer was sent. ${ending.detail ?? ""}` });
@@ -145,6 +154,10 @@ class Dispatch {
       if (work.ended) return this.#notStarted(work);
       const kind = tool.effect === "read" ? "read" : tool.harmless?.(args) ? "harmless" : "change";
       this.#record.start(kind, realPaths(permits));
+      if (kind === "change" || permits.permit.granted.includes("write")) {
+        await this.#takeCheckpoint(work, permits, args["command"]);
+        if (work.ended) return this.#notStarted(work);
+      }
 
       const answer = await tool.run(args, this.#toolCall(work, permits));
       if (typeof answer === "string") return { outcome: "ok", content: [text(answer)] };
@@ -172,6 +185,15 @@ class Dispatch {
     throw new Refused(explainRefusal(refusal));
   }
 
+  /** An end does not wait for a first checkpoint, which may take seconds. */
+  async #takeCheckpoint(work: Work, { permit, paths }: Permits, command?: unknown): Promise<void> {
+    const { projects, gate, link } = this.#scope;
+    if (!projects) return;
+    const call = { link, id: this.#record.subject.call, command, isOn: gate.policy.limits.checkpoints };
+    this.#checkpoint ??= new CheckpointStep(projects, call);
+    await unlessAborted(this.#checkpoint.before(Object.values(paths), permit.granted.includes("write")), work.signal);
+  }
+
   #toolCall(work: Work, { permit, paths }: Permits): ToolCall {
     const scope = this.#scope;
     return {
@@ -187,9 +209,11 @@ class Dispatch {
       authorize: (async (needs: Needs) => {
         const permits = await this.#admit(work, needs);
         this.#record.addPaths(realPaths(permits));
+        if (this.#checkpoint) await this.#takeCheckpoint(work, permits);
         return permits;
       }) as ToolCall["authorize"],
       recordInput: (input) => this.#record.addInput(input),
+      keepWatching: () => this.#checkpoint?.handOver() ?? NO_WATCH,
       hold: () => scope.gate.begin(work),
       effectiveGrant: () => scope.effectiveGrant(),
       publish: (lines) => this.#options.watch?.(lines),

@@ -4,6 +4,7 @@ import type { ToolPorts } from "../../ports/ports.js";
 import type { Content } from "../../ports/session.js";
 import type { Granted } from "../../ports/permit.js";
 import type { Auditing } from "../audit/entry.js";
+import type { ChangeWatch } from "../checkpoints/watch.js";
 import type { AnyOf, GrantedBy, Needs, PathNeeds, Permits } from "../grant/needs.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { HostContext, LinkContext } from "./resources.js";
@@ -46,6 +47,8 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   /** Puts text that a job takes as commands on record, masked. Throws `Refused` if it can't be recorded. */
   recordInput(text: string): void;
   hold(): Hold;
+  /** Takes over the checkpoint of a command that goes on after its call. */
+  keepWatching(): ChangeWatch;
   effectiveGrant(): Promise<EffectiveGrant>;
   /** Hands the call's lines to the door, if someone is watching. */
   publish(lines: AsyncIterable<string>): void;

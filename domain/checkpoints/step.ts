@@ -6,7 +6,7 @@ import type { ChangeWatch } from "./watch.js";
 
 const COMMAND_CHARS = 500;
 
-const NO_WATCH: ChangeWatch = { attend: async () => {}, news: async () => "", end: async () => {} };
+export const NO_WATCH: ChangeWatch = { attend: async () => {}, news: async () => "", end: async () => {} };
 
 interface Call {
   readonly link: string;
@@ -22,6 +22,7 @@ export class CheckpointStep {
   readonly #call: Call;
   #claim: Claim | undefined;
   #watch: ChangeWatch | undefined;
+  #isReady = false;
 
   constructor(projects: Projects, call: Call) {
     this.#projects = projects;
@@ -38,6 +39,7 @@ export class CheckpointStep {
       const { watch, ready } = this.#projects.watch(note, folder);
       this.#watch = watch;
       await ready;
+      this.#isReady = true;
     } else if (mayWrite) {
       this.#claim ??= this.#projects.claim();
       await this.#claim.add(permits.filter(({ access }) => access !== "read").map(({ path }) => path));
@@ -55,6 +57,8 @@ export class CheckpointStep {
   after(): Promise<string> {
     this.#claim?.release();
     const watch = this.handOver();
-    return watch.end().then(() => watch.news());
+    const ending = watch.end();
+    // A call that was ended before its command started has changed nothing, and need not wait.
+    return this.#isReady ? ending.then(() => watch.news()) : Promise.resolve("");
   }
 }

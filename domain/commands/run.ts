@@ -1,10 +1,9 @@
 import { messageOf } from "../../ports/failure.js";
-import type { CommandExit, RunningCommand } from "../../ports/shell.js";
 import { type Answer, text } from "../calls/tool.js";
-import { MAX_ANSWER_CHARS, shorten } from "../common/text.js";
-import { TIMED_OUT, within } from "../common/time.js";
+import { shorten } from "../common/text.js";
+import { TIMED_OUT, unlessAborted, within } from "../common/time.js";
 import { Capture, sections } from "./capture.js";
-import { type CommandCall, exitLine, PROFILE_PROBLEM, startCommand } from "./start.js";
+import { type CommandCall, exitLine, OUTPUT_CHARS, PROFILE_PROBLEM, startCommand } from "./start.js";
 
 /** An idle agent should hold no shell. */
 const SPARE_LIFE_MS = 20_000;
@@ -15,14 +14,6 @@ const CONFINEMENT_HINT =
   "Commands are confined (`intentic-host limit`): they can change only the allowed folders, " +
   "and only while writing is on. Protected places and git's hooks and config stay read-only, " +
   "as does the top level of the home folder, where write_file can still make a new folder.";
-
-function exitOrAbort(running: RunningCommand, signal: AbortSignal): Promise<CommandExit | undefined> {
-  return new Promise((resolve) => {
-    if (signal.aborted) resolve(undefined);
-    signal.addEventListener("abort", () => resolve(undefined));
-    void running.exited.then(resolve);
-  });
-}
 
 /** The spare shell runs the owner's profile, so it lives under the grant like any other work. */
 function prepareNextShell(call: CommandCall): void {
@@ -43,7 +34,7 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
   const { clock } = call.ports;
   const output = { stdout: new Capture(), stderr: new Capture() };
   const answer = (headline: string, rest: Omit<Answer, "content">, note = ""): Answer => ({
-    content: [headline + sections(output.stdout, output.stderr, MAX_ANSWER_CHARS - headline.length - note.length), note]
+    content: [headline + sections(output.stdout, output.stderr, OUTPUT_CHARS - headline.length - note.length), note]
       .filter(Boolean)
       .map(text),
     ...rest,
@@ -54,7 +45,7 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     input: "closed",
     onOutput: (stream, bytes) => output[stream].add(bytes),
   });
-  const exit = await within(clock, timeoutMs, exitOrAbort(running, call.signal));
+  const exit = await within(clock, timeoutMs, unlessAborted(running.exited, call.signal));
   if (exit !== undefined && exit !== TIMED_OUT) {
     running.release();
     if (!exit.began) return answer(PROFILE_PROBLEM, { isError: true, exitCode: exit.code, detail: PROFILE_PROBLEM });

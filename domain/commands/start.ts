@@ -2,9 +2,12 @@ import { Failure } from "../../ports/failure.js";
 import { type CommandSpec, NoSuchFolder, type RunningCommand } from "../../ports/shell.js";
 import type { ToolCall } from "../calls/tool.js";
 import type { PathNeed } from "../grant/needs.js";
-import { quote } from "../common/text.js";
+import { CHANGES_LINE_CHARS } from "../checkpoints/findings.js";
+import { MAX_ANSWER_CHARS, quote } from "../common/text.js";
 
 export type CommandCall = ToolCall<"shell", { readonly cwd: PathNeed<"run"> }>;
+
+export const OUTPUT_CHARS: number = MAX_ANSWER_CHARS - CHANGES_LINE_CHARS;
 
 export const PROFILE_PROBLEM =
   "The shell did not get as far as the command, which was not run. Unless the output shows another cause, " +

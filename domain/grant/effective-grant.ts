@@ -21,12 +21,14 @@ export interface EffectiveGrant {
     readonly folders: readonly string[];
     readonly hide: readonly string[];
     readonly confine: boolean;
+    readonly checkpoints?: false;
     readonly damaged?: string;
   };
 }
 
 export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: number): EffectiveGrant {
   const { pausedUntil, deny, folderLists, hide, confine, damaged } = policy.limits;
+  const checkpoints = policy.limits.checkpoints ? undefined : false;
   const paused = now < pausedUntil;
   const moved = movedFolders(resolved);
   return {
@@ -39,7 +41,7 @@ export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: 
     unenforced: policy.grant.unenforced,
     paused,
     pausedUntil: paused && Number.isFinite(pausedUntil) ? new Date(pausedUntil).toISOString() : undefined,
-    limits: { deny, folders: folderLists.flat(), hide, confine, damaged },
+    limits: { deny, folders: folderLists.flat(), hide, confine, checkpoints, damaged },
   };
 }
 
@@ -51,13 +53,15 @@ export function unclearFolderLines({ unclearFolders, movedFolders: moved = [] }:
   ];
 }
 
-export function limitPhrases({ deny, folders, hide, confine, damaged }: EffectiveGrant["limits"]): string[] {
+export function limitPhrases(limits: EffectiveGrant["limits"]): string[] {
+  const { deny, folders, hide, confine, checkpoints, damaged } = limits;
   return [
     damaged !== undefined && `everything is denied, because ${damaged}`,
     deny.length > 0 && `denies ${deny.join(", ")}`,
     folders.length > 0 && `only inside ${folders.join(", ")}`,
     hide.length > 0 && `hides ${hide.join(", ")}`,
     confine && "commands are confined to the allowed folders",
+    checkpoints === false && "checkpoints are off, so what commands change can't be undone",
   ].filter((phrase) => phrase !== false);
 }
 

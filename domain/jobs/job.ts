@@ -2,8 +2,10 @@ import type { Clock } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { CommandExit, OutputStream, RunningCommand } from "../../ports/shell.js";
 import { recordOutcome } from "../audit/entry.js";
-import { type CommandCall, exitLine, PROFILE_PROBLEM, startCommand } from "../commands/start.js";
-import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
+import type { ChangeWatch } from "../checkpoints/watch.js";
+import { NO_WATCH } from "../checkpoints/step.js";
+import { type CommandCall, exitLine, OUTPUT_CHARS, PROFILE_PROBLEM, startCommand } from "../commands/start.js";
+import { quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
 import { EchoWatch, runsItsInput } from "./echo.js";
 import { PipeView } from "./pipe-view.js";
@@ -26,6 +28,7 @@ export interface Wait {
 
 const QUIET_MS = 300;
 const LAST_OUTPUT_MS = 1000;
+const LAST_CHECKPOINT_MS = 4000;
 const END_OF_INPUT = "\u0004";
 
 /** One job, from its start until its whole tree has been ended. It stays readable after that. */
@@ -37,6 +40,7 @@ export class Job {
   readonly #listeners = new Set<() => void>();
   readonly #echo = new EchoWatch();
   readonly #runsItsInput: boolean;
+  changes: ChangeWatch = NO_WATCH;
   #view: View = new PipeView();
   #running: RunningCommand | undefined;
   #exit: CommandExit | undefined;
@@ -67,6 +71,7 @@ export class Job {
       onOutput: (stream, bytes) => this.#onOutput(stream, bytes),
     });
     this.#running = running;
+    this.changes = call.keepWatching();
 
     // The hold outlasts the shell, so that what the job left in the background is ended with it too.
     const hold = call.hold();
@@ -122,6 +127,7 @@ export class Job {
     this.#exit = exit;
     this.#view.finish();
     this.#onOver?.();
+    void this.changes.end();
     for (const listener of this.#listeners) listener();
   }
 
@@ -137,6 +143,7 @@ export class Job {
       await within(this.#clock, LAST_OUTPUT_MS, this.#running.exited);
     }
     this.#finish(undefined);
+    await within(this.#clock, LAST_CHECKPOINT_MS, this.changes.end());
     this.#onEnded?.();
   }
 
@@ -193,7 +200,7 @@ export class Job {
       lines.push(`${quote(wait.text)} did not appear${this.#over ? "" : ` within ${wait.ms / 1000} s`}.${earlier}`);
     }
     const head = lines.join("\n");
-    return `${head}\n${this.#view.read(how, MAX_ANSWER_CHARS - head.length - 1)}`;
+    return `${head}\n${this.#view.read(how, OUTPUT_CHARS - head.length - 1)}`;
   }
 
   get exitCode(): number | undefined {

@@ -26,12 +26,13 @@ export const union = <T>(before: readonly T[] | undefined, added: readonly T[]):
   before || added.length > 0 ? [...new Set([...(before ?? []), ...added])] : undefined;
 
 /** Limits to add. `clear` removes the earlier ones first, but not a pause. */
-export interface LimitEdit extends Required<Omit<LimitSet, "pause">> {
+export interface LimitEdit extends Required<Omit<LimitSet, "pause" | "checkpoints">> {
+  readonly checkpoints: "on" | "off" | undefined;
   readonly clear: boolean;
 }
 
 export function withLimits(before: OwnerLimits, link: string | undefined, edit: LimitEdit): OwnerLimits {
-  const { deny, folders, hide, confine, clear } = edit;
+  const { deny, folders, hide, confine, checkpoints, clear } = edit;
   return changeSet(clear ? changeSetsFrom(before, link, ({ pause }) => ({ pause })) : before, link, (set) => ({
     pause: set.pause,
     deny: union(set.deny, deny),
@@ -39,6 +40,7 @@ export function withLimits(before: OwnerLimits, link: string | undefined, edit: 
     folders: folders.length > 0 ? folders : set.folders,
     hide: union(set.hide, hide),
     confine: confine || set.confine,
+    checkpoints: checkpoints === undefined ? set.checkpoints : checkpoints === "off" ? false : undefined,
   }));
 }
 

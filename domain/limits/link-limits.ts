@@ -11,6 +11,7 @@ export interface Limits {
   readonly folderLists: readonly (readonly string[])[];
   readonly hide: readonly string[];
   readonly confine: boolean;
+  readonly checkpoints: boolean;
   readonly damaged: string | undefined;
 }
 
@@ -28,6 +29,7 @@ export function limitsFor(owner: OwnerLimits, link: string): Limits {
     folderLists: sets.flatMap(({ folders }) => (folders?.length ? [folders] : [])),
     hide: [...new Set(sets.flatMap((set) => set.hide ?? []))],
     confine: sets.some((set) => set.confine),
+    checkpoints: sets.every((set) => set.checkpoints !== false),
     damaged: owner.damaged,
   };
 }

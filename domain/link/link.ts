@@ -6,6 +6,7 @@ import { recordOutcome } from "../audit/entry.js";
 import type { CallScope } from "../calls/dispatch.js";
 import { type HostContext, type LinkContext, Resources } from "../calls/resources.js";
 import { Slots } from "../calls/slots.js";
+import type { Projects } from "../checkpoints/projects.js";
 import { streamFlow } from "../flows/stream.js";
 import { Gate } from "../grant/gate.js";
 import { asScopes, type Grant, parseGrant } from "../grant/grant.js";
@@ -22,6 +23,7 @@ const toolbox = lazy(() => import("../tools/toolbox.js"));
 export interface LinkDeps {
   readonly ports: Ports;
   readonly resolver: PolicyResolver;
+  readonly projects: Projects | undefined;
   readonly hostResources: Resources<HostContext>;
   readonly nextCallId: () => string;
 }
@@ -64,7 +66,7 @@ export class Link {
 
   /** Starts a connection, which holds nothing until its own first `setScopes`. */
   connect(onScopes?: (scopes: Scopes) => void): Session {
-    const { ports, hostResources, nextCallId } = this.#deps;
+    const { ports, hostResources, projects, nextCallId } = this.#deps;
     let granted = false;
     this.#isGranted = () => granted;
     let announceGrant: () => void;
@@ -73,6 +75,7 @@ export class Link {
       link: this.#name,
       ports,
       hostResources,
+      projects,
       nextCallId,
       gate: this.#gate,
       slots: this.#slots,

@@ -130,8 +130,8 @@ export async function changeLimits(ports: OwnerPorts, change: LimitChange, tell:
   }
 }
 
-function phrases({ deny = [], folders = [], hide = [], confine = false }: LimitSet): string[] {
-  return limitPhrases({ deny, folders, hide, confine });
+function phrases({ deny = [], folders = [], hide = [], confine = false, checkpoints }: LimitSet): string[] {
+  return limitPhrases({ deny, folders, hide, confine, checkpoints });
 }
 
 function describeLimits(limits: OwnerLimits, link: string | undefined): string[] {
@@ -149,14 +149,15 @@ function describeLimits(limits: OwnerLimits, link: string | undefined): string[]
 
 /** Applies the edit, unless it is empty, and tells the owner which limits hold. */
 export async function limit(ports: OwnerPorts, link: string | undefined, edit: LimitEdit, tell: Tell): Promise<void> {
-  const { deny, folders, hide, confine, clear } = edit;
-  const added = phrases(edit);
-  if (!clear && added.length === 0) return tell(...describeLimits(await currentLimits(ports), link));
+  const { deny, folders, hide, confine, checkpoints, clear } = edit;
+  const added = phrases({ deny, folders, hide, confine });
+  const switched = checkpoints === undefined ? [] : [`checkpoints ${checkpoints}`];
+  if (!clear && added.length + switched.length === 0) return tell(...describeLimits(await currentLimits(ports), link));
   const change: LimitChange = {
     tool: "limit",
     link,
-    args: { deny, folders, hide, confine, clear },
-    detail: `${[...(clear ? ["cleared"] : []), ...added].join("; ")}.`,
+    args: { deny, folders, hide, confine, checkpoints, clear },
+    detail: `${[...(clear ? ["cleared"] : []), ...added, ...switched].join("; ")}.`,
     narrows: added.length > 0 ? { deny, folders, hide, confine } : undefined,
     lifts: clear,
     replacesDamaged: clear && link === undefined,

@@ -28,7 +28,8 @@ const response = (wanted: string | undefined, signal: AbortSignal): Wait => ({
 });
 
 async function answer(job: Job, wait: Wait, how: "glance" | "new" | "all"): Promise<Answer> {
-  return { content: [text(await job.report(wait, how))], exitCode: job.exitCode, detail: job.state };
+  const parts = [await job.report(wait, how), await job.changes.news()];
+  return { content: parts.filter(Boolean).map(text), exitCode: job.exitCode, detail: job.state };
 }
 
 const startJob = defineTool({
@@ -98,8 +99,10 @@ const writeJob = defineTool({
   input: z.strictObject({ name, text: bounded(MAX_TYPED_CHARS), waitFor: waitFor.describe("As in read_job") }),
   audit: { name: "text", text: "length", waitFor: "length" },
   switches: ["shell"],
-  run(args, call) {
+  async run(args, call) {
     const job = jobsOf(call).named(args.name);
+    await job.changes.attend();
+    call.signal.throwIfAborted();
     job.write(args.text, call.recordInput);
     return answer(job, response(args.waitFor, call.signal), args.waitFor === undefined ? "glance" : "new");
   },

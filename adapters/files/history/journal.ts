@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod/mini";
 import type { Log } from "../../../ports/audit.js";
+import { WHY_UNCOVERED } from "../../../ports/checkpoints.js";
 import type { Clock } from "../../../ports/clock.js";
 import type { Machine } from "../../../ports/machine.js";
 import { Failure, messageOf } from "../../../ports/failure.js";
@@ -49,6 +50,19 @@ const stored = z.object({
   added: z.optional(z.string()),
   addedBytes: z.optional(z.number()),
   madeFolders: z.optional(z.number()),
+  command: z.optional(
+    z.object({
+      text: z.string(),
+      call: z.string(),
+      entries: z.number(),
+      savedBytes: z.number(),
+      overlapped: z.optional(z.boolean()),
+      unsure: z.optional(z.boolean()),
+      head: z.optional(z.object({ from: z.string(), to: z.string() })),
+      uncovered: z.optional(z.array(z.object({ path: z.string(), why: z.enum(WHY_UNCOVERED) }))),
+      uncoveredCount: z.optional(z.number()),
+    }),
+  ),
   undoneAt: z.optional(z.string()),
 });
 
@@ -109,6 +123,7 @@ export class Journal implements HistoryPort {
     // Kept beside its item, a trash record is out of pruning's way.
     const inTrash = kind === "trash" && undoneAt === undefined;
     this.#sinceTidy.changes++;
+    this.#sinceTidy.bytes += change.command?.savedBytes ?? 0;
     const folder = inTrash ? this.#trash : this.#changes;
     try {
       await explained(folder, makeFolders(folder));
