@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Failure, orRefused, Refused } from "../../ports/failure.js";
+import type { Change } from "../../ports/history.js";
 import { defineTool, text, type ToolCall } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { dataWithNotes } from "../files/reading.js";
@@ -10,14 +11,23 @@ import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;
 
-/** A permit for any allowed folder tells what the gate would read, in all of them. */
-async function viewerOf(call: ToolCall<"write">): Promise<Viewer> {
+/** A permit for any allowed path tells what the gate would read, in all folders. `preferred` are asked for first. */
+async function viewerOf(call: ToolCall<"write">, ...preferred: string[]): Promise<Viewer> {
   const { permit } = call;
-  for (const path of (await call.effectiveGrant()).folders) {
+  for (const path of [...preferred, ...(await call.effectiveGrant()).folders]) {
     const given = await orRefused(call.authorize({ switches: ["write"], paths: { folder: { path, access: "read" } } }));
     if (!(given instanceof Refused)) return { permit, reveals: (real) => given.paths.folder.reveals(real) };
   }
   return { permit, reveals: () => false };
+}
+
+/** What the gate is asked for is audited, so it is asked about the change that will most likely be undone. */
+async function chooseVisible(call: ToolCall<"write">, id: string | undefined): Promise<Change | undefined> {
+  const { history } = call.ports;
+  const likely = await chooseChange(history, id, { permit: call.permit, reveals: () => true });
+  if (!likely) return undefined;
+  const viewer = await viewerOf(call, likely.path);
+  return isVisible(viewer, likely) ? likely : chooseChange(history, id, viewer);
 }
 
 export const listChanges = defineTool({
@@ -69,7 +79,7 @@ export const undoChangeTool = defineTool({
     const permitter: Permitter = async (path, access) =>
       (await call.authorize({ switches: ["write"], paths: { entry: { path, access } } })).paths.entry;
     const undo = async (): Promise<string> => {
-      const change = await chooseChange(call.ports.history, id || undefined, await viewerOf(call));
+      const change = await chooseVisible(call, id || undefined);
       if (!change)
         throw new Failure(
           id

@@ -146,18 +146,17 @@ describe("pruning", () => {
   });
 });
 
-it("lists a page without opening other links' records again", async () => {
+it.for(["a listing", "tidying"])("lists a page without opening other links' records after %s", async (first) => {
   const { host, start } = setUp();
   const id = changeId(await write(host, "mine"));
   const theirs = Array.from({ length: 300 }, (_, index) => `1${String(index).padStart(11, "0")}`);
   const fileOf = (other) => join(host.stateDir, "changes", `${other}.json`);
   const record = { version: 1, at: "2026-01-01T00:00:00Z", link: "other", kind: "create", path: host.at("theirs") };
   for (const other of theirs) put(fileOf(other), JSON.stringify({ ...record, id: other }));
-  const page = await host.ok("list_changes");
-  expect(page).toMatch(new RegExp(`^${id} .*mine"$`));
+  await (first === "tidying" ? start().recover() : host.ok("list_changes"));
   // Opening one of these would be logged, which fails the test.
   for (const other of theirs) put(fileOf(other), "damaged");
-  expect(await start().ok("list_changes")).toBe(page);
+  expect(await start().ok("list_changes")).toMatch(new RegExp(`^${id} .*mine"$`));
 });
 
 it.skipIf(cantMount).for([

@@ -112,9 +112,9 @@ describe("undo", () => {
     expect(await host.ok("list_changes", { limit: 1 })).toMatch(/^\w+ \S+ create "[^"]*plain"$/);
     expect(await host.error("undo_change", { id })).not.toContain("secret");
     expect(await host.ok("undo_change")).toContain("plain");
-    expect(host.audit.at(-1).paths).toContain(host.at("plain"));
     await host.setLimits({});
     expect(await host.ok("undo_change")).toContain(id);
+    expect(host.audit.at(-1).paths).toEqual([host.at("c"), host.at("secret/c")]);
   });
 
   it("leaves out a change with any path that is now outside the folders", async () => {

@@ -215,7 +215,9 @@ export class Journal implements HistoryPort {
     try {
       await this.#settle();
       await recover(machine.stateDir);
-      return await prune(this.#changes, this.#own("days.json"), clock.now(), this.#retention);
+      const lost = await prune(this.#changes, this.#own("days.json"), clock.now(), this.#retention);
+      await this.#catchUpIndex();
+      return lost;
     } catch (error) {
       log(`Tidying ${quoted(this.#changes)} failed: ${messageOf(error)}`);
       return 0;
@@ -266,6 +268,17 @@ export class Journal implements HistoryPort {
     } finally {
       await index.save(ids);
     }
+  }
+
+  /** So that the first listing after another link's many changes does not pay for them. */
+  async #catchUpIndex(): Promise<void> {
+    const [ids, index] = await Promise.all([this.#ids(), LinkIndex.load(this.#own("index.json"))]);
+    for (const [opened, id] of ids.filter((each) => index.linkOf(each) === undefined).entries()) {
+      if (opened % FILES_PER_TURN === 0) await nextTurn();
+      const change = await this.#read(id);
+      if (change) index.learn(change);
+    }
+    await index.save(ids);
   }
 
   /** Brings the records of steps that were cut short into line with the disk. */

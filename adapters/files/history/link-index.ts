@@ -4,7 +4,7 @@ import type { Change } from "../../../ports/history.js";
 import { writeJson } from "../../state/state-file.js";
 import { ignore } from "../disk/failures.js";
 
-/** The index is written again once a listing has opened this many records in vain. */
+/** The index is written again once this many records were opened that it could have spared. */
 const WORTH_SAVING = 100;
 
 const stored = z.object({ version: z.literal(1), links: z.record(z.string(), z.string()), undone: z.string() });
@@ -40,7 +40,7 @@ export class LinkIndex {
     return this.#undone.has(id);
   }
 
-  /** Notes a record that a listing opened and had no use for. */
+  /** Notes a record that was opened only to learn this. */
   learn({ id, link, undoneAt }: Change): void {
     this.#links.set(id, link);
     if (undoneAt !== undefined) this.#undone.add(id);
