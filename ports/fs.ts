@@ -48,7 +48,7 @@ export interface WriteOptions {
   readonly replacing: string | undefined;
   readonly signal?: AbortSignal;
   /** Runs once the new content is safely on disk, before it takes the file's place. Throwing calls the write off. */
-  beforeCommit?(fingerprint: string): Promise<void>;
+  readonly beforeCommit?: (fingerprint: string) => Promise<void>;
   readonly onNote?: OnNote;
   /** Whether another hard link of the file may change with it. Without this, none may. */
   readonly mayChange?: (path: string) => Promise<boolean>;

@@ -19,7 +19,7 @@ export function describeChange({ kind, path, to }: Change): string {
 /** Whose changes are looked at, and which real paths may be named. */
 export interface Viewer {
   readonly permit: Permit<"write">;
-  reveals(path: string): boolean;
+  readonly reveals: (path: string) => boolean;
 }
 
 /** The link is checked here too, since a program's own history may give every change. */

@@ -153,9 +153,11 @@ export async function setAside(entry: Spot, aside: Spot): Promise<Spot> {
 function mend(stateDir: string, kit: Kit, { from, to, keptBytes }: Step): Promise<void> {
   return atSpot(from.path, "take", async (spot) => {
     if (identityOf(spot.route) !== from.identity) return;
-    // One byte short, so that an append that was completed stays.
-    if (keptBytes !== undefined)
-      return void (await takeBack(spot, keptBytes, (await readFile(kit.at("new"))).subarray(0, -1)));
+    if (keptBytes !== undefined) {
+      // One byte short, so that an append that was completed stays.
+      await takeBack(spot, keptBytes, (await readFile(kit.at("new"))).subarray(0, -1));
+      return;
+    }
     if (!to) {
       if (await isTorn(spot, kit)) await withOpen(spot, constants.O_WRONLY, (handle) => pour(kit.at("old"), handle));
       return;
