@@ -25,7 +25,7 @@ export const isGitFolder = (has: (name: string) => boolean): boolean =>
 export interface FoundGitCode extends GitCode {
   /** The git folder that it serves. Undefined for the user's and the system's settings. */
   readonly repository: string | undefined;
-  /** The repository's own settings name it, so it would seem an ordinary file while the repository is elsewhere. */
+  /** A setting or a link names it, so it would seem an ordinary file while the repository is elsewhere. */
   readonly configured: boolean;
 }
 
@@ -76,7 +76,7 @@ export class GitLayout {
 
   async #visitWorkingTree(tree: string): Promise<void> {
     const dotGit = this.#at(tree, ".git");
-    if (this.#ports.paths.inspector && !(await this.#disk.kindOf(dotGit))) return;
+    if (!(await this.#exists(dotGit).catch(() => false))) return;
     const pointer = /^gitdir: (.*)/s.exec((await this.#disk.text(dotGit)) ?? "")?.[1];
     const folder = await this.#real(pointer === undefined ? dotGit : this.#pointedAt(tree, pointer));
     const origin = { repository: dotGit, configured: false };
@@ -110,7 +110,7 @@ export class GitLayout {
     // Hooks start in the working tree, but in the git folder when they receive a push.
     const bases = [...new Set([...(tree === undefined ? [] : [tree]), ...realTrees, ...(isBare ? [folder] : [])])];
     await this.#addNamed(settings, bases, { ...commonOrigin, configured: true });
-    await this.#addNamed(this.#shared, bases, origin, true);
+    await this.#addNamed(this.#shared, bases, { ...origin, configured: true }, true);
 
     for (const each of realTrees) await this.#visitWorkingTree(each);
     if (pointer !== undefined) await this.#visitGitFolder(commonOrigin.repository, undefined);
@@ -190,6 +190,13 @@ export class GitLayout {
   async #isGitFolder(folder: string): Promise<boolean> {
     if (!(await this.#disk.kindOf(this.#at(folder, "HEAD")))) return false;
     return isGitFolder(await markersIn(this.#disk, this.#rules, folder));
+  }
+
+  async #exists(path: string): Promise<boolean> {
+    const { paths } = this.#ports;
+    if (paths.inspector) return (await paths.inspector.kindOf(path)) !== undefined;
+    for await (const _entry of paths.descendants(path)) return true;
+    return false;
   }
 
   #real(path: string): Promise<string> {

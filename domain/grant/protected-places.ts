@@ -118,11 +118,11 @@ export function protectedPlaces(machine: Machine): Place[] {
 
 // Git runs hooks, and programs named in its config. `.git` itself could be swapped for a prepared copy.
 const GIT_CODE =
-  /\/(?:\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:(?:hooks|rebase-merge)(?:\/|$)|(?:config|config\.worktree|commondir)$))/i;
+  /\/\.git\/(?:(?:modules|worktrees)\/.+\/)?(?:(?:hooks|rebase-merge)(?:\/|$)|(?:config(?:\.worktree)?|commondir)$)/i;
 const HUSKY = /\/\.husky(?:\/|$)/i;
 const GIT_FOLDER = /\/\.git(?:\/(?:modules|worktrees)(?:\/[^/]+)?)?$/i;
 
-/** Whether the name alone says that git would run this, even before there is a repository. Taking a whole `.git` away cannot. */
+/** Whether the name alone says that git would run this. Taking a whole `.git` away runs nothing. */
 export function isGitCode(rules: PathRules, path: string, removing: boolean): boolean {
   const slashed = rules.fold(path).replaceAll(rules.separator, "/");
   return GIT_CODE.test(slashed) || HUSKY.test(slashed) || (!removing && GIT_FOLDER.test(slashed));
