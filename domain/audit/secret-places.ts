@@ -2,7 +2,7 @@
 const { raw } = String;
 
 const SECRET_WORD =
-  raw`(?:secret|token|passw(?:or)?d|passphrase|pwd|pass(?![a-z])|credentials?|(?:api|access|private|account)key|` +
+  raw`(?:secret|token|passw(?:or)?d|passphrase|pwd|pass(?![a-z])|credentials?|(?:api|access|private|account|auth)key|` +
   raw`(?:\w[_-]|(?<![\w-]))key(?![a-z])|[_-](?:auth|pw|pat)(?![a-z])|signature|(?<=[?&])sig(?==))`;
 const GAP = raw`[ \t]{1,8}`;
 /** The words of one command, up to a later one. */
@@ -48,8 +48,8 @@ export const SECRET_PLACES: readonly SecretPlace[] = [
   // Flags with a space or, in PowerShell, a colon.
   place(
     raw`(?<!\S)(?:--?(?!no-|with-|ask-)[\w-]{0,30}?(?:secret|token|passw(?:or)?d|passphrase|(?<!by)pass|pwd|` +
-      raw`(?:api|access|secret|account|auth|license|master|encryption)-?key|secret-string)|--pair|--pw|--auth|--creds)` +
-      raw`(?:${GAP}|:)(?!-)`,
+      raw`(?:api|access|secret|account|auth|license|master|encryption)-?key|secret-string)|--(?:pair|pw|auth|creds|otp))` +
+      raw`(?:${GAP}|:)(?!-)|\s--key${GAP}(?=["']?[\w+=-]{16,200}(?![\w./+=-]))`,
   ),
   // Settings given as a name and a value.
   place(
@@ -66,13 +66,15 @@ export const SECRET_PLACES: readonly SecretPlace[] = [
     [
       flagOf("curl|https?|xh", raw`(?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user|-a)[ =]?["']?[^\s:"']{0,200}:(?!//)`),
       flagOf(raw`mysql\w{0,8}|mariadb[\w-]{0,8}|7z[az]?|(?:un)?rar`, "-p"),
-      flagOf(raw`login|mongo\w{0,8}`, `-p${GAP}`),
+      flagOf(raw`login|twine|mongo\w{0,8}`, `-p${GAP}`),
       raw`\bsshpass${GAP}-p[ \t]{0,8}`,
-      flagOf("redis-cli|valkey-cli", `-a${GAP}`),
+      flagOf("redis-cli|valkey-cli", `(?:-a|AUTH|auth)${GAP}`),
+      flagOf("nmcli", `password${GAP}`),
+      raw`\bcargo login${GAP}(?!-)`,
       flagOf(raw`sqlcmd|bcp|(?:un)?zip|ipmitool|mosquitto_\w{3}`, `-P${GAP}`),
       flagOf(raw`ldap\w{1,8}|security add-\w{1,10}-password`, `-w${GAP}`),
       flagOf("ssh-keygen", `-[NP]${GAP}`),
-      flagOf("openssl", `-[kK]${GAP}`),
+      flagOf("openssl|nuget", `-[kK]${GAP}`),
       flagOf("plink|pscp|putty", `-pw${GAP}`),
       flagOf("smbclient", raw`-U ?["']?[^\s%]{1,100}%`),
       flagOf("secret set", raw`(?:-b|--body|--value)[ =]`),

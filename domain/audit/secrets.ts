@@ -38,13 +38,16 @@ const DATA_ARGUMENT = new RegExp(
 /** Commands that run their arguments as code. */
 const RUNS_ARGUMENTS = /(?:^|[\s;&|(])(?:eval|ssh|watch|su|trap|alias|iex|cmd|pwsh|powershell|-\w?c)\s[^\n;&|]*$/i;
 
+/** The script of an inner shell, so far without anything that quotes, and a plain string in it. */
+const INNER_SCRIPT = /sh -\w?c (["'])([^"'`\\#<]*)$/;
+const INNER_STRING = /(["'])[^"'`$\\\n]{1,8192}\1/y;
 /** A name for where a secret is, or for the program that fetches it. */
 const NAMES_NO_SECRET = /(?:file|path|dir|command|cmd|helper|askpass)=$/i;
 /** A variable that is run as code. */
 const RUN_VARIABLE = new RegExp(
   raw`(?:(?:^|[;&|]|(?<!\\)\n|\$\(|\b(?:eval|exec|then|do|sudo|iex|Invoke-Expression)|sh -\w?c)[ \t]{0,8}"?` +
     raw`|\b(?:echo|printf) "?(?=[^\n;&|]{1,100}\| ?(?:\w{0,4}sh|iex)\b))` +
-    raw`\$\{?(?:env:)?(\w{1,100})\b(?![:.]|\}?[ \t]{0,8}=|(?<!(?:echo|printf) \S{1,110})[ \t]{0,8}\|)`,
+    raw`\\?\$\{?(?:env:)?(\w{1,100})\b(?![:.]|\}?[ \t]{0,8}=|(?<!(?:echo|printf) \S{1,110})[ \t]{0,8}\|)`,
   "g",
 );
 
@@ -62,7 +65,9 @@ interface Reading {
 
 function readingOf(text: string): Reading {
   const quotings = quotingOf(text);
-  const uses = [...text.matchAll(RUN_VARIABLE)].filter(({ index }) => quotings[index] === BARE);
+  const uses = [...text.matchAll(RUN_VARIABLE)].filter(
+    (use) => quotings[use.index] === BARE || /^(?:eval|exec|sh)|\\/.test(use[0]),
+  );
   return { quotings, runVariables: new Set(uses.map(([, name]) => name)) };
 }
 
@@ -88,6 +93,9 @@ function secretEnd(text: string, start: number, { shape }: SecretPlace, { quotin
   }
   if (endOf(NO_SECRET, text, start) !== undefined || NAMES_NO_SECRET.test(context.slice(-10))) return undefined;
   if (quoting !== BARE && closesQuotes(context, text.charAt(start))) return endOf(BARE_WORD, text, start + 1);
+  const [, outerMark, script = ""] = INNER_SCRIPT.exec(context) ?? [];
+  if (quoting === QUOTED && outerMark && outerMark !== text[start] && !RUNS_ARGUMENTS.test(script))
+    return endOf(INNER_STRING, text, start) ?? endOf(CAUTIOUS_WORD, text, start);
   const certain = quoting === BARE ? SHELL_WORD : quoting === QUOTED ? restOfData(context) : undefined;
   return endOf(RUNS_ARGUMENTS.test(context) ? undefined : certain, text, start) ?? endOf(CAUTIOUS_WORD, text, start);
 }

@@ -42,6 +42,10 @@ test.each([
   ["openssl rsa -passin pass:abc", "openssl rsa -passin pass:***"],
   ['TOKEN=abc; curl -H "X-Auth: $TOKEN" a.test', 'TOKEN=***; curl -H "X-Auth: $TOKEN" a.test'],
   ["$password = 'abc'; $password | Set-Thing", "$password = ***; $password | Set-Thing"],
+  [`bash -c "export DB_PASSWORD='pw&3 horse'; ls"`, `bash -c "export DB_PASSWORD=***; ls"`],
+  ["tailscale up --authkey=abc", "tailscale up --authkey=***"],
+  ["twine upload -u ann -p abc", "twine upload -u ann -p ***"],
+  ["deploy --key 0123456789abcdef01 --key site.pem", "deploy --key *** --key site.pem"],
 ])("masks %s", (command, masked) => expect(maskSecrets(command)).toBe(masked));
 
 test.each([
@@ -86,4 +90,6 @@ test.each([
   ["GIT_ASKPASS=/tmp/run git pull", "/tmp/run"],
   ["restic --password-command='reboot now' check", "reboot"],
   ["curl -b a=b;PATH=/tmp ls", "PATH=/tmp"],
+  [`bash -c "eval TOKEN='x; reboot now'"`, "reboot"],
+  [`bash -c "TOKEN='x; reboot now'; eval \\$TOKEN"`, "reboot"],
 ])("never hides what %s runs", (command, code) => expect(maskSecrets(command)).toContain(code));
