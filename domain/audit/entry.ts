@@ -37,8 +37,10 @@ export function auditArguments(args: unknown, auditing: Readonly<Record<string, 
   ]);
 }
 
-const textsIn = (value: unknown): string[] =>
-  typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [String(value ?? "").trim()];
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value.trim()];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
 
 /** An error from a library or a page may repeat what was typed. */
 export function withoutTypedText(

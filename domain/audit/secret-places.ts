@@ -29,7 +29,8 @@ const place = (lead: string, flags = "gi", shape?: string, before?: string): Sec
 const COOKIE = raw`[\w.-]{1,100}=(?:[^\s"'\x60$&;|()<>\\])+`;
 /** What is piped to an interpreter is code, whatever its flags say. */
 const READS_SECRET =
-  raw`(?![ \t]{0,8}(?:sudo |env )?(?:\S{0,40}/)?(?:(?!ssh)\w{0,4}sh|python[\d.]{0,5}|node|perl|ruby|xargs|tee|iex)\s)` +
+  raw`(?![ \t]{0,8}(?:sudo |env )?(?:\S{0,40}/)?` +
+  raw`(?:(?!ssh)\w{0,4}sh|python[\d.]{0,5}|node|perl|ruby|xargs|tee|iex)\s)` +
   raw`[^\n;|&]{0,300}?(?:(?:pass\w{0,6}|token|secret|key)-stdin|--with-token|--stdin|--passphrase-fd|` +
   raw`-pass(?:in)? stdin|\bsudo(?: -\w{1,8}){0,4} -[a-z]{0,3}S|(?<![\w/])(?:ch|smb)?passwd\b|\bsecret (?:create|set|put)\b|` +
   raw`(?<=\s)login\b|\bcryptsetup\b|\bkinit\b|ConvertTo-SecureString)`;
@@ -48,8 +49,8 @@ export const SECRET_PLACES: readonly SecretPlace[] = [
   // Flags with a space or, in PowerShell, a colon.
   place(
     raw`(?<!\S)(?:--?(?!no-|with-|ask-)[\w-]{0,30}?(?:secret|token|passw(?:or)?d|passphrase|(?<!by)pass|pwd|` +
-      raw`(?:api|access|secret|account|auth|license|master|encryption)-?key|secret-string)|--(?:pair|pw|auth|creds|otp))` +
-      raw`(?:${GAP}|:)(?!-)|\s--key${GAP}(?=["']?[\w+=-]{16,200}(?![\w./+=-]))`,
+      raw`(?:api|access|secret|account|auth|license|master|encryption)-?key|secret-string)|` +
+      raw`--(?:pair|pw|auth|creds|otp))(?:${GAP}|:)(?!-)|\s--key${GAP}(?=["']?[\w+=-]{16,200}(?![\w./+=-]))`,
   ),
   // Settings given as a name and a value.
   place(

@@ -72,7 +72,7 @@ function toolHint(typed: string | undefined, onRecord: ReadonlySet<string>): str
 /** A call has a further `start` line for each path or input that it came to while running. */
 function merged(first: AuditEntry | undefined, more: AuditEntry): AuditEntry {
   if (!first) return more;
-  const input = [first.args?.["input"] ?? [], more.args?.["input"] ?? []].flat().join("\n");
+  const input = [first.args?.["input"], more.args?.["input"]].filter((text) => typeof text === "string").join("\n");
   return {
     ...first,
     ...(input !== "" && { args: { ...first.args, input } }),

@@ -103,7 +103,7 @@ const writeJob = defineTool({
     const job = jobsOf(call).named(args.name);
     await job.changes.attend();
     call.signal.throwIfAborted();
-    job.write(args.text, call.recordInput);
+    job.write(args.text, (input) => call.recordInput(input));
     return answer(job, response(args.waitFor, call.signal), args.waitFor === undefined ? "glance" : "new");
   },
 });

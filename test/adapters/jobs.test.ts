@@ -124,7 +124,12 @@ describe("what is typed into a job", () => {
     test.skipIf(lacks(command.split(" ")[0]))(`${command}: commands are on record, and a password is not`, async () => {
       const host = shellHost();
       put(join(host.folder, "ask"), 'stty -echo; printf "Password: "; read p; stty echo; echo "Welcome $p"');
-      await host.call("start_job", { name: "j", terminal: true, command, waitFor: /^pwsh/.test(command) ? "PS " : "" });
+      await host.call("start_job", {
+        name: "j",
+        terminal: true,
+        command,
+        waitFor: command.startsWith("pwsh") ? "PS " : "",
+      });
       const long = `expr 3000 + 3 ${"+ 0 ".repeat(60)}+ 0`;
       await type(host, "expr 1000 + 1\n", "1001");
       await type(host, "env API_TOKEN=s3cret expr 2000 ");
