@@ -32,7 +32,8 @@ const READS_SECRET =
   raw`(?![ \t]{0,8}(?:sudo |env )?(?:\S{0,40}/)?` +
   raw`(?:(?!ssh)\w{0,4}sh|python[\d.]{0,5}|node|perl|ruby|xargs|tee|iex)\s)` +
   raw`[^\n;|&]{0,300}?(?:(?:pass\w{0,6}|token|secret|key)-stdin|--with-token|--stdin|--passphrase-fd|` +
-  raw`-pass(?:in)? stdin|\bsudo(?: -\w{1,8}){0,4} -[a-z]{0,3}S|(?<![\w/])(?:ch|smb)?passwd\b|\bsecret (?:create|set|put)\b|` +
+  raw`-pass(?:in)? stdin|\bsudo(?: -\w{1,8}){0,4} -[a-z]{0,3}S|(?<![\w/])(?:ch|smb)?passwd\b|` +
+  raw`\bsecret (?:create|set|put)\b|` +
   raw`(?<=\s)login\b|\bcryptsetup\b|\bkinit\b|ConvertTo-SecureString)`;
 
 export const SECRET_PLACES: readonly SecretPlace[] = [
