@@ -1,4 +1,4 @@
-import type { MovedHead, Uncovered } from "./checkpoints.js";
+import type { ChangedEntry, FileState, MovedHead, Uncovered } from "./checkpoints.js";
 import type { Chunks } from "./fs.js";
 import type { OwnerPermit, Permit } from "./permit.js";
 
@@ -48,8 +48,8 @@ export interface Change {
   readonly undoneAt?: string;
 }
 
-/** `before` is what a change replaced, `undone` what its undo replaced. */
-export type Version = "before" | "undone";
+/** `before` is what a change replaced, `after` what it wrote, and `undone` what its undo replaced. */
+export type Version = "before" | "after" | "undone";
 
 export type Step = "do" | "undo";
 
@@ -84,6 +84,12 @@ export interface HistoryPort {
   save(id: string, version: Version, content: Chunks, permit: Permit<"write">): Promise<string>;
   /** What a change replaced. Reading it throws a `Failure` if it is gone. */
   saved(id: string, permit: Permit<"write">): Chunks;
+  /** The same for any version. */
+  version?(id: string, version: Version, permit: Permit<"write">): Chunks;
+  /** What a command changed, sorted by path. Reading it throws a `Failure` if it is gone. */
+  entries?(id: string, permit: Permit<"write">): AsyncIterable<ChangedEntry>;
+  /** The saved content of one side of such an entry. */
+  content?(id: string, file: FileState, permit: Permit<"write">): Chunks;
   /** Where a person finds the saved version or the trashed item. */
   locate(change: Change): string;
   strayTrash(permit: OwnerPermit): Promise<StrayTrash[]>;

@@ -1,10 +1,10 @@
-import { createReadStream, existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { lstat, rm, rmdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod/mini";
 import type { Log } from "../../../ports/audit.js";
-import { WHY_UNCOVERED } from "../../../ports/checkpoints.js";
+import { type ChangedEntry, type FileState, WHY_UNCOVERED } from "../../../ports/checkpoints.js";
 import type { Clock } from "../../../ports/clock.js";
 import type { Machine } from "../../../ports/machine.js";
 import { Failure, messageOf } from "../../../ports/failure.js";
@@ -31,6 +31,7 @@ import { LinkIndex } from "./link-index.js";
 import { FILES_PER_TURN, ID, idOf, namesIn, touch } from "./names.js";
 import { Order } from "./order.js";
 import { prune, type Retention } from "./pruning.js";
+import { readEntries, readSaved } from "./saved.js";
 
 const TIDY_EVERY_MS = 3600_000;
 /** Tidying is also due once this share of either limit has been added. */
@@ -137,7 +138,9 @@ export class Journal implements HistoryPort {
   }
 
   async forget(id: string): Promise<void> {
-    await Promise.all(["json", "before"].map((ending) => rm(join(this.#changes, `${id}.${ending}`), { force: true })));
+    await Promise.all(
+      ["json", "before", "after"].map((ending) => rm(join(this.#changes, `${id}.${ending}`), { force: true })),
+    );
     await this.#dropTrashRecord(id);
   }
 
@@ -173,13 +176,20 @@ export class Journal implements HistoryPort {
     }
   }
 
-  async *saved(id: string): AsyncGenerator<Uint8Array> {
-    const file = join(this.#changes, `${id}.before`);
-    try {
-      yield* createReadStream(file) as AsyncIterable<Uint8Array>;
-    } catch (error) {
-      throw new Failure(`The saved version can't be read: ${messageOf(explain(error, file))}`);
-    }
+  saved(id: string): Chunks {
+    return this.version(id, "before");
+  }
+
+  version(id: string, version: Version): Chunks {
+    return readSaved(join(this.#changes, `${id}.${version}`));
+  }
+
+  entries(id: string): AsyncIterable<ChangedEntry> {
+    return readEntries(join(this.#changes, `${id}.entries`));
+  }
+
+  content(id: string, { offset = 0, size }: FileState): Chunks {
+    return size === 0 ? [] : readSaved(join(this.#changes, `${id}.files`), { start: offset, end: offset + size - 1 });
   }
 
   locate({ id, kind, path }: Change): string {
