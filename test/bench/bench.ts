@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { checkpointRows } from "./checkpoints.js";
 import { floodGrowth, idleMemory, memoryPerLink, startUp } from "./footprint.js";
 import { onPath, PROGRAMS } from "./rig.js";
 import { bashCommand, linkRead, pingUnderLoad, powerShellCommand, search, stdioRead } from "./speed.js";
@@ -50,6 +51,8 @@ const ROWS = [
     target: 1.5,
     measure: search,
   },
+  ...checkpointRows(20_000, "checkpoint"),
+  ...checkpointRows(200_000, "checkpoint-large"),
   {
     key: "idle",
     work: "RSS with children, 25 s after a command",

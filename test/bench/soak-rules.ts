@@ -101,6 +101,22 @@ async function jumpClock(soak) {
   }
 }
 
+/** Whatever a command does to its project is undone exactly, and the owner's edit before it is not. */
+async function undoCommand({ guarded, tag, pick, violation }) {
+  const cwd = join(guarded.folder, "trials", `project-${tag()}`);
+  fs.mkdirSync(join(cwd, "src"), { recursive: true });
+  for (const name of ["src/a", "src/b"]) fs.writeFileSync(join(cwd, name), `${name} ${tag()}\n`);
+  await guarded.call("run_command", { command: "true", cwd });
+  fs.appendFileSync(join(cwd, "src/a"), "the owner's line\n");
+  const tree = () =>
+    execFileSync("sh", ["-c", "find . -printf '%p %m %l\\n' -type f -exec cat {} \\; | sort"], { cwd });
+  const before = tree();
+  const command = pick(["rm -r src", "sed -i s/src/x/ src/*", "mv src lib; ln -s lib src", "chmod 600 src/b; : > c"]);
+  const { text } = await guarded.call("run_command", { command, cwd });
+  const undone = await guarded.call("undo_change", { id: /change (\w{12})/.exec(text)?.[1] ?? "none" });
+  if (!tree().equals(before)) violation(`${command} was not undone: ${text} ${undone.text}`);
+}
+
 /** Sets up the guarded link before the agent starts. Returns the faults that this machine can do. */
 export async function prepareRules(soak) {
   const { folder, sandbox } = soak.guarded;
@@ -133,6 +149,7 @@ export async function prepareRules(soak) {
     [fullDisk, soak.isOnSmallDisk, "the right to mount a tmpfs"],
     [strayConfined, onPath("bwrap"), "bubblewrap"],
     [editPrivate, onPath("setfacl"), "setfacl"],
+    [undoCommand, true, "nothing"],
     [jumpClock, fs.existsSync(FAKETIME), "libfaketime"],
   ];
   for (const [fault, , need] of needs.filter(([, present]) => !present)) {
