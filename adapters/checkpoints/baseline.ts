@@ -13,6 +13,7 @@ import { PastLimit, Walk } from "./walk.js";
 const FORMAT = 1;
 /** In a smaller project a walk costs less than watching. */
 const WORTH_WATCHING = 500;
+const LARGE_ENTRIES = 5000;
 const MIN_WASTE_BYTES = 64 * 1024 ** 2;
 
 interface Index {
@@ -61,6 +62,10 @@ export class Baseline {
     this.#known = index;
     this.#removeAllBut(index ? [index.pack, INDEX, RUNNING] : []);
     this.#pack = new Pack(join(this.shelf, index?.pack ?? "0.pack"));
+  }
+
+  get isLarge(): boolean {
+    return this.#entries >= LARGE_ENTRIES;
   }
 
   scan({ except, atRest }: ScanOptions): Scan {

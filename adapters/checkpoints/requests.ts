@@ -7,4 +7,6 @@ export interface Requests {
   keep(root: string, id: string, except: readonly string[]): number;
 }
 
-export type Reply = { readonly value: unknown } | { readonly problem: string; readonly pastLimit: boolean };
+export type Result = { readonly value: unknown } | { readonly problem: string; readonly pastLimit: boolean };
+
+export type Reply = Result & { readonly knowsLargeProject: boolean };

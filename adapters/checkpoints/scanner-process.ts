@@ -11,8 +11,8 @@ import type { Reply, Requests } from "./requests.js";
 import scannerScript from "./scanner.ts?script";
 import { storeFolder } from "./store.js";
 
-/** An idle agent should hold no scanner. */
-const IDLE_MS = 20_000;
+/** An idle agent should hold no scanner. One that knows a large project is slow to replace, and waits longer. */
+const IDLE_MS = { small: 20_000, large: 120_000 };
 /** A scan gives up by itself at its limit, unless the disk hangs. */
 const STUCK_MS = COVERAGE.scanMs * 2;
 
@@ -56,8 +56,9 @@ export class ScannerProcess {
       this.#running = undefined;
       throw new Failure(line ? "the scanner was ended" : "its disk does not answer");
     }
-    this.#idle = setTimeout(() => void this.#inTurn(() => this.#stop()), IDLE_MS).unref();
     const reply = JSON.parse(line.value) as Reply;
+    const idleMs = reply.knowsLargeProject ? IDLE_MS.large : IDLE_MS.small;
+    this.#idle = setTimeout(() => void this.#inTurn(() => this.#stop()), idleMs).unref();
     if ("value" in reply) return reply.value;
     throw new (reply.pastLimit ? TooLarge : Failure)(reply.problem);
   }

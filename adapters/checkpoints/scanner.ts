@@ -6,12 +6,12 @@ import { codeOf, messageOf } from "../../ports/failure.js";
 import { Baseline } from "./baseline.js";
 import { leave } from "./entering.js";
 import { projectRoot } from "./project-root.js";
-import type { Reply, Requests } from "./requests.js";
+import type { Reply, Requests, Result } from "./requests.js";
 import { makeRoom } from "./store.js";
 import { PastLimit } from "./walk.js";
 
 const SAVE_AFTER_MS = 2000;
-const UNLOAD_AFTER_MS = 60_000;
+const UNLOAD_AFTER_MS = 180_000;
 
 const [script = "", stateDir = "", pid = ""] = process.argv.slice(1);
 const loaded = new Map<string, { baseline: Baseline; usedAt: number }>();
@@ -61,7 +61,7 @@ const requests: Requests = {
     }),
 };
 
-function answer(line: string): Reply {
+function answer(line: string): Result {
   const [name, ...args] = JSON.parse(line) as [keyof Requests, ...unknown[]];
   try {
     return { value: (requests[name] as (...args: unknown[]) => unknown)(...args) };
@@ -96,7 +96,9 @@ createInterface({ input: process.stdin })
     // Twice, so that the watchers are polled after the request was sent.
     setImmediate(() =>
       setImmediate(() => {
-        process.stdout.write(`${JSON.stringify(answer(line))}\n`);
+        const result = answer(line);
+        const knowsLargeProject = [...loaded.values()].some(({ baseline }) => baseline.isLarge);
+        process.stdout.write(`${JSON.stringify({ ...result, knowsLargeProject } satisfies Reply)}\n`);
         clearTimeout(tidying);
         tidying = setTimeout(tidy, SAVE_AFTER_MS);
       }),

@@ -14,7 +14,7 @@ const VERSION_CONTROL = new Set([".git", ".hg", ".jj", ".svn"]);
 /** A sample is taken at each scan, and a whole dependency folder would cost more than the project. */
 const SAMPLED_ENTRIES = 200;
 
-/** `ignored` can be made again and gets no word. Of `present` only its loss is told, and of `sampled` any change seen. */
+/** Of `ignored` nothing is told, of `present` its coming and going, and of `sampled` any change that is seen. */
 export type Skip = "ignored" | "present" | "sampled";
 
 export function skipByName(name: string): Skip | undefined {

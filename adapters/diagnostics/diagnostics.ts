@@ -45,6 +45,7 @@ async function modeProblem({ machine: { platform, stateDir } }: Deps): Promise<s
       if (mode && platform !== "win32" && ((await stat(path)).mode & 0o077) !== 0)
         return `Other users can open ${path}. Run: chmod ${mode} '${path}'`;
     } catch (error) {
+      if (codeOf(error) === "EROFS") return `${path} is on a read-only disk. Mount it for writing.`;
       if (codeOf(error) !== "ENOENT")
         return (
           `${path} can't be written by this user. Make it yours again; ` +

@@ -33,6 +33,9 @@ interface Encoded {
   readonly notes: readonly string[];
 }
 
+/** An append must cost the same however long the log is. */
+const LOOK_BACK_BYTES = 8 * 1024 ** 2;
+
 /** `thorough` also looks past the start, from the end back to the first piece that is more than ASCII. */
 async function styleOf(file: OpenFile | undefined, named: Charset | undefined, thorough: boolean): Promise<Style> {
   const head = await file?.read(0, Math.min(file.size, SAMPLE_BYTES));
@@ -42,7 +45,8 @@ async function styleOf(file: OpenFile | undefined, named: Charset | undefined, t
   const start = await decode(head.length < file.size ? beforeLastCharacter(body, layout) : body, layout);
   let { certain } = start;
   const open = thorough && layout.charset === UTF8 && layout.bom.length === 0;
-  for (let end = file.size; open && certain && end > head.length; end -= SAMPLE_BYTES) {
+  const limit = Math.max(head.length, file.size - LOOK_BACK_BYTES);
+  for (let end = file.size; open && certain && end > limit; end -= SAMPLE_BYTES) {
     const piece = await file.read(end - SAMPLE_BYTES, SAMPLE_BYTES);
     const whole = fromFirstCharacter(end < file.size ? beforeLastCharacter(piece, PLAIN_UTF8) : piece, PLAIN_UTF8);
     const later = await decode(whole, layout);

@@ -37,8 +37,10 @@ function measure(program, files) {
     }
     const scanner = processes().find((pid) => commandLineOf(pid).includes("scanner."));
     const memory = memoryOf(scanner, "VmHWM");
-    // A model that thinks for this long finds the scanner gone.
-    await sleep(23_000);
+    // As it does by itself after two minutes without a command.
+    process.kill(scanner, "SIGTERM");
+    while (processes().includes(scanner)) await sleep(100);
+    await sleep(500);
     const [git, resumed] = [median(baseline), await nothing()];
     return {
       first: { ours: first },
@@ -69,7 +71,7 @@ export const checkpointRows = (files, key) => {
       target: 4,
     }),
     row("changed", "One that changes a file", versusGit),
-    row("resumed", "The first after 20 s without one", versusGit),
+    row("resumed", "The first after two minutes without one", versusGit),
     row("first", "The first ever, which saves every file", { unit: "ms" }),
     row("memory", "The scanner's peak RSS", { unit: "MiB" }),
   ];
