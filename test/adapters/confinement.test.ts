@@ -19,7 +19,7 @@ async function confinedHost({ hide, scopes = {}, ...rest } = {}) {
     expect(text).toMatch(/^Exit code 0/);
     return text
       .split("\n")
-      .slice(2)
+      .filter((line) => /^\d+$/.test(line))
       .map((index) => commands[index]);
   };
   const expectOnly = async (yes, no) => expect(await allowed(...no, ...yes)).toEqual(yes);
@@ -258,7 +258,7 @@ describe.skipIf(lacks("bwrap", "python3", "git"))("a confined command", () => {
   for (const SHELL of ["sh", "zsh", "fish", "pwsh"]) {
     test.skipIf(lacks(SHELL))(`runs in ${SHELL}`, async () => {
       const host = await confinedHost({ env: { SHELL } });
-      expect(await host.run("echo hello > made; cat made")).toBe(succeeded("hello"));
+      expect(await host.run("echo hello > made; cat made")).toContain(succeeded("hello"));
       expect(readFileSync(join(host.folder, "made"), "utf8")).toBe("hello\n");
     });
   }

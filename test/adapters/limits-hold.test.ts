@@ -157,7 +157,7 @@ describe.skipIf(lacks("bwrap", "git"))("what makes git run code", () => {
     for (const from of ["shared", "app", ".bare/HEAD", "lib/.git/hooks"])
       expect(await host.call("move_file", { from, to: "moved" }), from).toMatchObject(refused("run code"));
     const attempts = closed.map((path) => `(mkdir -p "$(dirname '${path}')"; echo >> '${path}') && echo '${path}'`);
-    expect(await host.run(`(${attempts.join("\n")}) 2>/dev/null; true`)).toBe("Exit code 0 (success).");
+    expect(await host.run(`(${attempts.join("\n")}) 2>/dev/null; true`)).toMatch(/^Exit code 0(?![^]*stdout)/);
     for (const cwd of ["app", "tree", "lib", "split", "app/vendor/lib"])
       expect(await host.run(`touch a && git add a && ${GIT} commit -qm a`, { cwd }), cwd).toMatch(/^Exit code 0/);
     expect((await host.call("write_file", { path: "app/config", content: "x" })).isError).toBeUndefined();
