@@ -2,12 +2,20 @@ import { Builtins, Cli } from "clipanion";
 import { VERSION } from "../adapters/system/program.js";
 import { agentCommands } from "./commands/agent.js";
 import { changeCommands } from "./commands/changes.js";
+import { diffCommands } from "./commands/diff.js";
 import { hubCommands } from "./commands/hub.js";
 import { localCommands } from "./commands/local.js";
 import { ownerCommands } from "./commands/owner.js";
 import { EXAMPLES, explainUsageError, joinDashedValues, withValueNames } from "./print/usage.js";
 
-const COMMANDS = [...agentCommands, ...ownerCommands, ...changeCommands, ...localCommands, ...hubCommands];
+const COMMANDS = [
+  ...agentCommands,
+  ...ownerCommands,
+  ...changeCommands,
+  ...diffCommands,
+  ...localCommands,
+  ...hubCommands,
+];
 
 export async function runCommandLine(typed: string[]): Promise<number> {
   const enableColors = process.stdout.isTTY && !process.env["NO_COLOR"];

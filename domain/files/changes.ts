@@ -14,6 +14,8 @@ import type { PathLocks } from "./path-locks.js";
 /** A larger file is recognised after a move by its size, so that renaming a video does not read it. */
 export const MOVE_HASH_BYTES: number = 32 * MIB;
 const WRITE_ATTEMPTS = 10;
+/** What a change wrote is saved for `diff` up to this size. Appends come in long runs, and each would copy the file. */
+const SAVED_AFTER_BYTES = { written: MIB, appended: 64 * 1024 };
 
 export interface FileContext {
   readonly ports: Pick<ToolPorts, "fs" | "history" | "clock" | "machine">;
@@ -95,6 +97,26 @@ async function makingFolders(
 
 type Recorder = (facts: Facts) => Promise<unknown>;
 
+/** It comes last and may fail, since undo does not need it. A history that can't read it back is not given it. */
+async function saveAfter({ ports: { history }, permit }: FileContext, id: string, content: Chunks): Promise<void> {
+  if (history.version) await history.save(id, "after", content, permit).catch(() => undefined);
+}
+
+/** Passes content through, and has a copy afterwards if it was small. */
+function copying(content: Chunks, limit: number): AsyncIterable<Uint8Array> & { copy?: Uint8Array[] } {
+  return {
+    async *[Symbol.asyncIterator]() {
+      const copy: Uint8Array[] = [];
+      let size = 0;
+      for await (const chunk of content) {
+        if ((size += chunk.length) <= limit) copy.push(chunk);
+        yield chunk;
+      }
+      if (size <= limit) this.copy = copy;
+    },
+  };
+}
+
 /** False if the file can't be added to where it is. */
 async function appendInPlace(
   { ports, signal, onNote, mayChange }: FileContext,
@@ -130,10 +152,15 @@ function commit(
   const { ports, signal } = context;
   return makingFolders(context, permit, (madeFolders) =>
     journalled(context, async (id, record) => {
-      if (kind === "append" && old && bytes && (await appendInPlace(context, permit, bytes, record))) return;
+      const limit = SAVED_AFTER_BYTES[kind === "append" ? "appended" : "written"];
+      if (kind === "append" && old && bytes && (await appendInPlace(context, permit, bytes, record))) {
+        if (old.size + bytes.length <= limit) await saveAfter(context, id, content);
+        return;
+      }
+      const written = copying(content, limit);
       // The folders come before the content, and a kill would leave them unaccounted for.
       if (madeFolders) await record({ kind, path: permit.path, madeFolders });
-      await ports.fs.write(permit, content, {
+      await ports.fs.write(permit, written, {
         replacing: old?.stamp,
         onNote: context.onNote,
         mayChange: context.mayChange,
@@ -155,6 +182,7 @@ function commit(
           });
         },
       });
+      if (written.copy) await saveAfter(context, id, written.copy);
     }),
   );
 }
