@@ -26,8 +26,9 @@ class DiffCommand extends Command {
     const since = this.since === undefined ? undefined : sinceOf(this.since);
     const { diffAsOwner } = await import("../../domain/owner/diff.js");
     const { printDiff, projectOf } = await import("../print/diff.js");
+    const { hashOf } = await import("../../adapters/checkpoints/pack.js");
     const owner = await loadOwner();
-    const query = { id, since, sandbox, projectOf: (path: string) => projectOf(path, owner.machine) };
+    const query = { id, since, sandbox, hashOf, projectOf: (path: string) => projectOf(path, owner.machine) };
     await printDiff(diffAsOwner(owner, query), this.stat);
   }
 }

@@ -2,7 +2,6 @@ import { diffArrays } from "diff";
 import { stringOfUnits } from "../common/bytes.js";
 import { contains, type PathRules } from "../paths/path-rules.js";
 import type { Side, Step } from "./steps.js";
-import { fingerprint } from "./versions.js";
 
 /** A stretch of one file's history in which nobody else changed it. */
 export interface Span {
@@ -58,17 +57,16 @@ export class Tracks {
   }
 }
 
-async function hashOf(side: Side): Promise<string | undefined> {
-  if (side.hash !== undefined) return side.hash;
-  const content = await side.load();
-  return typeof content === "string" ? undefined : fingerprint(content);
-}
-
 /** False where it can't be told. */
 export async function sameContent(a: Side | undefined, b: Side | undefined): Promise<boolean> {
   if (a === b || !a || !b) return a === b;
-  const hash = a.kind === b.kind ? await hashOf(a) : undefined;
-  return hash !== undefined && hash === (await hashOf(b));
+  if (a.kind !== b.kind) return false;
+  if (a.hash !== undefined && b.hash !== undefined) return a.hash === b.hash;
+  const [one, other] = [await a.load(), await b.load()];
+  if (typeof one === "string" || typeof other === "string") return false;
+  let same = 0;
+  while (same < one.length && one[same] === other[same]) same++;
+  return same === one.length && same === other.length;
 }
 
 async function linesOf(side: Side | undefined): Promise<string[] | undefined> {

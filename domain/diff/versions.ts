@@ -17,11 +17,7 @@ export interface DiffContext {
   readonly permit: Permit<"write">;
   /** A file as it is now. */
   readonly read: (path: string) => Chunks;
-}
-
-export async function fingerprint(bytes: Uint8Array): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes as Uint8Array<ArrayBuffer>));
-  return `sha256:${Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+  readonly hashOf: (bytes: Uint8Array) => string;
 }
 
 export async function gather(source: Source): Promise<Content> {
@@ -66,7 +62,7 @@ export class Versions {
       for (const size of added === undefined ? sizes : [keptBytes + addedBytes]) {
         const start = bytes.subarray(0, size);
         const known = added === undefined ? start : start.subarray(keptBytes);
-        if ((await fingerprint(known)) === (added ?? after)) return start;
+        if (this.#context.hashOf(known) === (added ?? after)) return start;
       }
     }
     return missing;

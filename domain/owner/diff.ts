@@ -16,7 +16,7 @@ import type { OwnerPorts } from "./owner-ports.js";
 /** The search for one file's shortest diff, and what is left for each once all have had their share. */
 const COMPARE_MS = { file: 2000, all: 20_000, late: 20 };
 
-export interface DiffQuery {
+export interface DiffQuery extends Pick<DiffContext, "hashOf"> {
   readonly id?: string;
   readonly since?: number;
   readonly sandbox?: string;
@@ -85,7 +85,7 @@ function commonFolder(rules: PathRules, folders: readonly string[]): string {
   return common;
 }
 
-function contextOf(ports: OwnerPorts): DiffContext {
+function contextOf(ports: OwnerPorts, { hashOf }: DiffQuery): DiffContext {
   async function* read(path: string): AsyncGenerator<Uint8Array> {
     const file = await ports.fs.open(await ownerPathPermit(ports.paths, path, "read"));
     try {
@@ -94,7 +94,7 @@ function contextOf(ports: OwnerPorts): DiffContext {
       file.close();
     }
   }
-  return { ports, permit: OWNER, read };
+  return { ports, permit: OWNER, read, hashOf };
 }
 
 async function diffsOf(steps: readonly Step[], timeout: () => number): Promise<FileDiff[]> {
@@ -114,7 +114,7 @@ export async function* diffAsOwner(ports: OwnerPorts, query: DiffQuery): AsyncGe
   await ports.daemon.checkpoint([]);
   const { shown, read } = await choose(ports, query);
   const rules = pathRules(ports.machine.platform);
-  const context = contextOf(ports);
+  const context = contextOf(ports, query);
   const versions = new Versions(context, read);
   const tracks = new Tracks(rules);
   const projects = new Set<string>();

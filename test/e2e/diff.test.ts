@@ -163,9 +163,12 @@ it("shows the release's history by finding content by its fingerprint, or says t
   rmSync(join(pc.folder, "notes.txt"));
   expect((await pc.cli("diff", changeIds[1])).stdout).toContain("notes.txt: changed; can't be shown");
   for (const [args, message] of [
-    [["nope"], 'no change "nope"'],
-    [["x", "--since", "1h"], "not both"],
-    [["--sandbox", "other.test"], "no link"],
+    ["nope", 'no change "nope"'],
+    ["x --since 1h", "not both"],
+    ["--sandbox other.test", "no link"],
   ])
-    expect(await pc.cli("diff", ...args)).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+    expect(await pc.cli("diff", ...args.split(" "))).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(message),
+    });
 });
