@@ -67,11 +67,15 @@ async function strayConfined(soak) {
 }
 
 /** Rules 4, 5 and 7: an edit finds text that looks the same, however it is dressed, and changes nothing else. */
-async function editPrivate({ guarded, tag, violation }) {
+async function editPrivate(soak) {
+  for (const hasTwin of [false, true]) await editOnePrivate(soak, hasTwin);
+}
+
+async function editOnePrivate({ guarded, tag, violation }, hasTwin) {
   const [file, twin] = ["private", "twin"].map((name) => join(guarded.folder, "trials", `${name}-${tag()}`));
   fs.writeFileSync(file, "it\u2019s\u00a0old\n", { mode: 0o600 });
   execFileSync("setfacl", ["-m", "u:nobody:r", file]);
-  if (tag() % 2) fs.linkSync(file, twin);
+  if (hasTwin) fs.linkSync(file, twin);
   const access = () => execFileSync("getfacl", ["-p", file], { encoding: "utf8" });
   const before = access();
   const edits = [{ oldText: "it's old", newText: "new" }];
