@@ -136,6 +136,8 @@ export async function prepareRules(soak) {
   fs.symlinkSync("config/dev", join(folder, ".env"));
   fs.symlinkSync("../store", join(folder, "data"));
   soak.guarded.own = fs.readdirSync(folder);
+  // Only the owner's limit stands between this link and the rest of the home folder.
+  sandbox.scopes = soak.guarded.scopes = { ...sandbox.scopes, roots: soak.home };
   const limits = ["--folder", folder, "--folder", join(folder, "data"), "--hide", ".env*"];
   await soak.cli("limit", "--sandbox", sandbox.url, ...limits, ...(onPath("bwrap") ? ["--confine"] : []));
 
