@@ -6,11 +6,13 @@ import { diffCommands } from "./commands/diff.js";
 import { hubCommands } from "./commands/hub.js";
 import { localCommands } from "./commands/local.js";
 import { ownerCommands } from "./commands/owner.js";
+import { runningCommands } from "./commands/running.js";
 import { EXAMPLES, explainUsageError, joinDashedValues, withValueNames } from "./print/usage.js";
 
 const COMMANDS = [
   ...agentCommands,
   ...ownerCommands,
+  ...runningCommands,
   ...changeCommands,
   ...diffCommands,
   ...localCommands,

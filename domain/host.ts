@@ -8,11 +8,13 @@ import { PolicyResolver } from "./grant/policy-resolver.js";
 import { Link, type LinkDeps, type Links } from "./link/link.js";
 import { LinkKeeper } from "./link/link-keeper.js";
 import type { ConfigPort } from "../ports/config.js";
+import type { RunningEntry } from "../ports/running.js";
 import type { TransportPort } from "../ports/transport.js";
 
 export type { Link, LinkKeeper };
 export type { AgentStatus } from "./link/agent-status.js";
 export { heldBy, withHeld } from "./limits/held.js";
+export { mayRuleOut } from "./limits/unattended.js";
 
 /** This computer, as every door sees it. */
 export class Host implements Links {
@@ -50,12 +52,21 @@ export class Host implements Links {
   async closeLink(name: string, why: string): Promise<void> {
     const link = this.#links.get(name);
     this.#links.delete(name);
-    await link?.close(why);
+    await link?.remove(why);
   }
 
   /** Applies the owner's current limits, and waits for the work that they rule out to stop. False if some has not. */
   async applyLimits(): Promise<boolean> {
     return (await Promise.all([...this.#links.values()].map((link) => link.settle()))).every(Boolean);
+  }
+
+  async running(): Promise<RunningEntry[]> {
+    return (await Promise.all([...this.#links.values()].map(({ running }) => running.list()))).flat();
+  }
+
+  /** Ends one of the things that are running, and waits a while for it to stop. */
+  async end(id: string, why: string): Promise<void> {
+    await Promise.all([...this.#links.values()].map(({ running }) => running.stop(id, why)));
   }
 
   /** Takes up the flows that an earlier agent left running, and clears away its drafts. */

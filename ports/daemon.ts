@@ -1,4 +1,5 @@
 import type { HeldLimit } from "./limits.js";
+import type { RunningEntry } from "./running.js";
 
 /** Limits to take up, and the ids of those that are saved by now. */
 export interface LimitNews {
@@ -15,6 +16,8 @@ export interface HostReport {
   readonly programChange?: string;
   /** An older version holds none. */
   readonly held?: readonly HeldLimit[];
+  /** What it runs, if that was asked for. An older version does not tell. */
+  readonly entries?: readonly RunningEntry[];
 }
 
 /** The agent, or an `intentic-host mcp` process. One that is suspended, with its client, has no report. */
@@ -22,6 +25,12 @@ export interface HostProcess {
   readonly name: string;
   readonly isAgent: boolean;
   readonly report?: HostReport;
+}
+
+export interface RunningEverywhere {
+  readonly entries: readonly RunningEntry[];
+  /** The processes that did not say what they run. */
+  readonly unlisted: readonly HostProcess[];
 }
 
 export interface Started<Status> {
@@ -44,6 +53,9 @@ export interface DaemonPort<Status> {
   /** Whether this process is one of the agent's commands or jobs, which end when it stops. */
   isOwnCommand(): Promise<boolean>;
   reports(): Promise<HostProcess[]>;
+  running(): Promise<RunningEverywhere>;
+  /** Ends one running thing, whichever process holds it. Resolves to whether it has gone. */
+  end(id: string, why: string): Promise<boolean>;
   /** Has every process record what its running commands have changed so far, but for these paths. */
   checkpoint(except: readonly string[]): Promise<void>;
   /** Resolves once every process has ended the work that the limits rule out, or has given up waiting. */

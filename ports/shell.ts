@@ -1,5 +1,6 @@
 import { Failure, Refused } from "./failure.js";
 import type { PathPermit } from "./permit.js";
+import type { CommandTree, UnattendedTree } from "./running.js";
 
 /** The command must be confined, and can't be. Its message says what the owner can do. */
 export class Unconfinable extends Refused {}
@@ -39,8 +40,10 @@ export interface RunningCommand {
   closeInput(): void;
   /** Ends the command and all that it started, also after `exited`. */
   end(): Promise<void>;
-  /** After `exited`: leaves what still runs in the background to the user, and discards its output. */
-  release(): void;
+  /** After `exited`: discards the output of what still runs, and leaves it to the user or, with `keepTree`, to `tree`. */
+  release(keepTree?: boolean): void;
+  /** Missing where processes can't be found once their parent has gone. */
+  readonly tree?: CommandTree;
 }
 
 export interface ShellPort {
@@ -53,6 +56,8 @@ export interface ShellPort {
    * Never rejects.
    */
   prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void>;
+  /** The trees that still run after the process that started them has gone. Never rejects. */
+  unattended?(): Promise<readonly UnattendedTree[]>;
 }
 
 export interface ShellPorts {

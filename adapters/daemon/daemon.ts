@@ -3,6 +3,7 @@ import type { DaemonPort } from "../../ports/daemon.js";
 import { askControl } from "./control-socket.js";
 import { type DaemonDeps, ensureAgent, isCommandOf, stopAgent } from "./lifecycle.js";
 import { askAgent, askEveryHost } from "./requests.js";
+import { endEverywhere, limitUnattended, runningEverywhere } from "./running.js";
 
 export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
   const { machine } = deps;
@@ -18,6 +19,12 @@ export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
       const answering = (await askEveryHost(machine)).filter(({ report }) => report);
       await Promise.allSettled(answering.map(({ name }) => askControl(machine, name, { op: "checkpoint", except })));
     },
-    applyLimits: (news) => askEveryHost(machine, news),
+    running: () => runningEverywhere(deps),
+    end: (id, why) => endEverywhere(deps, id, why),
+    async applyLimits(news) {
+      const processes = await askEveryHost(machine, news);
+      if (news.hold) await limitUnattended(deps, news.hold);
+      return processes;
+    },
   };
 }

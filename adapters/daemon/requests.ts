@@ -15,9 +15,12 @@ export type ControlRequest =
   | { op: "status" }
   | { op: "stop" }
   | ({ op: "limits" } & LimitNews)
-  | { op: "report" }
+  // These ride on `report`, which an older process answers as ever, where it might misread a new op.
+  | { op: "report"; list?: boolean; end?: { id: string; why: string } }
   | { op: "checkpoint"; except: readonly string[] }
   | { op: "reload"; redial?: string };
+
+export const LIST: ControlRequest = { op: "report", list: true };
 
 const STATUS_DEADLINE_MS = 10_000;
 const REPORT_DEADLINE_MS = 3000;
@@ -38,12 +41,14 @@ export async function answerHostRequest(
 ): Promise<HostReport> {
   if (request.op === "limits") limits.take(request);
   if (request.op === "checkpoint") await host.checkpoint(request.except);
+  if (request.op === "report" && request.end) await host.end(request.end.id, request.end.why);
   return {
     callPrefix: host.callPrefix,
     settled: request.op !== "limits" || (await host.applyLimits()),
     auditFault: audit.fault(),
     programChange: programChange(),
     held: limits.held,
+    entries: request.op === "report" && request.list ? await host.running() : undefined,
   };
 }
 
@@ -52,6 +57,7 @@ export async function askEveryHost(
   machine: Machine,
   news?: LimitNews,
   deadlineMs: number = REPORT_DEADLINE_MS,
+  report: ControlRequest = { op: "report" },
 ): Promise<HostProcess[]> {
   const ask = async (name: string): Promise<HostProcess[]> => {
     const isAgent = name === AGENT;
@@ -62,7 +68,7 @@ export async function askEveryHost(
         () => [],
       );
     const [alive, answer] = [
-      askControl(machine, name, { op: "report" }, deadlineMs),
+      askControl(machine, name, report, deadlineMs),
       news ? askControl(machine, name, { op: "limits", ...news }) : undefined,
     ];
     try {

@@ -7,6 +7,8 @@ import { codeOf, Failure, messageOf } from "../../ports/failure.js";
 import type { Environment, Machine } from "../../ports/machine.js";
 import { systemProgram } from "./windows-programs.js";
 import { ProcessLedger } from "./ledger.js";
+import type { UnattendedTree } from "../../ports/running.js";
+import { type OwnedTree, ownTree } from "./owned-tree.js";
 import { linuxProcess, type ProcessTable, procTable, PS_COLUMNS, psTable, TREE_MARK } from "./table.js";
 import { endTree, type Tree } from "./tree.js";
 
@@ -27,13 +29,6 @@ export interface StartSpec {
 export interface Exit {
   readonly code: number | null;
   readonly signal: string | null;
-}
-
-export interface OwnedTree {
-  /** Ends the child and all that it started. */
-  endTree(): Promise<void>;
-  /** Leaves the child and all that it started alone from now on. */
-  release(): void;
 }
 
 export interface Child extends OwnedTree {
@@ -131,7 +126,7 @@ export class ProcessRunner {
       if (independent) release();
       else if (!keepTree) void exited.then(release);
       await spawned;
-      return { process, pid, exited, release, endTree: () => tree.endTree() };
+      return { process, pid, exited, release, tree: tree.tree, endTree: () => tree.endTree() };
     } catch (error) {
       throw new StartFailure(file, error);
     } finally {
@@ -173,25 +168,16 @@ export class ProcessRunner {
 
   #own(pid: number, mark: string, exited: Promise<unknown>, record: boolean): OwnedTree {
     const { platform } = this.#machine;
-    let running = true;
-    void exited.then(() => (running = false));
-    const tree: Tree = {
-      pid,
-      mark,
-      started: platform === "linux" ? linuxProcess(pid)?.started : undefined,
-      isRunning: () => running,
-    };
-    // Windows ends a program's own children with it, and offers no sure way to recognise theirs later.
-    const strikeOut = record && platform !== "win32" ? this.#ledger.record(tree) : undefined;
-    let ending: Promise<void> | undefined;
-    const forget = (): void => {
-      if (this.#trees.delete(owned)) strikeOut?.();
-    };
-    const owned: OwnedTree = {
-      endTree: () =>
-        (ending ??= (platform === "win32" ? this.#taskkill(tree) : endTree(this.#table, tree)).finally(forget)),
-      release: () => void (ending ?? forget()),
-    };
+    const windows = platform === "win32";
+    const owned = ownTree({
+      root: { pid, mark, started: platform === "linux" ? linuxProcess(pid)?.started : undefined },
+      exited,
+      table: this.#table,
+      // Windows ends a program's own children with it, and offers no sure way to recognise theirs later.
+      ledger: record && !windows ? this.#ledger : undefined,
+      end: (tree) => (windows ? this.#taskkill(tree) : endTree(this.#table, tree)),
+      disown: () => this.#trees.delete(owned),
+    });
     this.#trees.add(owned);
     return owned;
   }
@@ -280,7 +266,11 @@ export class ProcessRunner {
     );
   }
 
-  /** Ends what an agent that was killed left running. */
+  unattended(): Promise<UnattendedTree[]> {
+    return this.#ledger.unattended(this.#table);
+  }
+
+  /** Ends what was running when an agent was killed. What finished commands had left stays. */
   endLeftovers(): Promise<void> {
     return this.#ledger.endLeftovers(this.#table);
   }

@@ -9,17 +9,29 @@ export interface Tree {
   readonly started: number | undefined;
   /** True while the child is ours and not yet reaped, so that its pid can't be someone else's. */
   isRunning(): boolean;
+  /** True so soon after the child's exit that no other session can have had its number. */
+  hasJustExited?(): boolean;
+  /** The members at the last look. They stay members whatever they do to their environment. */
+  known?: readonly Member[];
 }
+
+export type Member = Pick<ProcessInfo, "pid" | "started">;
 
 const POLITE_MS = 500;
 const POLL_MS = 10;
 /** A tree that keeps forking needs several. */
 const MAX_KILL_ROUNDS = 20;
 
-async function membersOf(table: ProcessTable, tree: Tree, known: readonly ProcessInfo[]): Promise<ProcessInfo[]> {
+export async function membersOf(
+  table: ProcessTable,
+  tree: Tree,
+  known: readonly Member[] = tree.known ?? [],
+): Promise<ProcessInfo[]> {
   const members = new Map<number, ProcessInfo>();
   let others: ProcessInfo[] = [];
-  for (const info of await table.all()) {
+  const all = await table.all();
+  const keptItsSession = tree.hasJustExited?.() && !all.some(({ pid }) => pid === tree.pid);
+  for (const info of all) {
     if (info.pid === process.pid || info.started < (tree.started ?? 0)) continue;
     const marks = await info.marks();
     const isRoot = info.pid === tree.pid && (tree.isRunning() || info.started === tree.started);
@@ -34,7 +46,7 @@ async function membersOf(table: ProcessTable, tree: Tree, known: readonly Proces
   }
   for (let size = 0; size !== members.size;) {
     size = members.size;
-    const rootSessionIsOurs = [...members.values()].some(({ session }) => session === tree.pid);
+    const rootSessionIsOurs = keptItsSession || [...members.values()].some(({ session }) => session === tree.pid);
     others = others.filter((info) => {
       const belongs =
         members.has(info.parent) || members.has(info.session) || (rootSessionIsOurs && info.session === tree.pid);
@@ -65,7 +77,7 @@ async function signalAll(
 
 /** SIGTERM, then SIGKILL for what is left after half a second. */
 export async function endTree(table: ProcessTable, tree: Tree): Promise<void> {
-  let members = await membersOf(table, tree, []);
+  let members = await membersOf(table, tree);
   if (members.length === 0) return;
   await signalAll(table, members, ["SIGTERM", "SIGCONT"]);
   const patience = performance.now() + POLITE_MS;

@@ -11,5 +11,6 @@ export function createShell(deps: ShellDeps): ShellPort {
     name: shell.file,
     start: async (folder, spec) => (await load()).start(folder, spec),
     prepare: async (folder, until) => (await load()).prepare(folder, until),
+    unattended: () => deps.runner.unattended(),
   };
 }

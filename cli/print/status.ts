@@ -26,15 +26,18 @@ function linkLines(link: LinkStatus): string[] {
   return ["", `${link.sandboxUrl} as ${link.id}: ${link.state}`, ...details.map((line) => `  ${line}`)];
 }
 
-export function printStatus({ agent, stdio }: StatusReport, json: boolean): void {
+export function printStatus({ agent, runningCount, stdio }: StatusReport, json: boolean): void {
   const { paused, pausedUntil, limits } = stdio.grant;
-  if (json) return sayJson({ ...agent, stdio: { running: stdio.running, paused, pausedUntil, limits } });
+  if (json) return sayJson({ ...agent, runningCount, stdio: { running: stdio.running, paused, pausedUntil, limits } });
   const { running, version, pid, links, warnings } = agent;
   const localLines = limitLines(stdio.grant).map((line) => `  ${line}`);
   say(
     running
       ? `The agent is running (version ${version}, pid ${pid}).`
       : `The agent is not running. ${howToStart(links)}`,
+    ...(runningCount > 0
+      ? [`Commands, jobs, browsers and leftovers: ${runningCount} running (\`intentic-host ps\`).`]
+      : []),
     ...warnings.map((warning) => `Warning: ${warning}`),
     ...links.flatMap(linkLines),
     ...(stdio.running + localLines.length > 0

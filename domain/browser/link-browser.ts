@@ -79,6 +79,7 @@ export class LinkBrowser {
     const browser = await (await call.ports.browser()).launch(call.permit, this.#rulesFor(files), call.signal);
     const running = (this.#running = { browser, files });
     const hold = call.hold();
+    hold.show({ kind: "browser", command: `browser_open ${String(call.auditedArgs["url"] ?? "")}`.trim() });
     const end = (): void => void this.#close(running, messageOf(hold.signal.reason));
     if (hold.signal.aborted) end();
     hold.signal.addEventListener("abort", end);

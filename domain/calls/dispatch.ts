@@ -10,20 +10,22 @@ import { refuse } from "../grant/verdict.js";
 import { explainRefusal } from "../grant/wording.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Work } from "../grant/work.js";
-import { quote, shorten } from "../common/text.js";
-import { unlessAborted } from "../common/time.js";
+import type { Running } from "../running/running.js";
+import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
+import { isoTime, unlessAborted } from "../common/time.js";
 import { toResult } from "./answer.js";
 import { meantArguments, parseArguments } from "./arguments.js";
 import { auditArguments, withoutTypedText } from "../audit/entry.js";
 import { CallRecord } from "./call-record.js";
 import type { HostContext, LinkContext, Resources } from "./resources.js";
 import { MAX_RUNNING, type Slots } from "./slots.js";
-import { type Answer, needsOf, text, type Tool, type ToolCall } from "./tool.js";
+import { type Answer, type Hold, needsOf, type Shown, text, type Tool, type ToolCall } from "./tool.js";
 
 const DEFAULT_DEADLINE_MS = 60_000;
 const QUEUE_DEADLINE_MS = 10 * 60_000;
 /** How long an ended call may take to answer for itself. */
 const GRACE_MS = 5000;
+const MAX_SHOWN_CHARS = 2000;
 const NO_GRANT_YET = "The sandbox has not sent this computer its grant on this connection. Try again in a few seconds.";
 
 /** What one connection gives to each of its calls. */
@@ -31,6 +33,7 @@ export interface CallScope {
   readonly link: string;
   readonly ports: ToolPorts;
   readonly gate: Gate;
+  readonly running: Running;
   readonly slots: Slots;
   readonly projects: Projects | undefined;
   readonly linkResources: Resources<LinkContext>;
@@ -63,6 +66,7 @@ class Dispatch {
   readonly #options: CallOptions;
   readonly #record: CallRecord;
   #checkpoint: CheckpointStep | undefined;
+  #usesShell = false;
 
   constructor(scope: CallScope, options: CallOptions, name: string, args: Record<string, unknown>) {
     this.#scope = scope;
@@ -140,9 +144,16 @@ class Dispatch {
         work.whenEnded(undefined);
         stopTimer();
         if (abandoned) this.finish({ ...ending, detail: `Finished after its answer was sent. ${ending.detail ?? ""}` });
-        else resolve(ending);
+        else resolve(this.#withNews(ending));
       });
     });
+  }
+
+  /** A leftover has no call of its own to say that it was ended. */
+  #withNews(ending: Ending): Ending {
+    if (!this.#usesShell) return ending;
+    const used = ending.content.reduce((total, part) => total + (part.type === "text" ? part.text.length : 0), 0);
+    return withLine(ending, this.#scope.running.takeNews(MAX_ANSWER_CHARS - used));
   }
 
   async #decideAndRun(tool: Tool, args: Record<string, unknown>, work: Work): Promise<Ending> {
@@ -159,6 +170,7 @@ class Dispatch {
         if (work.ended) return this.#notStarted(work);
       }
 
+      this.#usesShell = permits.permit.granted.includes("shell");
       const answer = await tool.run(args, this.#toolCall(work, permits));
       if (typeof answer === "string") return { outcome: "ok", content: [text(answer)] };
       if (answer.ended)
@@ -214,11 +226,39 @@ class Dispatch {
       }) as ToolCall["authorize"],
       recordInput: (input) => this.#record.addInput(input),
       keepWatching: () => this.#checkpoint?.handOver() ?? NO_WATCH,
-      hold: () => scope.gate.begin(work),
+      show: (what) => this.#show(work, what),
+      keepLeftovers: (tree) => work.listing && scope.running.keep(work, work.listing.entry, tree),
+      hold: () => this.#hold(scope.gate.begin(work)),
       effectiveGrant: () => scope.effectiveGrant(),
       publish: (lines) => this.#options.watch?.(lines),
       perLink: (create) => scope.linkResources.get(create),
       perHost: (create) => scope.hostResources.get(create),
+    };
+  }
+
+  #show(work: Work, { tree, command = String(this.#record.args["command"]), ...what }: Shown): void {
+    const { call: id, sandbox } = this.#record.subject;
+    const startedAt = work.listing?.entry.startedAt ?? isoTime(this.#scope.ports.clock);
+    const cwd = work.admissions.flatMap(({ targets }) => targets).find(({ access }) => access === "run")?.real;
+    const entry = { id, sandbox, ...what, command: shorten(command, MAX_SHOWN_CHARS), startedAt, cwd };
+    work.listing = { entry };
+    tree?.note({ entry });
+  }
+
+  #hold(work: Work): Hold {
+    return {
+      get signal() {
+        return work.signal;
+      },
+      show: (what) => this.#show(work, what),
+      showRemains(remains) {
+        work.listing = work.listing && remains && { entry: { ...work.listing.entry, kind: "leftover" }, remains };
+      },
+      endRemains: async (why) => {
+        const { listing } = work;
+        if (listing?.remains) await this.#scope.running.endLeftover(listing.entry, listing.remains, why);
+      },
+      release: () => work.release(),
     };
   }
 

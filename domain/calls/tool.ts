@@ -3,6 +3,7 @@ import type { Door } from "../../ports/audit.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { Content } from "../../ports/session.js";
 import type { Granted } from "../../ports/permit.js";
+import type { CommandTree, RunningEntry } from "../../ports/running.js";
 import type { Auditing } from "../audit/entry.js";
 import type { ChangeWatch } from "../checkpoints/watch.js";
 import type { AnyOf, GrantedBy, Needs, PathNeeds, Permits } from "../grant/needs.js";
@@ -21,9 +22,22 @@ export interface Answer {
 
 export const text = (value: string): Content => ({ type: "text", text: value });
 
+/** What `intentic-host ps` says of some work, besides what the call knows. */
+export interface Shown extends Pick<RunningEntry, "kind" | "name"> {
+  /** The call's own by default. */
+  readonly command?: string;
+  readonly tree?: CommandTree | undefined;
+}
+
 /** Work that outlives its call. Its signal fires when the grant no longer covers it, or the link closes. */
 export interface Hold {
   readonly signal: AbortSignal;
+  /** Lets the owner see and stop it. */
+  show(what: Shown): void;
+  /** Its shell has exited: from now on it is shown only while something of the tree runs. */
+  showRemains(tree: CommandTree | undefined): void;
+  /** Ends those remains, and has the model told if there were any. */
+  endRemains(why: string): Promise<void>;
   /** Call once the work has really stopped: `pause` and an orderly stop wait for it. */
   release(): void;
 }
@@ -46,6 +60,10 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   ): Promise<Permits<GrantedBy<S, U>, More>>;
   /** Puts text that a job takes as commands on record, masked. Throws `Refused` if it can't be recorded. */
   recordInput(text: string): void;
+  /** Lets the owner see and stop this call. */
+  show(what: Shown): void;
+  /** Keeps what a finished command may have left in the background under the grant, and in the owner's sight. */
+  keepLeftovers(tree: CommandTree): void;
   hold(): Hold;
   /** Takes over the checkpoint of a command that goes on after its call. */
   keepWatching(): ChangeWatch;

@@ -40,14 +40,17 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     ...rest,
   });
 
+  call.show({ kind: "command" });
   const running = await startCommand(call, {
     command,
     input: "closed",
     onOutput: (stream, bytes) => output[stream].add(bytes),
   });
+  call.show({ kind: "command", tree: running.tree });
   const exit = await within(clock, timeoutMs, unlessAborted(running.exited, call.signal));
   if (exit !== undefined && exit !== TIMED_OUT) {
-    running.release();
+    running.release(running.tree !== undefined);
+    if (running.tree) call.keepLeftovers(running.tree);
     if (!exit.began) return answer(PROFILE_PROBLEM, { isError: true, exitCode: exit.code, detail: PROFILE_PROBLEM });
     prepareNextShell(call);
     // Git exits 0 after failing to write its config, so the code is no guide.

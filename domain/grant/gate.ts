@@ -33,6 +33,7 @@ export class Gate {
   readonly #ports: Ports;
   readonly #resolver: PolicyResolver;
   readonly #running = new Set<Work>();
+  readonly #begunUnder = new WeakMap<Work, Policy>();
   #ownerLimits: OwnerLimits;
   #policy: Policy;
   #review: Promise<void> = Promise.resolve();
@@ -52,6 +53,10 @@ export class Gate {
     return this.#policy;
   }
 
+  get works(): Work[] {
+    return [...this.#running];
+  }
+
   setGrant(grant: Grant): void {
     this.#adopt({ ...this.#policy, grant });
   }
@@ -68,9 +73,18 @@ export class Gate {
     const work = new Work((done) => this.#running.delete(done));
     work.admissions.push(...(parent?.admissions ?? []));
     this.#running.add(work);
+    this.#begunUnder.set(work, this.#policy);
     const ended = this.#closedBecause ?? parent?.ended?.message;
     if (ended !== undefined) work.end(ended);
-    else if (parent) this.#review = this.#reviewWork([work]);
+    else if (parent && this.#begunUnder.get(parent) !== this.#policy) this.#review = this.#reviewWork([work]);
+    return work;
+  }
+
+  /** Registers work that an earlier process allowed, and decides it again. */
+  resume(admissions: readonly Admission[]): Work {
+    const work = this.begin();
+    work.admissions.push(...admissions);
+    this.#review = this.#reviewWork([work]);
     return work;
   }
 

@@ -1,4 +1,5 @@
 import type { Confinement } from "../../ports/permit.js";
+import type { CommandTree, RunningEntry } from "../../ports/running.js";
 import type { Target } from "./decide-path.js";
 import type { Needs } from "./needs.js";
 
@@ -12,9 +13,17 @@ export interface Admission {
   readonly confinement: Confinement | undefined;
 }
 
+/** How the owner sees some work. */
+export interface Listing {
+  readonly entry: RunningEntry;
+  /** With this, the work is listed only while one of these processes runs. */
+  readonly remains?: CommandTree;
+}
+
 /** A call, a job or anything else that runs under a grant. */
 export class Work {
   readonly admissions: Admission[] = [];
+  listing: Listing | undefined;
   /** Resolves once the work has really stopped. */
   readonly released: Promise<void>;
   readonly #onRelease: (work: Work) => void;

@@ -75,6 +75,7 @@ export class Job {
 
     // The hold outlasts the shell, so that what the job left in the background is ended with it too.
     const hold = call.hold();
+    hold.show({ kind: "job", name: String(call.auditedArgs["name"]), tree: running.tree });
     const { timeoutMs } = this.#request;
     const stopTimer = this.#clock.after(
       timeoutMs,
@@ -86,6 +87,7 @@ export class Job {
     };
     const { ports, door, id, permit } = call;
     this.#onOver = () => {
+      if (!this.#ending) hold.showRemains(running.tree);
       const subject = {
         tool: "job",
         sandbox: permit.link,
@@ -102,7 +104,11 @@ export class Job {
       );
     };
     void running.exited.then((exit) => this.#finish(exit));
-    const revoked = (): void => void this.end(messageOf(hold.signal.reason));
+    const revoked = (): void => {
+      const why = messageOf(hold.signal.reason);
+      if (this.#over) void hold.endRemains(why).finally(() => this.end(why));
+      else void this.end(why);
+    };
     hold.signal.addEventListener("abort", revoked);
     if (hold.signal.aborted) revoked();
   }

@@ -13,6 +13,7 @@ import { asScopes, type Grant, parseGrant } from "../grant/grant.js";
 import type { GrantSource } from "../grant/verdict.js";
 import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.js";
 import type { PolicyResolver } from "../grant/policy-resolver.js";
+import { Running } from "../running/running.js";
 import { TIMED_OUT, within } from "../common/time.js";
 
 const GRANT_WAIT_MS = 3000;
@@ -36,6 +37,9 @@ export interface Links {
 
 /** One sandbox's grant and running work. It outlives any one connection. */
 export class Link {
+  readonly running: Running;
+  /** Each `intentic-host mcp` has a grant of its own under the same name, so none decides what another left. */
+  readonly #inherits: boolean;
   readonly #name: string;
   readonly #deps: LinkDeps;
   readonly #gate: Gate;
@@ -48,6 +52,8 @@ export class Link {
     this.#name = name;
     this.#deps = deps;
     this.#gate = new Gate(name, deps.ports, deps.resolver, source);
+    this.running = new Running(name, this.#gate, deps.ports);
+    this.#inherits = source !== "flags";
     this.#resources = new Resources({ link: name, ports: deps.ports });
   }
 
@@ -78,6 +84,7 @@ export class Link {
       projects,
       nextCallId,
       gate: this.#gate,
+      running: this.running,
       slots: this.#slots,
       linkResources: this.#resources,
       effectiveGrant: () => this.effectiveGrant(),
@@ -120,14 +127,22 @@ export class Link {
     return this.#gate.settle();
   }
 
-  async close(why: string): Promise<void> {
+  /** For good: what its commands left behind ends too. */
+  async remove(why: string): Promise<void> {
     await this.#gate.close(why);
+    await Promise.all([this.running.endUnattended(why), this.#resources.close()]);
+  }
+
+  /** Until the next start: what finished commands left behind runs on. */
+  async close(why: string): Promise<void> {
+    await Promise.all([this.running.leave(), this.#gate.close(why)]);
     await this.#resources.close();
   }
 
   #adopt(grant: Grant): void {
     const fingerprint = JSON.stringify(grant);
     if (fingerprint === this.#lastGrant) return;
+    const isFirst = this.#lastGrant === undefined;
     this.#lastGrant = fingerprint;
     const args = {
       ...Object.fromEntries(SWITCHES.map((name) => [name, grant.on.includes(name) ? "on" : "off"])),
@@ -136,5 +151,6 @@ export class Link {
     const detail = `On: ${grant.on.join(", ") || "nothing"}. Folders: ${grant.folders.join(", ") || "none"}.`;
     recordOutcome(this.#deps.ports, { tool: "setScopes", sandbox: this.#name, door: "link", args }, "ok", detail);
     this.#gate.setGrant(grant);
+    if (isFirst && this.#inherits) void this.running.inherit();
   }
 }

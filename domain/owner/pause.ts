@@ -4,6 +4,7 @@ import { pauseNotes } from "../limits/consequences.js";
 import { withoutPause, withPause } from "../limits/editing.js";
 import { changeLimits, limitedLink } from "./limits.js";
 import type { OwnerPorts } from "./owner-ports.js";
+import { platformGaps } from "./running.js";
 
 /** When a pause ends: as an ISO time, and as the owner's own clock will show it. */
 interface PauseEnd {
@@ -26,7 +27,9 @@ export async function pause(
   tell(
     detail,
     ...pauseNotes(before, after, link, ports.clock.now()),
-    "A pause ends running commands, jobs and input. A sandbox update that has started goes on.",
+    "A pause ends running commands, jobs and input, and what commands left running. " +
+      "A sandbox update that has started goes on.",
+    ...platformGaps(ports.machine),
   );
 }
 

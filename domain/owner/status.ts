@@ -10,6 +10,8 @@ import type { OwnerPorts } from "./owner-ports.js";
 export interface StatusReport {
   /** Its warnings include those of the `intentic-host mcp` processes. */
   readonly agent: AgentStatus;
+  /** How many things `intentic-host ps` lists. */
+  readonly runningCount: number;
   readonly stdio: { readonly running: number; readonly grant: EffectiveGrant };
 }
 
@@ -43,12 +45,13 @@ export function processWarnings(processes: readonly HostProcess[]): string[] {
 }
 
 export async function readStatus(ports: OwnerPorts, host: Links): Promise<StatusReport> {
-  const [agent, processes, grant] = await Promise.all([
+  const [agent, processes, { entries }, grant] = await Promise.all([
     agentStatus(ports, host),
     ports.daemon.reports(),
+    ports.daemon.running(),
     host.link(STDIO_LINK).effectiveGrant(),
   ]);
   const servers = processes.filter(({ isAgent }) => !isAgent);
   const warnings = [...agent.warnings, ...processWarnings(processes)];
-  return { agent: { ...agent, warnings }, stdio: { running: servers.length, grant } };
+  return { agent: { ...agent, warnings }, runningCount: entries.length, stdio: { running: servers.length, grant } };
 }

@@ -5,6 +5,7 @@ import { linkName } from "../common/sandbox-url.js";
 import { knownLink } from "./known-link.js";
 import { pause } from "./pause.js";
 import type { OwnerPorts } from "./owner-ports.js";
+import { endLeftovers } from "./running.js";
 
 /** A failure here must not keep the tokens on disk. */
 async function removeAutostart(ports: OwnerPorts, tell: Tell): Promise<void> {
@@ -30,6 +31,7 @@ async function refuseFromInside(ports: OwnerPorts): Promise<void> {
 async function removeEverything(ports: OwnerPorts, tell: Tell): Promise<void> {
   const { machine, config } = ports;
   await ports.daemon.stop();
+  await endLeftovers(ports, undefined, tell).catch((error: unknown) => tell(messageOf(error)));
   await removeAutostart(ports, tell);
   await ports.network.forgetAll().catch((error: unknown) => tell(`The network settings stay. ${messageOf(error)}`));
   if (!config.exists()) return tell("No sandbox is linked.");
@@ -61,6 +63,7 @@ export async function uninstall(ports: OwnerPorts, sandbox: string | undefined, 
       throw new Failure(`The link was not removed. ${messageOf(error)}`);
     });
   await ports.daemon.reload();
+  if (left.length > 0) await endLeftovers(ports, name, tell);
   await ports.network.keepOnly(left.map(({ sandboxUrl }) => sandboxUrl));
   recordOutcome(ports, { tool: "uninstall", sandbox: name, door: "cli" }, "ok", "Removed the link.");
   tell(`Removed the link to ${name}.`);

@@ -92,3 +92,17 @@ test("broken lines are answered and audited, and the next request still works", 
   ]);
   expect([code, audit().filter(({ outcome }) => outcome === "malformed").length]).toEqual([0, 3]);
 });
+
+test("ps and stop reach an mcp process, and a pause ends what it left after it has exited", async () => {
+  const machine = await local(["--allow", "shell"]);
+  await machine.call("run_command", { command: "nohup sleep 99 >/dev/null 2>&1 &" });
+  const { answer } = await longCommand(machine);
+  const [left, command] = JSON.parse((await machine.cli("ps", "--json")).stdout);
+  expect([left.kind, command.kind, command.sandbox]).toEqual(["leftover", "command", "stdio"]);
+  await machine.cli("stop", command.id);
+  expect(await answer).toContain("The owner stopped it");
+  await machine.client.close();
+  expect(left.pids.map(isAlive)).toEqual([true]);
+  await machine.cli("pause", "--sandbox", "stdio");
+  expect(left.pids.map(isAlive)).toEqual([false]);
+});

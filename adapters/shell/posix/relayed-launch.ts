@@ -77,19 +77,21 @@ export async function launchRelayed(
     child.process.stdin?.destroy();
   });
 
-  const release = (): void => {
+  const release = (keepTree = false): void => {
     for (const stream of child.process.stdio) stream?.destroy();
-    child.release();
+    if (keepTree) child.process.unref();
+    else child.release();
   };
   return {
     exited,
     release,
+    tree: child.tree,
     ...pipeInput(child.process.stdin),
     send: (script) => void scriptPipe.end(script),
     acknowledged: () => acknowledged,
     async end() {
       await child.endTree();
-      void exited.then(release);
+      void exited.then(() => release());
     },
   };
 }

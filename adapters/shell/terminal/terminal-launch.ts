@@ -52,6 +52,7 @@ export async function launchOnTerminal(
     write: (text) => child.write(text),
     closeInput: () => child.write("\u0004"),
     end: () => tree.endTree(),
+    tree: tree.tree,
     release: () => tree.release(),
   };
 }
