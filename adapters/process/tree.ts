@@ -44,7 +44,7 @@ export async function membersOf(
     // One that carries only other marks was set free on purpose, such as an agent that a command started.
     else if (marks === undefined) others.push(info);
   }
-  for (let size = 0; size !== members.size;) {
+  for (let size = -1; size !== members.size;) {
     size = members.size;
     const rootSessionIsOurs = keptItsSession || [...members.values()].some(({ session }) => session === tree.pid);
     others = others.filter((info) => {

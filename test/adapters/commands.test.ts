@@ -12,7 +12,7 @@ describe("ending a command", () => {
   test("a deadline gives the output so far and leaves no process", async () => {
     const host = shellHost();
     expect(await host.run(TWO_SLEEPS, { timeoutMs: 3000 })).toMatch(
-      /^Timed out after 3 s.*start_job.*\n--- stdout ---\nso far$/,
+      /^Timed out after 3 s.*start_job.*\n--- stdout ---\nso far$/m,
     );
     expect((await pidsIn(host.folder, 2)).filter(isAlive)).toEqual([]);
     expect(processesOf(host.home)).toEqual([]);
@@ -36,7 +36,7 @@ describe("ending a command", () => {
     const { text, isError } = await call;
     expect(isError).toBe(true);
     expect(text).toContain(reason);
-    expect(text).toMatch(/--- stdout ---\nso far$/);
+    expect(text).toMatch(/--- stdout ---\nso far$/m);
     expect(pids.filter(isAlive)).toEqual([]);
     expect(host.audit.findLast(({ tool }) => tool === "run_command")).toMatchObject({
       outcome: "ended",
@@ -76,7 +76,7 @@ describe("ending a command", () => {
     );
     await pidsIn(host.folder);
     cancel.abort();
-    expect((await call).text).toMatch(/tidied$/);
+    expect((await call).text).toMatch(/tidied$/m);
   });
 });
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { listenForControl } from "../../adapters/daemon/control-socket.js";
 import { computer, connectedAgent } from "../support/agent.js";
+import { BROWSING, offlineChromium, serveSite } from "../support/browser.js";
 import { longCommand } from "../support/long-command.js";
 import { isAlive, lacks, put } from "../support/machine.js";
 import { pidsIn } from "../support/shells.js";
@@ -126,4 +127,23 @@ test("an older agent is named, and is sent nothing that it could misread", async
   expect(await machine.cli("ps", "--json")).toMatchObject({ code: 0, stdout: "[]\n", stderr });
   expect(await machine.cli("stop", "x-1")).toMatchObject({ code: 1, stderr });
   expect([...asked]).toEqual(["report"]);
+});
+
+test("a revoke ends what an earlier agent left, though no grant ever came", async () => {
+  const agent = await connectedAgent(SHELL);
+  const pid = await leave(agent);
+  await agent.cli("run", "--stop");
+  agent.sandbox.token = "changed";
+  agent.start(["run", "--foreground"]);
+  await expect.poll(() => isAlive(pid)).toBe(false);
+});
+
+test.skipIf(lacks("chromium"))("a browser is listed, and its next call hears that it was stopped", async () => {
+  const site = await serveSite({ "/": (_request, response) => response.end("<title>Home</title>") });
+  const agent = await connectedAgent({ scopes: BROWSING, env: { INTENTIC_HOST_BROWSER: offlineChromium() } });
+  await agent.call("browser_open", { url: site.url });
+  const listed = await ps(agent);
+  expect(listed).toMatchObject([{ kind: "browser", command: `browser_open ${site.url}` }]);
+  expect((await agent.cli("stop", listed[0].id)).code).toBe(0);
+  expect((await agent.call("browser_snapshot")).text).toContain(BY_OWNER);
 });
