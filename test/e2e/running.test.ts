@@ -140,7 +140,7 @@ test("a revoke ends what an earlier agent left, though no grant ever came", asyn
 
 test.skipIf(lacks("chromium"))("a browser is listed, and its next call hears that it was stopped", async () => {
   const site = await serveSite({ "/": (_request, response) => response.end("<title>Home</title>") });
-  const agent = await connectedAgent({ scopes: BROWSING, env: { INTENTIC_HOST_BROWSER: offlineChromium() } });
+  const agent = await connectedAgent({ scopes: BROWSING, env: offlineChromium() });
   await agent.call("browser_open", { url: site.url });
   const listed = await ps(agent);
   expect(listed).toMatchObject([{ kind: "browser", command: `browser_open ${site.url}` }]);

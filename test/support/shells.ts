@@ -25,13 +25,15 @@ export async function pidsIn(folder, count = 1, name = "pids") {
   return pids;
 }
 
-/** The live processes that were started with this home folder, whichever namespace they are in. */
+/** The live processes that were started with this home folder, in any namespace, but for the checkpoints' scanner. */
 export function processesOf(home) {
   return readdirSync("/proc")
     .filter((pid) => {
       try {
         return (
-          readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(`HOME=${home}`) && isAlive(Number(pid))
+          readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(`HOME=${home}`) &&
+          isAlive(Number(pid)) &&
+          !/scanner\.\d+\.cjs/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"))
         );
       } catch {
         return false;
