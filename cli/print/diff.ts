@@ -56,7 +56,8 @@ function summary(file: FileDiff, more: readonly string[] = []): string {
     ...(kind === "link" || kind === "folder" ? [kind] : []),
   ].join(" ");
   const mode = modesDiffer(file) ? [`mode ${octal(before)} -> ${octal(after)}`] : [];
-  return `${from === to ? "" : `${quoted(from)} -> `}${quoted(to)}: ${[facts, ...mode, ...more, ...remarks].join("; ")}`;
+  const name = from === to ? quoted(to) : `${quoted(from)} -> ${quoted(to)}`;
+  return `${name}: ${[facts, ...mode, ...more, ...remarks].join("; ")}`;
 }
 
 function header(file: FileDiff): string[] {
