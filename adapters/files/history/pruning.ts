@@ -13,6 +13,8 @@ export type Retention = Readonly<Record<keyof typeof RETENTION, number>>;
 
 /** A change is large when its saved versions exceed this share of the size limit. */
 const LARGE_SHARE = 1 / 16;
+/** What changes wrote is kept only for `diff`, so it has this share on top and never pushes an undo out. */
+const WRITTEN_SHARE = 1 / 4;
 
 const storedDays = z.object({ days: z.array(z.object({ date: z.number(), upTo: z.string() })) });
 
@@ -20,6 +22,7 @@ interface Kept {
   readonly id: string;
   readonly files: string[];
   bytes: number;
+  writtenBytes: number;
   undone: boolean;
 }
 
@@ -29,12 +32,13 @@ async function newestFirst(folder: string): Promise<Kept[]> {
   for (const name of (await namesIn(folder)).sort().reverse()) {
     const id = idOf(name);
     if (!ID.test(id)) continue;
-    const kept = byId.get(id) ?? { id, files: [], bytes: 0, undone: false };
+    const kept = byId.get(id) ?? { id, files: [], bytes: 0, writtenBytes: 0, undone: false };
     byId.set(id, kept);
     kept.files.push(join(folder, name));
     kept.undone ||= name.endsWith(".undone");
     if (name.endsWith(".json")) continue;
-    kept.bytes += lstatSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
+    const size = lstatSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
+    kept[name.endsWith(".after") ? "writtenBytes" : "bytes"] += size;
     if (++measured % FILES_PER_TURN === 0) await nextTurn();
   }
   return [...byId.values()];
@@ -76,5 +80,9 @@ export async function prune(folder: string, daysFile: string, now: number, reten
     const ordered = files.toSorted((a, b) => Number(b.endsWith(".json")) - Number(a.endsWith(".json")));
     for (const file of ordered) await rm(file, { force: true });
   }
+  let written = 0;
+  for (const { id, writtenBytes } of recent)
+    if (writtenBytes > 0 && (written += writtenBytes) > retention.bytes * WRITTEN_SHARE)
+      await rm(join(folder, `${id}.after`), { force: true });
   return crowded.filter(({ undone }) => !undone).length;
 }
