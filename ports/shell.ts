@@ -40,7 +40,7 @@ export interface RunningCommand {
   closeInput(): void;
   /** Ends the command and all that it started, also after `exited`. */
   end(): Promise<void>;
-  /** After `exited`: discards the output of what still runs, and leaves it to the user or, with `keepTree`, to `tree`. */
+  /** After `exited`: discards the output of what still runs. It is the user's or, with `keepTree`, stays `tree`. */
   release(keepTree?: boolean): void;
   /** Missing where processes can't be found once their parent has gone. */
   readonly tree?: CommandTree;

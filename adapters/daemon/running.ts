@@ -36,7 +36,7 @@ export async function endEverywhere(deps: DaemonDeps, id: string, why: string): 
   const pids = processes.flatMap(({ report }) => report?.entries?.find((entry) => entry.id === id)?.pids ?? []);
   const holders = processes.filter(({ report }) => report?.entries?.some((entry) => entry.id === id));
   await Promise.all(holders.map(({ name }) => askControl(machine, name, { op: "report", end: { id, why } })));
-  await Promise.all((await runner.unattended()).map(({ entry, tree }) => entry.id === id && tree.end()));
+  await (await runner.unattended()).find(({ entry }) => entry.id === id)?.tree.end();
   return !pids.some(isOutOfReach) && (await runningEverywhere(deps)).entries.every((entry) => entry.id !== id);
 }
 
@@ -48,5 +48,5 @@ export async function limitUnattended(deps: DaemonDeps, limits: readonly HeldLim
   );
   if (ruledOut.length === 0) return;
   const ids = (await runningEverywhere(deps)).entries.filter(({ unattended }) => unattended).map(({ id }) => id);
-  await Promise.all(ruledOut.map(({ entry, tree }) => ids.includes(entry.id) && tree.end()));
+  await Promise.all(ruledOut.filter(({ entry }) => ids.includes(entry.id)).map(({ tree }) => tree.end()));
 }

@@ -83,7 +83,7 @@ function savedIn(file: string): Saved | undefined {
 interface Orphan {
   readonly tree: Tree;
   readonly saved: Saved | undefined;
-  strikeOut(): void;
+  readonly strikeOut: () => void;
 }
 
 /** A file for each tree that is ours to end. Its name says whose it is, so that part is never half written. */

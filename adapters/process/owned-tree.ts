@@ -23,9 +23,9 @@ interface Spec {
   readonly exited: Promise<unknown>;
   readonly table: ProcessTable;
   readonly ledger: ProcessLedger | undefined;
-  end(tree: Tree): Promise<void>;
+  readonly end: (tree: Tree) => Promise<void>;
   /** Takes it off what an orderly stop ends. False if it was off already. */
-  disown(): boolean;
+  readonly disown: () => boolean;
 }
 
 export function ownTree({ root, exited, table, ledger, end, disown }: Spec): OwnedTree {

@@ -1,5 +1,6 @@
 import type { Browser, BrowserRules } from "../../ports/browser.js";
 import { Failure, messageOf, orRefused, Refused } from "../../ports/failure.js";
+import { mainArgument } from "../audit/entry.js";
 import type { LinkContext } from "../calls/resources.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
 import { createPathLocks, type PathLocks } from "../files/path-locks.js";
@@ -79,7 +80,7 @@ export class LinkBrowser {
     const browser = await (await call.ports.browser()).launch(call.permit, this.#rulesFor(files), call.signal);
     const running = (this.#running = { browser, files });
     const hold = call.hold();
-    hold.show({ kind: "browser", command: `browser_open ${String(call.auditedArgs["url"] ?? "")}`.trim() });
+    hold.show({ kind: "browser", command: `browser_open ${mainArgument(call.auditedArgs)}`.trim() });
     const end = (): void => void this.#close(running, messageOf(hold.signal.reason));
     if (hold.signal.aborted) end();
     hold.signal.addEventListener("abort", end);

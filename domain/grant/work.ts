@@ -66,3 +66,10 @@ export class Work {
     this.#resolveReleased();
   }
 }
+
+/** The part of the gate that holds running work. It makes no permits. */
+export interface WorkRegister {
+  readonly works: readonly Work[];
+  begin(parent: Work): Work;
+  resume(admissions: readonly Admission[]): Work;
+}

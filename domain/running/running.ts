@@ -5,8 +5,7 @@ import type { CommandTree, RunningEntry, UnattendedTree } from "../../ports/runn
 import { recordOutcome } from "../audit/entry.js";
 import { quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
-import type { Gate } from "../grant/gate.js";
-import type { Admission, Work } from "../grant/work.js";
+import type { Admission, Work, WorkRegister } from "../grant/work.js";
 
 /** Looking at every process costs more than a quick command, so the commands of this long share one look. */
 const SWEEP_MS = 2000;
@@ -22,14 +21,14 @@ const storable = ({ confinement, ...rest }: Admission): Admission => ({
 /** One link's work as the owner sees it, and what its finished commands left behind. */
 export class Running {
   readonly #link: string;
-  readonly #gate: Gate;
+  readonly #gate: WorkRegister;
   readonly #ports: ToolPorts;
   readonly #leftovers = new Map<Work, CommandTree>();
   readonly #news: string[] = [];
   #cancelSweep: Cancel | undefined;
   #isClosed = false;
 
-  constructor(link: string, gate: Gate, ports: ToolPorts) {
+  constructor(link: string, gate: WorkRegister, ports: ToolPorts) {
     this.#link = link;
     this.#gate = gate;
     this.#ports = ports;
