@@ -4,6 +4,7 @@ import { agentCommands } from "./commands/agent.js";
 import { changeCommands } from "./commands/changes.js";
 import { diffCommands } from "./commands/diff.js";
 import { hubCommands } from "./commands/hub.js";
+import { LimitCommand } from "./commands/limit.js";
 import { localCommands } from "./commands/local.js";
 import { ownerCommands } from "./commands/owner.js";
 import { runningCommands } from "./commands/running.js";
@@ -13,6 +14,7 @@ const COMMANDS = [
   ...agentCommands,
   ...ownerCommands,
   ...runningCommands,
+  LimitCommand,
   ...changeCommands,
   ...diffCommands,
   ...localCommands,

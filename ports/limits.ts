@@ -1,5 +1,8 @@
 import type { Switch } from "./switches.js";
 
+/** A call that needs this switch, or a push that widens the grant. */
+export type Askable = Switch | "grant";
+
 /** What the owner set on this computer, for every link or for one. */
 export interface LimitSet {
   /** `until` is an ISO time; without it the pause lasts until `resume`. */
@@ -8,6 +11,11 @@ export interface LimitSet {
   readonly folders?: readonly string[];
   readonly hide?: readonly string[];
   readonly confine?: boolean;
+  /** The only hosts that commands may reach, as `HOST[:PORT]`. It confines them, and an empty list allows none. */
+  readonly network?: readonly string[];
+  readonly ask?: readonly Askable[];
+  /** Commands that start with one of these are not asked about. */
+  readonly allowCommands?: readonly string[];
   /** Present only when the owner has switched them off. */
   readonly checkpoints?: false;
 }

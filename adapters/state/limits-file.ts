@@ -21,6 +21,9 @@ const limitSet = z.strictObject({
     z.array(z.string().check(z.refine((glob) => glob.trim() !== "" && glob.length <= 4096, "must be a glob"))),
   ),
   confine: z.optional(z.boolean()),
+  network: z.optional(z.array(z.string())),
+  ask: z.optional(z.array(z.enum([...SWITCHES, "grant"]))),
+  allowCommands: z.optional(z.array(z.string())),
   checkpoints: z.optional(z.literal(false)),
 });
 

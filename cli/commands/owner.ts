@@ -1,11 +1,9 @@
 import { Command, type CommandClass, Option } from "clipanion";
-import { SWITCHES } from "../../ports/switches.js";
-import { typedGlobs } from "../flags/globs.js";
-import { endOfPause, onOrOff, sinceOf, typedSwitches } from "../flags/values.js";
+import { endOfPause, sinceOf } from "../flags/values.js";
 import { localTime, say } from "../print/output.js";
 import { loadIdleHost, loadOwner } from "./load.js";
 
-const category = "Watch and restrict";
+export const category = "Watch and restrict";
 
 class StatusCommand extends Command {
   static override paths = [["status"]];
@@ -28,7 +26,7 @@ class StatusCommand extends Command {
   }
 }
 
-abstract class LinkCommand extends Command {
+export abstract class LinkCommand extends Command {
   sandbox = Option.String("--sandbox", { description: "Only this link: its URL, its name in `status`, or `stdio`" });
 }
 
@@ -64,43 +62,6 @@ class ResumeCommand extends LinkCommand {
   async execute(): Promise<void> {
     const { resume } = await import("../../domain/owner/pause.js");
     await resume(await loadOwner(), this.sandbox, say);
-  }
-}
-
-class LimitCommand extends LinkCommand {
-  static override paths = [["limit"]];
-  static override usage = Command.Usage({
-    category,
-    description: "Show or set limits that no sandbox can lift",
-    details:
-      "What holds is the pushed grant intersected with these. Options add to the limits already set, " +
-      "except that `--folder` replaces the list of folders.",
-    examples: [
-      ["Show the limits", "$0 limit"],
-      ["Keep everything inside one project", "$0 limit --folder ~/project --confine --deny control"],
-      ["Hide files by name", "$0 limit --hide '.env*'"],
-    ],
-  });
-
-  deny = Option.Array("--deny", [], { description: `A switch to keep off: ${SWITCHES.join(", ")}` });
-  folders = Option.Array("--folder", [], { description: "A folder to stay inside" });
-  hide = Option.Array("--hide", [], { description: "A glob of files to hide" });
-  confine = Option.Boolean("--confine", false, { description: "Run commands and jobs under bubblewrap" });
-  checkpoints = Option.String("--checkpoints", {
-    description: "`off` stops saving what commands change; `on` resumes",
-  });
-  clear = Option.Boolean("--clear", false, { description: "Remove the limits first" });
-
-  async execute(): Promise<void> {
-    const { limit, limitedLink } = await import("../../domain/owner/limits.js");
-    const { typedFolder } = await import("../flags/folder.js");
-    const owner = await loadOwner();
-    const link = await limitedLink(owner, this.sandbox);
-    const deny = typedSwitches(this.deny);
-    const checkpoints = onOrOff("--checkpoints", this.checkpoints);
-    const hide = this.hide.flatMap(typedGlobs);
-    const folders = await Promise.all(this.folders.map((typed) => typedFolder(typed, owner.machine)));
-    await limit(owner, link, { deny, folders, hide, confine: this.confine, checkpoints, clear: this.clear }, say);
   }
 }
 
@@ -150,11 +111,4 @@ class DoctorCommand extends Command {
   }
 }
 
-export const ownerCommands: CommandClass[] = [
-  StatusCommand,
-  AuditCommand,
-  PauseCommand,
-  ResumeCommand,
-  LimitCommand,
-  DoctorCommand,
-];
+export const ownerCommands: CommandClass[] = [StatusCommand, AuditCommand, PauseCommand, ResumeCommand, DoctorCommand];

@@ -11,7 +11,7 @@ Examples:
   intentic-host pause --for 30m                     Stop it for a while
 `;
 
-const OPTION_COLUMN = 19;
+const OPTION_COLUMN = 23;
 const VALUE_NAMES: Readonly<Record<string, string>> = {
   url: "URL",
   "public-url": "URL",
@@ -23,6 +23,12 @@ const VALUE_NAMES: Readonly<Record<string, string>> = {
   allow: "SWITCH",
   deny: "SWITCH",
   hide: "GLOB",
+  ask: "SWITCH",
+  "allow-command": "START",
+  network: "HOST",
+  lift: "LIMIT",
+  checkpoints: "OFF",
+  reason: "TEXT",
   for: "TIME",
   since: "TIME",
   tool: "NAME",

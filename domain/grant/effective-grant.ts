@@ -1,5 +1,7 @@
+import type { Askable, LimitSet } from "../../ports/limits.js";
 import { type Switch, SWITCHES } from "../../ports/switches.js";
 import { quote } from "../common/text.js";
+import { commonHosts } from "../limits/hosts.js";
 import { isOn, type Policy } from "./policy.js";
 import { movedFolders, type ResolvedPolicy } from "./resolved-policy.js";
 import type { MovedFolder } from "./verdict.js";
@@ -21,6 +23,9 @@ export interface EffectiveGrant {
     readonly folders: readonly string[];
     readonly hide: readonly string[];
     readonly confine: boolean;
+    readonly network?: readonly string[];
+    readonly ask?: readonly Askable[];
+    readonly allowCommands?: readonly string[];
     readonly checkpoints?: false;
     readonly damaged?: string;
   };
@@ -28,7 +33,13 @@ export interface EffectiveGrant {
 
 export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: number): EffectiveGrant {
   const { pausedUntil, deny, folderLists, hide, confine, damaged } = policy.limits;
-  const checkpoints = policy.limits.checkpoints ? undefined : false;
+  const { networkLists, ask, allowCommands, checkpoints } = policy.limits;
+  const added = {
+    network: commonHosts(networkLists),
+    ask: ask.length > 0 ? ask : undefined,
+    allowCommands: allowCommands.length > 0 ? allowCommands : undefined,
+    checkpoints: checkpoints ? undefined : (false as const),
+  };
   const paused = now < pausedUntil;
   const moved = movedFolders(resolved);
   return {
@@ -41,7 +52,7 @@ export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: 
     unenforced: policy.grant.unenforced,
     paused,
     pausedUntil: paused && Number.isFinite(pausedUntil) ? new Date(pausedUntil).toISOString() : undefined,
-    limits: { deny, folders: folderLists.flat(), hide, confine, checkpoints, damaged },
+    limits: { deny, folders: folderLists.flat(), hide, confine, ...added, damaged },
   };
 }
 
@@ -53,14 +64,18 @@ export function unclearFolderLines({ unclearFolders, movedFolders: moved = [] }:
   ];
 }
 
-export function limitPhrases(limits: EffectiveGrant["limits"]): string[] {
-  const { deny, folders, hide, confine, checkpoints, damaged } = limits;
+export function limitPhrases(limits: LimitSet & { readonly damaged?: string }): string[] {
+  const { deny = [], folders = [], hide = [], ask = [], allowCommands = [], network } = limits;
+  const { confine = false, checkpoints, damaged } = limits;
   return [
     damaged !== undefined && `everything is denied, because ${damaged}`,
     deny.length > 0 && `denies ${deny.join(", ")}`,
     folders.length > 0 && `only inside ${folders.join(", ")}`,
     hide.length > 0 && `hides ${hide.join(", ")}`,
-    confine && "commands are confined to the allowed folders",
+    (confine || network !== undefined) && "commands are confined to the allowed folders",
+    network !== undefined && `commands reach ${network.length > 0 ? `only ${network.join(", ")}` : "no network"}`,
+    ask.length > 0 && `asks the owner about ${ask.join(", ")}`,
+    allowCommands.length > 0 && `does not ask about commands that start ${allowCommands.map(quote).join(", ")}`,
     checkpoints === false && "checkpoints are off, so what commands change can't be undone",
   ].filter((phrase) => phrase !== false);
 }

@@ -1,5 +1,5 @@
 import type { LimitSet, OwnerLimits } from "../../ports/limits.js";
-import { pauseEnd } from "./editing.js";
+import { type Lift, pauseEnd } from "./editing.js";
 import { isAmong } from "./held.js";
 
 const setOf = (limits: OwnerLimits, link: string | undefined): LimitSet =>
@@ -45,6 +45,27 @@ export function widens(before: OwnerLimits, after: OwnerLimits, link: string | u
   const list = old.folders ?? [];
   return (
     pauseEnd(old) > Math.max(now, pauseEnd(next)) ||
+    old.checkpoints !== next.checkpoints ||
+    (next.allowCommands?.length ?? 0) > (old.allowCommands?.length ?? 0) ||
+    (next.network?.length ?? 0) > (old.network?.length ?? Infinity) ||
     (list.length > 0 && (next.folders ?? []).some((folder) => !isAmong(folder, list)))
   );
+}
+
+/** Says of each lift that found nothing to lift, or that another limit undoes, why. */
+export function liftNotes(before: OwnerLimits, after: OwnerLimits, link: string | undefined, lift: Lift): string[] {
+  const { name, values } = lift;
+  const has = (set: LimitSet): boolean => {
+    const limit = set[name];
+    return typeof limit === "object" && values ? limit.some((value) => values.includes(value)) : limit !== undefined;
+  };
+  const others: [string, LimitSet][] = link === undefined ? Object.entries(after.links) : [["every link", after.all]];
+  const what = [name, ...(values ?? [])].join(" ");
+  return [
+    ...(has(setOf(before, link)) ? [] : [`There was no limit "${what}" for ${link ?? "every link"} to lift.`]),
+    ...others.flatMap(([other, set]) => (has(set) ? [`"${what}" is set for ${other} too, and holds there.`] : [])),
+    ...(name === "confine" && setOf(after, link).network
+      ? ["Commands stay confined for as long as their network is limited. `--lift network` ends that."]
+      : []),
+  ];
 }

@@ -25,22 +25,41 @@ function changeSetsFrom(
 export const union = <T>(before: readonly T[] | undefined, added: readonly T[]): T[] | undefined =>
   before || added.length > 0 ? [...new Set([...(before ?? []), ...added])] : undefined;
 
-/** Limits to add. `clear` removes the earlier ones first, but not a pause. */
-export interface LimitEdit extends Required<Omit<LimitSet, "pause" | "checkpoints">> {
-  readonly checkpoints: "on" | "off" | undefined;
+/** One limit to take away, or only these values of it. */
+export interface Lift {
+  readonly name: Exclude<keyof LimitSet, "pause">;
+  readonly values?: readonly string[] | undefined;
+}
+
+/** `clear` removes every earlier limit but a pause. Then `lift` is applied, and then `add`. */
+export interface LimitEdit {
   readonly clear: boolean;
+  readonly lift: readonly Lift[];
+  readonly add: Omit<LimitSet, "pause">;
+}
+
+function lifted(set: LimitSet, { name, values }: Lift): LimitSet {
+  const list = set[name];
+  const left = values && typeof list === "object" ? list.filter((value) => !values.includes(value)) : undefined;
+  // Taking the last host off the list must not open the whole network.
+  return { ...set, [name]: left?.length || name === "network" ? left : undefined };
 }
 
 export function withLimits(before: OwnerLimits, link: string | undefined, edit: LimitEdit): OwnerLimits {
-  const { deny, folders, hide, confine, checkpoints, clear } = edit;
-  return changeSet(clear ? changeSetsFrom(before, link, ({ pause }) => ({ pause })) : before, link, (set) => ({
+  const { deny = [], folders = [], hide = [], ask = [], allowCommands = [], confine, network, checkpoints } = edit.add;
+  const cleared = edit.clear ? changeSetsFrom(before, link, ({ pause }) => ({ pause })) : before;
+  const left = changeSet(cleared, link, (set) => edit.lift.reduce(lifted, set));
+  return changeSet(left, link, (set) => ({
     pause: set.pause,
     deny: union(set.deny, deny),
     // Adding to a list of folders would widen it unnoticed, so a new list takes the old one's place.
     folders: folders.length > 0 ? folders : set.folders,
     hide: union(set.hide, hide),
     confine: confine || set.confine,
-    checkpoints: checkpoints === undefined ? set.checkpoints : checkpoints === "off" ? false : undefined,
+    network: network?.length === 0 ? network : union(set.network, network ?? []),
+    ask: union(set.ask, ask),
+    allowCommands: union(set.allowCommands, allowCommands),
+    checkpoints: checkpoints ?? set.checkpoints,
   }));
 }
 
@@ -64,12 +83,12 @@ export function withoutPause(limits: OwnerLimits, link: string | undefined, now:
 /** The ways in which a sandbox could still get around these limits. */
 export function loopholes(limits: OwnerLimits, link: string | undefined): string[] {
   // Any link that is free to act could lift another link's limits, so only those for all links count here.
-  const { deny, confine } = limitsFor(limits, "");
+  const { deny, confine, ask } = limitsFor(limits, "");
   const own = link === undefined ? "" : " from any link";
   return [
     !deny.includes("shell") &&
       !confine &&
-      `Warning: while "Run commands" is on, a command${own} can get around these limits or change them. ` +
+      `Warning: while "Run commands" is on, ${ask.includes("shell") ? "an approved" : "a"} command${own} can get around these limits or change them. ` +
         `\`intentic-host limit --confine\` or \`--deny shell\` stops that.`,
     !deny.includes("control") &&
       `Warning: while "Use the mouse and keyboard" is on, a sandbox can change these limits through a terminal. ` +

@@ -21,6 +21,8 @@ function narrowed(set: LimitSet, by: LimitSet): LimitSet {
     folders: commonFolders(set.folders, by.folders),
     hide: union(set.hide, by.hide ?? []),
     confine: by.confine || set.confine,
+    network: by.network?.length === 0 ? [] : (set.network ?? by.network),
+    ask: union(set.ask, by.ask ?? []),
   };
 }
 

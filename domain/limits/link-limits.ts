@@ -1,4 +1,4 @@
-import type { OwnerLimits } from "../../ports/limits.js";
+import type { Askable, OwnerLimits } from "../../ports/limits.js";
 import type { Switch } from "../../ports/switches.js";
 import { linkName } from "../common/sandbox-url.js";
 
@@ -11,6 +11,10 @@ export interface Limits {
   readonly folderLists: readonly (readonly string[])[];
   readonly hide: readonly string[];
   readonly confine: boolean;
+  /** A host must be on each of these lists. With none, the network is open. */
+  readonly networkLists: readonly (readonly string[])[];
+  readonly ask: readonly Askable[];
+  readonly allowCommands: readonly string[];
   readonly checkpoints: boolean;
   readonly damaged: string | undefined;
 }
@@ -28,7 +32,11 @@ export function limitsFor(owner: OwnerLimits, link: string): Limits {
     deny: [...new Set(sets.flatMap((set) => set.deny ?? []))],
     folderLists: sets.flatMap(({ folders }) => (folders?.length ? [folders] : [])),
     hide: [...new Set(sets.flatMap((set) => set.hide ?? []))],
-    confine: sets.some((set) => set.confine),
+    // Only a confined command can be kept off the network.
+    confine: sets.some((set) => set.confine || set.network),
+    networkLists: sets.flatMap(({ network }) => (network ? [network] : [])),
+    ask: [...new Set(sets.flatMap((set) => set.ask ?? []))],
+    allowCommands: [...new Set(sets.flatMap((set) => set.allowCommands ?? []))],
     checkpoints: sets.every((set) => set.checkpoints !== false),
     damaged: owner.damaged,
   };

@@ -7,7 +7,7 @@ import { recordOutcome } from "../audit/entry.js";
 import { STDIO_LINK } from "../common/sandbox-url.js";
 import { limitPhrases } from "../grant/effective-grant.js";
 import { type LimitEdit, loopholes, withLimits } from "../limits/editing.js";
-import { folderNotes, widens } from "../limits/consequences.js";
+import { folderNotes, liftNotes, widens } from "../limits/consequences.js";
 import { heldBy, UNSAVED_WARNING, withHeld } from "../limits/held.js";
 import { limitsFor } from "../limits/link-limits.js";
 import { pinLimits } from "./pins.js";
@@ -130,10 +130,6 @@ export async function changeLimits(ports: OwnerPorts, change: LimitChange, tell:
   }
 }
 
-function phrases({ deny = [], folders = [], hide = [], confine = false, checkpoints }: LimitSet): string[] {
-  return limitPhrases({ deny, folders, hide, confine, checkpoints });
-}
-
 function describeLimits(limits: OwnerLimits, link: string | undefined): string[] {
   if (limits.damaged !== undefined) throw damagedLimits(limits.damaged);
   const sets = [
@@ -141,7 +137,7 @@ function describeLimits(limits: OwnerLimits, link: string | undefined): string[]
     ...Object.entries(limits.links).filter(([name]) => link === undefined || name === link),
   ];
   const lines = sets.flatMap(([name, set]) =>
-    phrases(set).length > 0 ? [`Limits for ${name}:`, ...phrases(set).map((phrase) => `  ${phrase}`)] : [],
+    limitPhrases(set).length > 0 ? [`Limits for ${name}:`, ...limitPhrases(set).map((phrase) => `  ${phrase}`)] : [],
   );
   if (lines.length === 0) return ["No limits are set: the grant that each sandbox pushes holds as it is."];
   return [...lines, ...loopholes(limits, link)];
@@ -149,26 +145,29 @@ function describeLimits(limits: OwnerLimits, link: string | undefined): string[]
 
 /** Applies the edit, unless it is empty, and tells the owner which limits hold. */
 export async function limit(ports: OwnerPorts, link: string | undefined, edit: LimitEdit, tell: Tell): Promise<void> {
-  const { deny, folders, hide, confine, checkpoints, clear } = edit;
-  const added = phrases({ deny, folders, hide, confine });
-  const switched = checkpoints === undefined ? [] : [`checkpoints ${checkpoints}`];
-  if (!clear && added.length + switched.length === 0) return tell(...describeLimits(await currentLimits(ports), link));
+  const { add, lift, clear } = edit;
+  const { deny = [], folders = [], hide = [], confine = false, network, ask } = add;
+  const lifted = lift.map(({ name, values = [] }) => ["lifted", name, ...values].join(" "));
+  const done = [...(clear ? ["cleared"] : []), ...lifted, ...limitPhrases(add)];
+  if (done.length === 0) return tell(...describeLimits(await currentLimits(ports), link));
+  const narrowing = { deny, folders, hide, confine, network, ask };
   const change: LimitChange = {
     tool: "limit",
     link,
-    args: { deny, folders, hide, confine, checkpoints, clear },
-    detail: `${[...(clear ? ["cleared"] : []), ...added, ...switched].join("; ")}.`,
-    narrows: added.length > 0 ? { deny, folders, hide, confine } : undefined,
-    lifts: clear,
+    args: { ...add, deny, folders, hide, confine, clear, ...(lift.length > 0 && { lift }) },
+    detail: `${done.join("; ")}.`,
+    narrows: limitPhrases(narrowing).length > 0 ? narrowing : undefined,
+    lifts: clear || lift.length > 0,
     replacesDamaged: clear && link === undefined,
     apply: (before) => withLimits(before, link, edit),
   };
   const { before, after } = await changeLimits(ports, change, tell);
   tell(
+    ...lift.flatMap((one) => liftNotes(before, after, link, one)),
     ...folderNotes(clear ? after : before, link, folders),
     ...describeLimits({ ...after, damaged: undefined }, link),
     ...(await pinLimits(ports, limitsFor(after, link ?? ""), edit, link === undefined)),
   );
-  const problem = confine ? await (await ports.confinement()).problem() : undefined;
+  const problem = confine || network ? await (await ports.confinement()).problem() : undefined;
   if (problem !== undefined) tell(`Warning: every command will be refused. ${problem}`);
 }

@@ -16,7 +16,7 @@ export async function pinLimits(ports: Ports, limits: Limits, edit: LimitEdit, i
     if (edit.clear) {
       await ports.pins?.update((pins) => ({
         ...pins,
-        names: Object.fromEntries(Object.entries(pins.names).filter(([name]) => !edit.folders.includes(name))),
+        names: Object.fromEntries(Object.entries(pins.names).filter(([name]) => !edit.add.folders?.includes(name))),
         hiddenLinks: isForAll ? [] : pins.hiddenLinks,
       }));
     }

@@ -1,11 +1,14 @@
 import { Failure, messageOf } from "../../ports/failure.js";
 import { acceptSandboxUrl, linkName } from "../common/sandbox-url.js";
+import { reachLines } from "../grant/reach.js";
+import type { LinkStatus } from "../link/link-keeper.js";
 import { requireLinks } from "./known-link.js";
 import type { OwnerPorts } from "./owner-ports.js";
 import { pair } from "./pairing.js";
 
 const ONLINE_DEADLINE_MS = 20_000;
 const POLL_MS = 100;
+const GRANT_POLLS = 10;
 
 export type Phase = "computer-enrolling" | "computer-starting";
 
@@ -34,14 +37,15 @@ async function registerAutostart(ports: OwnerPorts, options: SetupOptions): Prom
   }
 }
 
-async function waitOnline({ daemon, clock }: OwnerPorts, name: string): Promise<void> {
+async function waitOnline({ daemon, clock }: OwnerPorts, name: string): Promise<LinkStatus> {
   const deadline = clock.elapsed() + ONLINE_DEADLINE_MS;
-  for (;;) {
+  for (let pollsOnline = 0; ;) {
     const status = await daemon.status();
     const link = status?.links.find(({ sandboxUrl }) => linkName(sandboxUrl) === name);
-    if (link?.state === "online") return;
+    // Its grant follows within moments, if the sandbox sends one at all.
+    if (link?.state === "online" && (link.grantInForce || ++pollsOnline > GRANT_POLLS)) return link;
     if (link?.state === "revoked") throw new Failure(`The link did not come online. ${link.lastError}`);
-    if (clock.elapsed() > deadline) {
+    if (link?.state !== "online" && clock.elapsed() > deadline) {
       const cause = status
         ? `${link?.lastError ?? "The sandbox has not answered."} The agent keeps trying`
         : "The agent has stopped. Start it with `intentic-host run`";
@@ -71,7 +75,7 @@ export async function setup(
   const start = async (): Promise<void> => {
     notes.push(...(await registerAutostart(ports, options)));
     notes.push(...(await ports.daemon.start(name)).notes);
-    await waitOnline(ports, name);
+    notes.push(...reachLines(await waitOnline(ports, name), ports.machine.platform));
   };
   try {
     await progress.step("computer-starting", "Starting the agent", start, () => "Connected: this computer is online");
