@@ -19,7 +19,7 @@ import type { TransportPort } from "../ports/transport.js";
 import { inject, recipesFor, type Registry } from "./injector.js";
 
 /** What a running agent is built from. Each key is a token of the container. */
-interface Services extends Required<Ports> {
+interface Services extends Required<Omit<Ports, "prompt">> {
   readonly runner: ProcessRunner;
   readonly config: ConfigFile;
   readonly confinement: Lazy<ConfinementPort>;

@@ -9,12 +9,23 @@ export interface ShellNeeds {
 }
 
 export interface EnclosureRequest {
-  /** From the command's permit. */
+  /** From the command's permit, like `confinement`. */
+  readonly link: string;
   readonly confinement: Confinement;
   readonly cwd: string;
   readonly shell: ShellNeeds;
   readonly terminal: boolean;
+  /** Folders of the program's own, such as a browser's profile, to be writable inside at `path`. */
+  readonly lent?: readonly { readonly source: string; readonly path: string }[];
   readonly signal: AbortSignal;
+}
+
+/** What is done outside a confinement for one command that runs inside it. */
+export interface Attendant {
+  /** Brings its work up to date, and gives what the answer should say that it has not said yet. Never rejects. */
+  notes(): Promise<readonly string[]>;
+  /** The command has ended. `notes` may still be called. */
+  close?(): void;
 }
 
 /** What a shell runs inside: a confinement, or nothing. */
@@ -24,6 +35,8 @@ export interface Enclosure {
   readonly env: Environment;
   /** Equal for two enclosures that show the same things. */
   readonly key: string;
+  /** Each is called once, as a command starts. */
+  readonly attendants?: readonly (() => Attendant)[];
 }
 
 export interface ConfinementPort {

@@ -8,6 +8,7 @@ import type { Lazy } from "./lazy.js";
 import type { LimitsPort } from "./limits.js";
 import type { Machine } from "./machine.js";
 import type { PathPort, PinStore } from "./paths.js";
+import type { PromptPort } from "./prompt.js";
 import type { ScreenPorts } from "./screen.js";
 import type { ShellPorts } from "./shell.js";
 
@@ -26,4 +27,6 @@ export interface Ports extends ToolPorts {
   readonly pins?: PinStore;
   /** Without it, what commands change is not recorded. */
   readonly checkpoints?: Lazy<CheckpointPort>;
+  /** Without it, the owner is asked only through `approvals`. */
+  readonly prompt?: Lazy<PromptPort>;
 }

@@ -38,6 +38,8 @@ export interface RunningCommand {
   /** Throws a `Failure` when too much earlier input is still unread. */
   write(text: string): void;
   closeInput(): void;
+  /** What its confinement has to say since this was last asked. Never rejects. */
+  notes?(): Promise<readonly string[]>;
   /** Ends the command and all that it started, also after `exited`. */
   end(): Promise<void>;
   /** After `exited`: discards the output of what still runs. It is the user's or, with `keepTree`, stays `tree`. */

@@ -1,11 +1,12 @@
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { ConfinementPort, Enclosure, EnclosureRequest } from "../../ports/confinement.js";
-import type { Environment, Machine } from "../../ports/machine.js";
+import type { Machine } from "../../ports/machine.js";
 import { Unconfinable } from "../../ports/shell.js";
 import { findProgram } from "../process/find-program.js";
 import type { ProcessRunner } from "../process/runner.js";
 import { shQuote } from "../process/sh-quote.js";
 import { confinedView } from "./confined-view.js";
+import { confinedEnvironment } from "./environment.js";
 import { statsOf, trace } from "./links.js";
 import type { MountKind, Mounts } from "./mounts.js";
 import { LIFT, unconfinable } from "./unavailable.js";
@@ -21,26 +22,6 @@ const CHECKS_PER_ARGUMENT = 10;
 
 /** The network is shared on purpose. No new session is needed: the command has no terminal, or one of its own. */
 const ISOLATION = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--cap-drop", "ALL"];
-
-const SESSION_VARIABLE = new RegExp(
-  "^(DBUS_|SSH_|GPG_|GNOME_KEYRING|DOCKER_|CONTAINER_|VSCODE_|KITTY_|WEZTERM_|HYPRLAND_|PULSE_|" +
-    "TMUX|KRB5|INTENTIC_(?!HOST_TREE$)|(WAYLAND_)?DISPLAY$|XAUTHORITY$|" +
-    "XDG_RUNTIME_DIR$|(SWAY|I3)SOCK$|STY$|SESSION_MANAGER$|NOTIFY_SOCKET$|TMPDIR$)",
-);
-const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|_KEY(_|$)|_PAT$|_AUTH$|_SESSION_/i;
-/** These go together: git refuses to run with a part of them, and a value may be a token. */
-const GIT_SETTING = /^GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)$/;
-const SCRATCH_VARIABLE = /CACHE(_?(DIR|HOME|FOLDER))?$|^TE?MP$/i;
-
-/** Without a variable that names a cache it could not write, a tool makes one in the throw-away home. */
-function confinedEnvironment(env: Environment, mounts: Mounts): Environment {
-  const isUnwritable = (path: string): boolean =>
-    path.startsWith("/") && !["write", "scratch"].includes(mounts.kindAt(trace(path).real) ?? "");
-  const isRemoved = (name: string, value = ""): boolean =>
-    [SESSION_VARIABLE, SECRET_VARIABLE, GIT_SETTING].some((pattern) => pattern.test(name)) ||
-    (SCRATCH_VARIABLE.test(name) && isUnwritable(value));
-  return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isRemoved(name, value)));
-}
 
 /** Only a success is remembered, so that installing bubblewrap takes effect at once. */
 const working = new WeakMap<ProcessRunner, string>();
@@ -68,8 +49,9 @@ async function findBubblewrap({ machine, runner }: Deps): Promise<string> {
 
 const isFolderOrMissing = (path: string): boolean => statsOf(path)?.isDirectory() ?? true;
 
-function mountArguments(path: string, kind: MountKind): string[] {
-  if (kind === "write" || kind === "read") return [kind === "write" ? "--bind" : "--ro-bind", path, path];
+function mountArguments(path: string, kind: MountKind, source: string | undefined): string[] {
+  if (kind === "write" || kind === "read") return [kind === "write" ? "--bind" : "--ro-bind", source ?? path, path];
+  if (kind === "scratch" && source !== undefined) return ["--bind", source, path];
   if (kind === "dev" || kind === "proc") return [`--${kind}`, path];
   // A device can't be opened through a plain bind, so reading a covered file fails instead of finding it empty.
   return kind === "scratch" || isFolderOrMissing(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
@@ -94,7 +76,8 @@ function verification(mounts: Mounts, folders: readonly string[]): string[] {
       path.replace(/[ \t\n\\]/g, (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`);
     const placed = paths.map((path) => `case $mounts in *${shQuote(` ${escaped(path)} r`)}[ow]*) ;; *) false;; esac`);
     const same =
-      `[ "$(command -p stat -c %d:%i -- ${bound.map(shQuote).join(" ")})" ` + `= '${bound.map(identity).join("\n")}' ]`;
+      `[ "$(command -p stat -c %d:%i -- ${bound.map(shQuote).join(" ")})" ` +
+      `= '${bound.map((path) => identity(mounts.sources.get(path) ?? path)).join("\n")}' ]`;
     checks.push([...placed, ...(bound.length > 0 ? [same] : [])].join(" && "));
   }
   const changed = "echo 'The allowed folders changed while the confinement was being set up. Try again.' >&2; exit 125";
@@ -135,7 +118,7 @@ async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure
     ...outside,
     bwrap,
     ...ISOLATION,
-    ...planned.flatMap(([path, kind]) => mountArguments(path, kind)),
+    ...planned.flatMap(([path, kind]) => mountArguments(path, kind, mounts.sources.get(path))),
     ...[...mounts.links]
       .filter(([path]) => !mounts.isShown(path))
       .flatMap(([path, target]) => ["--symlink", target, path]),
@@ -150,6 +133,7 @@ async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure
   return {
     argv,
     env: confinedEnvironment(machine.env, mounts),
+    attendants: mounts.attendants,
     key: JSON.stringify([argv, planned.map(([path]) => identity(path))]),
   };
 }

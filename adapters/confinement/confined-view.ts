@@ -74,7 +74,7 @@ function anchorsOf({ hide, hiddenTargets = [] }: Confinement, home: string): str
 /** Works out what a confined command sees, from the file system as it is now. */
 export async function confinedView(
   machine: Machine,
-  { confinement, shell, signal }: EnclosureRequest,
+  { confinement, shell, lent = [], signal }: EnclosureRequest,
 ): Promise<Mounts> {
   const mounts = new Mounts();
   const isKernels = (path: string): boolean => isWithin("/proc", path) || isWithin("/dev", path);
@@ -114,5 +114,6 @@ export async function confinedView(
     guardGit(mounts, confinement);
   }
   mounts.settle();
+  for (const { path, source } of lent) mounts.bind(path, source, "scratch");
   return mounts;
 }

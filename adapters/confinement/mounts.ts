@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path/posix";
+import type { Attendant } from "../../ports/confinement.js";
 import { isShut, isWithin, statsOf, trace } from "./links.js";
 
 /** `scratch` is an empty folder that is thrown away. `cover` makes a folder look empty, and a file unreadable. */
@@ -13,6 +14,11 @@ export class Mounts {
   readonly kinds = new Map<string, MountKind>();
   /** Links to make again, where the folder that holds them is not shown. */
   readonly links = new Map<string, string>();
+  /** Where a mount shows something other than what lies at its path outside. */
+  readonly sources = new Map<string, string>();
+  /** What the command's environment needs in order to use these mounts. */
+  readonly variables = new Map<string, string>();
+  readonly attendants: (() => Attendant)[] = [];
   readonly #guarded = new Set<string>();
   readonly #frozen = new Set<string>();
 
@@ -26,6 +32,12 @@ export class Mounts {
   isShown(path: string): boolean {
     const kind = this.kindAt(path);
     return kind === "write" || kind === "read";
+  }
+
+  /** Shows `source` at `path`. */
+  bind(path: string, source: string, kind: "write" | "read" | "scratch"): void {
+    this.kinds.set(path, kind);
+    this.sources.set(path, source);
   }
 
   /** Parents before what they hold. */

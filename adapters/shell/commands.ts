@@ -62,15 +62,22 @@ export class Commands {
     await (this.#turn = this.#turn.then(() => nextTurn()));
     signal.throwIfAborted();
     const spare = input === "closed" ? this.#spares.take(enclosure.key) : undefined;
-    const running =
+    const attendants = enclosure.attendants?.map((attend) => attend()) ?? [];
+    const dismiss = (): void => attendants.forEach((attendant) => attendant.close?.());
+    const starting = async (): Promise<RunningCommand> =>
       typeof input === "object"
         ? await this.#onTerminal(enclosure, folder.path, spec, input)
         : (spare ?? (await this.#launch(enclosure, input))).run(folder.path, spec);
+    const running = await starting().catch((error: unknown) => {
+      dismiss();
+      throw error;
+    });
+    void running.exited.then(dismiss);
     // It may have changed anything that a profile reads. PowerShell can't afford to start over each time, so it
     // needs a hint.
     if (this.#shell.family !== "powershell" || /profile|module|\.ps[md]?1/i.test(spec.command))
       void running.exited.then(() => this.#spares.discard());
-    return running;
+    return { ...running, notes: async () => (await Promise.all(attendants.map((one) => one.notes()))).flat() };
   }
 
   async prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void> {
@@ -90,14 +97,18 @@ export class Commands {
     }
   }
 
-  async #enclose({ confinement, path }: PathPermit<"run">, terminal: boolean, signal: AbortSignal): Promise<Enclosure> {
+  async #enclose(
+    { link, confinement, path }: PathPermit<"run">,
+    terminal: boolean,
+    signal: AbortSignal,
+  ): Promise<Enclosure> {
     const { machine } = this.#deps;
     if (!confinement) return { argv: [], env: powerShellEnvironment(machine, this.#shell.file), key: "" };
     const shell: ShellNeeds = {
       file: this.#shell.file,
       profilePath: (mayRead) => scanProfile(machine, this.#shell, mayRead).path,
     };
-    return (await this.#deps.confinement()).enclose({ confinement, cwd: path, shell, terminal, signal });
+    return (await this.#deps.confinement()).enclose({ link, confinement, cwd: path, shell, terminal, signal });
   }
 
   /** A login starts in the home folder. The script moves to the command's own, whatever the profile did. */

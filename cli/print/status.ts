@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { slowMountOf } from "../../adapters/files/paths/local-disk.js";
 import { limitLines, unclearFolderLines } from "../../domain/grant/effective-grant.js";
+import { reachLines } from "../../domain/grant/reach.js";
+import type { Platform } from "../../ports/machine.js";
 import type { LinkStatus } from "../../domain/link/link-keeper.js";
 import { howToStart, type StatusReport } from "../../domain/owner/status.js";
 import { SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
@@ -22,6 +24,7 @@ function linkLines(link: LinkStatus): string[] {
       ? [`Switches that this version does not enforce: ${link.unenforced.join(", ")}`]
       : []),
     ...limitLines(link),
+    ...reachLines(link, process.platform as Platform),
   ];
   return ["", `${link.sandboxUrl} as ${link.id}: ${link.state}`, ...details.map((line) => `  ${line}`)];
 }

@@ -56,7 +56,8 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     // Git exits 0 after failing to write its config, so the code is no guide.
     const metConfinement =
       call.paths.cwd.confinement !== undefined && /Read-only file system|resource busy/.test(output.stderr.kept());
-    return answer(exitLine(exit.code), { exitCode: exit.code }, metConfinement ? CONFINEMENT_HINT : "");
+    const notes = [...((await running.notes?.()) ?? []), ...(metConfinement ? [CONFINEMENT_HINT] : [])];
+    return answer(exitLine(exit.code), { exitCode: exit.code }, notes.join(" "));
   }
 
   await running.end();
@@ -75,5 +76,5 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     last !== TIMED_OUT && !last.began
       ? PROFILE_PROBLEM
       : "Raise timeoutMs, or use start_job for long or interactive work.";
-  return answer(`${detail} ${advice}`, { exitCode, detail });
+  return answer(`${detail} ${advice}`, { exitCode, detail }, (await running.notes?.())?.join(" "));
 }

@@ -200,7 +200,7 @@ export class Job {
   async report(wait: Wait, how: "glance" | "new" | "all"): Promise<string> {
     const found = await this.#wait(wait);
     wait.signal.throwIfAborted();
-    const lines = [this.state];
+    const lines = [this.state, ...((await this.#running?.notes?.()) ?? [])];
     if (wait.text !== undefined && !found) {
       const earlier = this.#view.holds(wait.text) ? " It is in earlier output." : "";
       lines.push(`${quote(wait.text)} did not appear${this.#over ? "" : ` within ${wait.ms / 1000} s`}.${earlier}`);
