@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { terminalProblem } from "../../adapters/shell/terminal/terminal.js";
@@ -22,7 +22,9 @@ describe.each([false, true])("a job's tree (terminal: %s)", (terminal) => {
     await end(host);
     expect(pids.filter(isAlive)).toEqual([]);
     expect(host.audit.find(({ tool }) => tool === "job")).toMatchObject({ outcome: "ended", args: { name: "j" } });
-    await expect.poll(() => readdirSync(join(host.stateDir, "running"))).toEqual([]);
+    // The checkpoints' scanner stays a while, and its entry is empty.
+    const ledger = join(host.stateDir, "running");
+    await expect.poll(() => readdirSync(ledger).filter((name) => statSync(join(ledger, name)).size > 0)).toEqual([]);
   });
 
   test("includes what is left after its shell has exited", async () => {
