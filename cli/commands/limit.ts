@@ -46,7 +46,7 @@ export class LimitCommand extends LinkCommand {
     const add = {
       deny: typedSwitches(this.deny),
       ask: typedAsks(this.ask),
-      allowCommands: this.allowCommands.map(typedCommandRule),
+      allowCommands: await Promise.all(this.allowCommands.map((typed) => typedCommandRule(typed, owner.shell.name))),
       folders: await Promise.all(this.folders.map((typed) => typedFolder(typed, owner.machine))),
       hide: this.hide.flatMap(typedGlobs),
       confine: this.confine,

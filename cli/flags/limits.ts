@@ -1,6 +1,7 @@
 import { quote } from "../../domain/common/text.js";
 import type { Lift } from "../../domain/limits/editing.js";
 import { parseHostRule, spellHostRule } from "../../domain/limits/hosts.js";
+import { ruleObstacle } from "../../domain/shell-syntax/rules.js";
 import { Failure } from "../../ports/failure.js";
 import type { Askable } from "../../ports/limits.js";
 import type { Machine } from "../../ports/machine.js";
@@ -34,9 +35,14 @@ export function typedHosts(lists: readonly string[]): string[] | undefined {
   });
 }
 
-export function typedCommandRule(typed: string): string {
+export async function typedCommandRule(typed: string, shellName: string): Promise<string> {
   if (typed.trim() === "") throw new Failure('--allow-command needs the start of a command, such as "git status".');
-  return typed.trim();
+  const obstacle = await ruleObstacle(typed.trim(), shellName);
+  if (obstacle === undefined) return typed.trim();
+  throw new Failure(
+    `--allow-command ${quote(typed)} could never match: it has ${obstacle}. ` +
+      'Give only the first words of a command, such as "git status"; any plain words may follow them.',
+  );
 }
 
 /** From `confine`, `deny=shell` or `network example.com`. */
