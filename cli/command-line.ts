@@ -1,6 +1,7 @@
 import { Builtins, Cli } from "clipanion";
 import { VERSION } from "../adapters/system/program.js";
 import { agentCommands } from "./commands/agent.js";
+import { CachesCommand } from "./commands/caches.js";
 import { changeCommands } from "./commands/changes.js";
 import { diffCommands } from "./commands/diff.js";
 import { hubCommands } from "./commands/hub.js";
@@ -15,6 +16,7 @@ const COMMANDS = [
   ...ownerCommands,
   ...runningCommands,
   LimitCommand,
+  CachesCommand,
   ...changeCommands,
   ...diffCommands,
   ...localCommands,

@@ -34,6 +34,11 @@ const REGISTRY: Registry<OwnerAssembly, Exclude<keyof OwnerPorts, keyof Assembly
           (await import("../adapters/state/audit-reader.js")).AuditReader.open(machine.stateDir),
     ),
   },
+  caches: {
+    default: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/confinement/caches.js")).createCaches(deps),
+    ),
+  },
   diagnostics: {
     default: onFirstUse(["machine", "runner", "clock", "log", "systemCertificates"], async (deps) =>
       (await import("../adapters/diagnostics/diagnostics.js")).createDiagnostics(deps),

@@ -45,3 +45,11 @@ export interface ConfinementPort {
   /** Why confined commands would be refused on this computer, with the fix. */
   problem(): Promise<string | undefined>;
 }
+
+/** For one link's private home and /tmp together. */
+export const CACHE_CAP_BYTES: number = 10 * 1024 ** 3;
+
+/** What confined commands have left in their links' private folders. */
+export interface CachesPort {
+  list(): Promise<{ readonly link: string; readonly bytes: number; clear(): Promise<void> }[]>;
+}

@@ -103,7 +103,7 @@ async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure
   const bwrap = await findBubblewrap(deps).catch((error: unknown) => {
     throw unconfinable(messageOf(error));
   });
-  const mounts = await confinedView(machine, request);
+  const mounts = await confinedView(deps, request);
   const planned = mounts.sorted();
   if (planned.length > MAX_MOUNTS) {
     throw new Unconfinable(

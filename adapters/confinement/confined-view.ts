@@ -4,10 +4,15 @@ import { dirname, join } from "node:path/posix";
 import type { EnclosureRequest } from "../../ports/confinement.js";
 import type { Machine } from "../../ports/machine.js";
 import type { Confinement } from "../../ports/permit.js";
+import { messageOf } from "../../ports/failure.js";
+import type { ProcessRunner } from "../process/runner.js";
+import { cacheFor, type LinkCache } from "./caches.js";
 import { findHidden } from "./folder-search.js";
 import { guardGit } from "./git-guard.js";
 import { isWithin, trace } from "./links.js";
 import { Mounts } from "./mounts.js";
+import { showPackageSettings } from "./package-settings.js";
+import { makeLasting } from "./private-folders.js";
 import { shownPlaces } from "./shown-places.js";
 
 const SOCKET_VARIABLES = [
@@ -71,11 +76,29 @@ function anchorsOf({ hide, hiddenTargets = [] }: Confinement, home: string): str
   return existing([...starts, ...hiddenTargets]);
 }
 
+/** A command runs without them if it must, and is told. */
+function addOwnFolders(mounts: Mounts, machine: Machine, cache: LinkCache, confinement: Confinement): void {
+  const home = trace(machine.home).real;
+  try {
+    showPackageSettings(mounts, machine, join(cache.folder, "settings"), (path) => confinement.isHidden(path));
+    cache.open();
+    makeLasting(mounts, cache.folder, ["/tmp", home], home);
+    mounts.attendants.push(() => cache.attend());
+  } catch (error) {
+    mounts.attendants.push(() => {
+      const notes = [`What is written to the home folder and /tmp won't outlast this command: ${messageOf(error)}.`];
+      return { notes: async () => notes.splice(0) };
+    });
+  }
+}
+
 /** Works out what a confined command sees, from the file system as it is now. */
 export async function confinedView(
-  machine: Machine,
-  { confinement, shell, lent = [], signal }: EnclosureRequest,
+  deps: { readonly machine: Machine; readonly runner: ProcessRunner },
+  request: EnclosureRequest,
 ): Promise<Mounts> {
+  const { machine } = deps;
+  const { confinement, shell, lent = [], signal } = request;
   const mounts = new Mounts();
   const isKernels = (path: string): boolean => isWithin("/proc", path) || isWithin("/dev", path);
   const folders = confinement.folders.filter((folder) => isItself(folder) && !isKernels(folder));
@@ -115,5 +138,6 @@ export async function confinedView(
   }
   mounts.settle();
   for (const { path, source } of lent) mounts.bind(path, source, "scratch");
+  addOwnFolders(mounts, machine, cacheFor(deps, request), confinement);
   return mounts;
 }

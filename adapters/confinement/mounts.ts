@@ -3,7 +3,7 @@ import { dirname, join } from "node:path/posix";
 import type { Attendant } from "../../ports/confinement.js";
 import { isShut, isWithin, statsOf, trace } from "./links.js";
 
-/** `scratch` is an empty folder that is thrown away. `cover` makes a folder look empty, and a file unreadable. */
+/** `scratch` is a folder of the confinement's own. `cover` makes a folder look empty, and a file unreadable. */
 export type MountKind = "write" | "read" | "scratch" | "cover" | "dev" | "proc";
 
 /**
@@ -32,6 +32,10 @@ export class Mounts {
   isShown(path: string): boolean {
     const kind = this.kindAt(path);
     return kind === "write" || kind === "read";
+  }
+
+  isFolder(path: string): boolean {
+    return this.kinds.get(path) === "scratch" || (statsOf(this.sources.get(path) ?? path)?.isDirectory() ?? true);
   }
 
   /** Shows `source` at `path`. */

@@ -12,7 +12,7 @@ const PROFILES = words(`
   .profile .bash_profile .bash_login .bashrc .bash_aliases .bashrc.d .zshenv .zprofile .zlogin .zshrc .kshrc
   .inputrc .terminfo .config/fish .config/zsh .config/powershell .gitconfig .config/git/config .config/git/ignore`);
 
-/** Caches are left out where a tool keeps them apart, so that it can make new ones in the throw-away home. */
+/** Caches are left out where a tool keeps them apart, so that it can make new ones in the private home. */
 const TOOLCHAINS = words(`
   .nvm .fnm .volta .nodenv .n .bun/bin .bun/install/global .deno/bin .deno/env .npm-global .yarn/bin .pyenv .rye
   .pixi .rbenv .rvm .gem/ruby .cargo/bin .cargo/env .cargo/env.fish .cargo/config.toml .rustup go/bin sdk .goenv

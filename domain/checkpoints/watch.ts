@@ -93,9 +93,8 @@ export class Watch implements Runner, ChangeWatch {
   async #restartTimer(): Promise<void> {
     if (!(await this.#following) || this.#ending) return;
     this.#stopTimer?.();
-    const stop = this.#clock.after(ATTENDED_MS, async () => {
-      await this.#catchUp();
-      if (this.#stopTimer === stop) this.isAttended = false;
+    const stop = this.#clock.after(ATTENDED_MS, () => {
+      void this.#catchUp().then(() => this.#stopTimer === stop && (this.isAttended = false));
     });
     this.#stopTimer = stop;
   }

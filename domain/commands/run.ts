@@ -3,17 +3,13 @@ import { type Answer, text } from "../calls/tool.js";
 import { shorten } from "../common/text.js";
 import { TIMED_OUT, unlessAborted, within } from "../common/time.js";
 import { Capture, sections } from "./capture.js";
+import { confinementHint } from "./confinement-hints.js";
 import { type CommandCall, exitLine, OUTPUT_CHARS, PROFILE_PROBLEM, startCommand } from "./start.js";
 
 /** An idle agent should hold no shell. */
 const SPARE_LIFE_MS = 20_000;
 /** A process stuck in the kernel survives even SIGKILL. */
 const LAST_OUTPUT_MS = 1000;
-
-const CONFINEMENT_HINT =
-  "Commands are confined (`intentic-host limit`): they can change only the allowed folders, " +
-  "and only while writing is on. Protected places and git's hooks and config stay read-only, " +
-  "as does the top level of the home folder, where write_file can still make a new folder.";
 
 /** The spare shell runs the owner's profile, so it lives under the grant like any other work. */
 function prepareNextShell(call: CommandCall): void {
@@ -53,10 +49,10 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     if (running.tree) call.keepLeftovers(running.tree);
     if (!exit.began) return answer(PROFILE_PROBLEM, { isError: true, exitCode: exit.code, detail: PROFILE_PROBLEM });
     prepareNextShell(call);
-    // Git exits 0 after failing to write its config, so the code is no guide.
-    const metConfinement =
-      call.paths.cwd.confinement !== undefined && /Read-only file system|resource busy/.test(output.stderr.kept());
-    const notes = [...((await running.notes?.()) ?? []), ...(metConfinement ? [CONFINEMENT_HINT] : [])];
+    // Many programs exit 0 after failing to write a setting, so the code is no guide to whether stderr matters.
+    const errors = output.stderr.kept() + (exit.code === 0 ? "" : output.stdout.kept());
+    const hint = confinementHint(errors, call.paths.cwd.confinement, call.ports.machine.home);
+    const notes = [...((await running.notes?.()) ?? []), ...hint];
     return answer(exitLine(exit.code), { exitCode: exit.code }, notes.join(" "));
   }
 

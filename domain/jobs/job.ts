@@ -4,6 +4,7 @@ import type { CommandExit, OutputStream, RunningCommand } from "../../ports/shel
 import { recordOutcome } from "../audit/entry.js";
 import type { ChangeWatch } from "../checkpoints/watch.js";
 import { NO_WATCH } from "../checkpoints/step.js";
+import { confinementHint } from "../commands/confinement-hints.js";
 import { type CommandCall, exitLine, OUTPUT_CHARS, PROFILE_PROBLEM, startCommand } from "../commands/start.js";
 import { quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
@@ -29,6 +30,7 @@ export interface Wait {
 const QUIET_MS = 300;
 const LAST_OUTPUT_MS = 1000;
 const LAST_CHECKPOINT_MS = 4000;
+const HINT_CHARS = 600;
 const END_OF_INPUT = "\u0004";
 
 /** One job, from its start until its whole tree has been ended. It stays readable after that. */
@@ -41,6 +43,7 @@ export class Job {
   readonly #echo = new EchoWatch();
   readonly #runsItsInput: boolean;
   changes: ChangeWatch = NO_WATCH;
+  #hint: ((output: string) => string[]) | undefined;
   #view: View = new PipeView();
   #running: RunningCommand | undefined;
   #exit: CommandExit | undefined;
@@ -71,6 +74,8 @@ export class Job {
       onOutput: (stream, bytes) => this.#onOutput(stream, bytes),
     });
     this.#running = running;
+    const [{ confinement }, { home }] = [call.paths.cwd, call.ports.machine];
+    this.#hint = confinement && ((output) => confinementHint(output, confinement, home));
     this.changes = call.keepWatching();
 
     // The hold outlasts the shell, so that what the job left in the background is ended with it too.
@@ -206,7 +211,8 @@ export class Job {
       lines.push(`${quote(wait.text)} did not appear${this.#over ? "" : ` within ${wait.ms / 1000} s`}.${earlier}`);
     }
     const head = lines.join("\n");
-    return `${head}\n${this.#view.read(how, OUTPUT_CHARS - head.length - 1)}`;
+    const output = this.#view.read(how, OUTPUT_CHARS - head.length - (this.#hint ? HINT_CHARS : 1));
+    return [head, output, ...(this.#hint?.(output) ?? [])].join("\n");
   }
 
   get exitCode(): number | undefined {

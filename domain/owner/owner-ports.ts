@@ -1,5 +1,5 @@
 import type { AutostartPort } from "../../ports/autostart.js";
-import type { ConfinementPort } from "../../ports/confinement.js";
+import type { CachesPort, ConfinementPort } from "../../ports/confinement.js";
 import type { DaemonPort } from "../../ports/daemon.js";
 import type { Lazy } from "../../ports/lazy.js";
 import type { AuditLog, DiagnosticsPort, LimitStore, LinkStore, NetworkPort } from "../../ports/owner.js";
@@ -14,6 +14,7 @@ export interface OwnerPorts extends Ports {
   readonly daemon: DaemonPort<AgentStatus>;
   readonly autostart: Lazy<AutostartPort>;
   readonly confinement: Lazy<ConfinementPort>;
+  readonly caches: Lazy<CachesPort>;
   readonly diagnostics: Lazy<DiagnosticsPort>;
   readonly openAuditLog: () => Promise<AuditLog>;
   /** Makes the state folder if it is missing, and closes it to other users. */

@@ -46,7 +46,9 @@ describe.skipIf(lacks("bwrap"))("where an allowed folder leads", () => {
     ]) {
       const host = await start(home, limits, roots);
       if (round === 0) expect(await host.run(command)).toMatch(/^Exit code 0/);
-      expect(await host.read(`${name}/file`)).toMatchObject(refused("now leads to"));
+      expect(await host.read(`${name}/file`)).toMatchObject(refused("outside"));
+      // A read may be decided on a view that is a second old, which does not know the reason yet.
+      await expect.poll(() => host.read(`${name}/file`), { timeout: 5000 }).toMatchObject(refused("now leads to"));
       expect(await host.run(`cat ${name}/file ~/private/file`)).not.toContain("s3cret");
       expect((await host.call("describe")).text).toContain("now leads to");
       await host.close();
