@@ -142,7 +142,7 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
     ),
   },
   browser: {
-    default: onFirstUse(["machine", "runner", "log"], async (deps) =>
+    default: onFirstUse(["machine", "runner", "log", "confinement"], async (deps) =>
       (await import("../adapters/browser/launch.js")).createChromium(deps),
     ),
   },

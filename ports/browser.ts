@@ -1,5 +1,5 @@
 import type { Lazy } from "./lazy.js";
-import type { Permit } from "./permit.js";
+import type { PathPermit, Permit } from "./permit.js";
 import type { Chord } from "./keys.js";
 
 /** Everything in it but `id` comes from the page, and is untrusted. */
@@ -74,10 +74,10 @@ export interface Browser {
   readonly headless: boolean;
   /** Resolves once its process is gone, whoever ended it. */
   readonly closed: Promise<void>;
-  open(permit: Permit<"unconfinedShell">, url: string, action: BrowserAction): Promise<void>;
+  open(permit: Permit<"shell" | "unconfinedShell">, url: string, action: BrowserAction): Promise<void>;
   /** Opening a page and acting on it answer with the listing, so their switches cover it too. */
   elements(
-    permit: Permit<"screen" | "control" | "unconfinedShell">,
+    permit: Permit<"screen" | "control" | "shell" | "unconfinedShell">,
     signal: AbortSignal,
   ): Promise<PageView<readonly PageElement[]>>;
   text(permit: Permit<"screen">, signal: AbortSignal): Promise<PageView<string>>;
@@ -91,6 +91,8 @@ export interface Browser {
   press(permit: Permit<"control">, chord: Chord, action: BrowserAction): Promise<void>;
   tabs(permit: Permit<"screen">, signal: AbortSignal): Promise<readonly BrowserTab[]>;
   select(permit: Permit<"control">, tab: number, signal: AbortSignal): Promise<void>;
+  /** What its confinement has to say, and has not said yet. Never rejects. */
+  notes?(): Promise<readonly string[]>;
   /** Lets the browser save its profile, and ends it by force if it takes too long. Never rejects. */
   close(): Promise<void>;
 }
@@ -98,6 +100,11 @@ export interface Browser {
 export interface BrowserPort {
   /** Starts a browser on the profile of the permit's link. */
   launch(permit: Permit<"unconfinedShell">, rules: BrowserRules, signal: AbortSignal): Promise<Browser>;
+  /**
+   * Starts one inside the permit's confinement, on a profile that `launch` never uses. It rejects rather than run one
+   * outside. Without this method, the browser is refused while commands are confined.
+   */
+  launchConfined?(permit: PathPermit<"run", "shell">, rules: BrowserRules, signal: AbortSignal): Promise<Browser>;
 }
 
 export interface BrowserPorts {

@@ -37,6 +37,7 @@ const LOAD_FAULTS: Readonly<Record<string, string>> = {
   ERR_FILE_NOT_FOUND: "there is no such file",
   ERR_ACCESS_DENIED: "access was denied",
   ERR_ABORTED: "it is a download, or has no page to show",
+  ERR_TUNNEL_CONNECTION_FAILED: "the proxy refused it, or could not reach it",
   ERR_UNSAFE_PORT: "browsers refuse that port",
   ERR_SSL_PROTOCOL_ERROR: "it does not speak HTTPS, so try http://",
   ERR_CERT_AUTHORITY_INVALID: "its certificate is not trusted",

@@ -1,6 +1,9 @@
 import type { Readable, Writable } from "node:stream";
 import { connect } from "puppeteer-core";
 import type { Browser, BrowserPort, BrowserRules } from "../../ports/browser.js";
+import type { ConfinementPort } from "../../ports/confinement.js";
+import type { Lazy } from "../../ports/lazy.js";
+import type { PathPermit } from "../../ports/permit.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Environment } from "../../ports/machine.js";
 import { desktopEnvironment, hasLiveDisplay } from "../desktop/linux/display.js";
@@ -9,6 +12,7 @@ import type { Machine } from "../../ports/machine.js";
 import type { Log } from "../../ports/audit.js";
 import type { ProcessRunner } from "../process/runner.js";
 import { Chromium } from "./chromium.js";
+import { CONFINED_FLAGS, CONFINED_PROFILE, encloseBrowser } from "./confined.js";
 import { attempt, bounded, Overdue } from "./deadline.js";
 import { BROWSER_SETTING, findBrowser } from "./find-browser.js";
 import { pipeTransport } from "./pipe.js";
@@ -18,12 +22,29 @@ interface Deps {
   readonly machine: Machine;
   readonly log: Log;
   readonly runner: ProcessRunner;
+  readonly confinement: Lazy<ConfinementPort>;
 }
+
+interface Plan {
+  readonly file: string;
+  /** The program that it runs inside, with that program's arguments. */
+  readonly before?: readonly string[];
+  readonly args: readonly string[];
+  readonly env: Environment;
+  readonly cwd: string;
+  readonly headless: boolean;
+}
+
+/** The browser did not start because the system would not let it set up its own sandbox. */
+class NoSandbox extends Failure {}
 
 const START_MS = 40_000;
 /** A last resort for commands whose caller has long had its answer. */
 const PROTOCOL_MS = 120_000;
-const KEPT_STDERR_CHARS = 1500;
+const KEPT_STDERR_CHARS = 20_000;
+const SHOWN_STDERR_CHARS = 1500;
+const SANDBOX_FAULT =
+  /No usable sandbox|(SUID|setuid) sandbox|without --no-sandbox|move to new namespace|credentials\.cc/;
 /** Chromium's exit codes for a profile that another process has open. */
 const PROFILE_IN_USE = [0, 21];
 
@@ -60,20 +81,19 @@ async function explainFailedStart(file: string, child: Child, error: unknown, st
   const advice = PROFILE_IN_USE.includes(exit?.code ?? -1)
     ? "Another browser process probably has this link's profile open. Ask the owner to close it."
     : `The owner can name another browser in ${BROWSER_SETTING}.`;
-  return new Failure(`${file} did not start: ${cause}. ${advice}\n${stderr()}`.trim());
+  const message = `${file} did not start: ${cause}. ${advice}\n${stderr().slice(-SHOWN_STDERR_CHARS)}`.trim();
+  return exit && SANDBOX_FAULT.test(stderr()) ? new NoSandbox(message) : new Failure(message);
 }
 
-async function launch(deps: Deps, link: string, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
-  const file = findBrowser(deps.machine);
-  if (file instanceof Failure) throw file;
-  const [profile, { env, headless }] = await Promise.all([profileFor(deps, link), displayForBrowser(deps)]);
+async function start(deps: Deps, plan: Plan, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
   signal.throwIfAborted();
-  const args = browserArguments(profile, { headless, root: process.getuid?.() === 0 });
+  const { file, before = [], env, cwd, headless } = plan;
+  const [program = file, ...args] = [...before, file, ...plan.args];
   const child = await deps.runner.start({
-    file,
+    file: program,
     args,
     env,
-    cwd: profile,
+    cwd,
     stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"],
   });
   let stderr = "";
@@ -93,6 +113,51 @@ async function launch(deps: Deps, link: string, rules: BrowserRules, signal: Abo
   }
 }
 
+const isRoot = (): boolean => process.getuid?.() === 0;
+
+async function launch(deps: Deps, link: string, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
+  const file = findBrowser(deps.machine);
+  if (file instanceof Failure) throw file;
+  const [profile, { env, headless }] = await Promise.all([profileFor(deps, link), displayForBrowser(deps)]);
+  const args = browserArguments(profile, { headless, root: isRoot() });
+  return start(deps, { file, args, env, cwd: profile, headless }, rules, signal);
+}
+
+async function launchConfined(
+  deps: Deps,
+  permit: PathPermit<"run">,
+  rules: BrowserRules,
+  signal: AbortSignal,
+): Promise<Browser> {
+  const { file, enclosure } = await encloseBrowser(deps, permit, signal);
+  const args = [...CONFINED_FLAGS, ...browserArguments(CONFINED_PROFILE, { headless: true, root: isRoot() })];
+  const plan = { file, before: enclosure.argv, args, env: enclosure.env, cwd: "/", headless: true };
+  const attendants = (enclosure.attendants ?? []).map((attend) => attend());
+  const dismiss = (): void => attendants.forEach((attendant) => attendant.close?.());
+  const unsaid: string[] = [];
+  try {
+    const browser = await start(deps, plan, rules, signal).catch((error: unknown) => {
+      if (!(error instanceof NoSandbox)) throw error;
+      unsaid.push(
+        "The browser's own sandbox can't start inside the confinement here, so only the confinement holds it.",
+      );
+      return start(deps, { ...plan, args: ["--no-sandbox", ...args] }, rules, signal);
+    });
+    void browser.closed.then(dismiss);
+    const notes = async (): Promise<string[]> => [
+      ...unsaid.splice(0),
+      ...(await Promise.all(attendants.map((attendant) => attendant.notes()))).flat(),
+    ];
+    return Object.assign(browser, { notes });
+  } catch (error) {
+    dismiss();
+    throw error;
+  }
+}
+
 export function createChromium(deps: Deps): BrowserPort {
-  return { launch: (permit, rules, signal) => launch(deps, permit.link, rules, signal) };
+  return {
+    launch: (permit, rules, signal) => launch(deps, permit.link, rules, signal),
+    launchConfined: (permit, rules, signal) => launchConfined(deps, permit, rules, signal),
+  };
 }

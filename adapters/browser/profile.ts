@@ -26,18 +26,29 @@ async function adopts({ machine, log }: Deps, stock: string, link: string): Prom
   return true;
 }
 
-/** The link's own profile folder, made on first use. */
-export async function profileFor(deps: Deps, link: string): Promise<string> {
-  const { stateDir } = deps.machine;
+function ownFolder(stateDir: string, link: string): string {
   const readable = link
     .replace(/^\w+:\/\//, "")
     .replace(/[^a-z\d]+/gi, "-")
     .slice(0, 32);
-  const own = join(stateDir, "browsers", `${readable}-${createHash("sha256").update(link).digest("hex").slice(0, 16)}`);
-  const stock = join(stateDir, "browser");
-  if (!existsSync(own) && (await adopts(deps, stock, link))) return stock;
-  await mkdir(own, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+  return join(stateDir, "browsers", `${readable}-${createHash("sha256").update(link).digest("hex").slice(0, 16)}`);
+}
+
+async function made(folder: string): Promise<string> {
+  await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw new Failure(`The browser's profile folder can't be made: ${messageOf(error)}.`);
   });
-  return own;
+  return folder;
+}
+
+/** The link's own profile folder, made on first use. */
+export async function profileFor(deps: Deps, link: string): Promise<string> {
+  const own = ownFolder(deps.machine.stateDir, link);
+  const stock = join(deps.machine.stateDir, "browser");
+  return !existsSync(own) && (await adopts(deps, stock, link)) ? stock : made(own);
+}
+
+/** A profile can name programs and hold links, so nothing outside the confinement may open what is in this folder. */
+export function confinedProfileFor({ machine }: Deps, link: string): Promise<string> {
+  return made(`${ownFolder(machine.stateDir, link)}-confined`);
 }

@@ -13,7 +13,7 @@ import {
 } from "../../ports/browser.js";
 import { Failure } from "../../ports/failure.js";
 import type { Chord } from "../../ports/keys.js";
-import type { Permit } from "../../ports/permit.js";
+import type { Confinement, PathPermit, Permit } from "../../ports/permit.js";
 import type { MemoryDeps } from "./deps.js";
 
 export interface MemoryElement {
@@ -46,6 +46,7 @@ export class MemoryBrowser implements Browser {
   readonly closed: Promise<void>;
   readonly link: string;
   isOpen = true;
+  confinement: Confinement | undefined;
   readonly #site: ReadonlyMap<string, MemoryPage>;
   readonly #rules: BrowserRules;
   readonly #ids = new Map<MemoryElement, string>();
@@ -168,11 +169,15 @@ export class MemoryWeb implements BrowserPort {
   readonly pages = new Map<string, MemoryPage>();
   readonly browsers: MemoryBrowser[] = [];
 
-  async launch(permit: Permit, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
+  async launch(permit: Permit, rules: BrowserRules, signal: AbortSignal): Promise<MemoryBrowser> {
     signal.throwIfAborted();
     const browser = new MemoryBrowser(permit.link, this.pages, rules);
     this.browsers.push(browser);
     return browser;
+  }
+
+  async launchConfined(permit: PathPermit<"run">, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
+    return Object.assign(await this.launch(permit, rules, signal), { confinement: permit.confinement });
   }
 }
 

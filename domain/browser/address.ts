@@ -82,3 +82,8 @@ export function siteOf(href: string): string {
   if (url?.protocol === "file:") return `file://${url.host}${url.pathname}`;
   return url?.host ? `${url.protocol}//${url.host}` : (url?.protocol ?? "no page");
 }
+
+/** A `file:` URL with another POSIX path, and the same query and fragment. */
+export function withPath(url: string, path: string): string {
+  return `file://${path.split("/").map(encodeURIComponent).join("/")}${/[?#].*/s.exec(url)?.[0] ?? ""}`;
+}

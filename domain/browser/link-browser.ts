@@ -8,6 +8,7 @@ import { isOrdinaryPage } from "./address.js";
 import { LocalFiles } from "./local-files.js";
 import { Notes } from "./notes.js";
 import { Refs } from "./refs.js";
+import { confinedTerms, startBrowser } from "./start.js";
 import { describeEvent } from "./wording.js";
 
 export interface Report {
@@ -21,6 +22,8 @@ export type BrowserTask = (browser: Browser, refs: Refs) => Promise<Report>;
 interface Running {
   readonly browser: Browser;
   readonly files: LocalFiles;
+  /** The terms of the confinement that it runs in, if it does. */
+  readonly terms: string | undefined;
 }
 
 /** One link's browser, if it has one open. Calls take turns, since they share its current tab. */
@@ -36,29 +39,44 @@ export class LinkBrowser {
     this.#locks = createPathLocks(context);
   }
 
+  get isConfined(): boolean {
+    return this.#running?.terms !== undefined;
+  }
+
   /** Runs the task on the open browser. */
   use(call: ToolCall, task: BrowserTask): Promise<Answer> {
-    return this.#inTurn(call, task, () => {
+    return this.#inTurn(call, task, async () => {
+      if (this.#running) return this.#running;
       throw new Failure(`No browser is open. Call browser_open first.${this.#closedBecause}`);
     });
   }
 
   /** The same, but starts a browser if there is none. It stays open for as long as the grant would allow this call. */
-  startAndUse(call: ToolCall<"unconfinedShell">, task: BrowserTask): Promise<Answer> {
-    return this.#inTurn(call, task, () => this.#start(call));
+  startAndUse(call: ToolCall<"shell">, task: BrowserTask): Promise<Answer> {
+    return this.#inTurn(call, task, async () => {
+      const terms = await confinedTerms(call);
+      // The gate ends a browser that reaches too much. One that reaches too little can't be widened, only replaced.
+      if (this.#running && this.#running.terms !== terms) {
+        await this.#close(this.#running, "The confinement changed.");
+        this.#notes.add("The confinement changed, so the browser was started again. Its earlier tabs are closed.");
+      }
+      await this.#closing;
+      return this.#running ?? this.#start(call, terms);
+    });
   }
 
-  #inTurn(call: ToolCall, task: BrowserTask, otherwise: () => Promise<Running>): Promise<Answer> {
+  #inTurn(call: ToolCall, task: BrowserTask, find: () => Promise<Running>): Promise<Answer> {
     return this.#locks.hold([call.ports.machine.stateDir], call.signal, async () => {
       this.#running?.files.askThrough(call);
       if (this.#running) await this.#closeIfOverreaching(this.#running);
       await this.#closing;
-      const running = this.#running ?? (await otherwise());
+      const running = await find();
       call.signal.throwIfAborted();
       const outcome = await task(running.browser, this.#refs).catch((error: unknown) => {
         if (error instanceof Failure) return error;
         throw error;
       });
+      for (const note of (await running.browser.notes?.()) ?? []) this.#notes.add(note);
       const refusal = await this.#closeIfOverreaching(running);
       call.signal.throwIfAborted();
       if (refusal) throw refusal;
@@ -75,10 +93,10 @@ export class LinkBrowser {
     return new Refused(`The browser was closed. ${why}`);
   }
 
-  async #start(call: ToolCall<"unconfinedShell">): Promise<Running> {
+  async #start(call: ToolCall<"shell">, terms: string | undefined): Promise<Running> {
     const files = new LocalFiles(call);
-    const browser = await (await call.ports.browser()).launch(call.permit, this.#rulesFor(files), call.signal);
-    const running = (this.#running = { browser, files });
+    const browser = await startBrowser(call, this.#rulesFor(files), terms !== undefined);
+    const running = (this.#running = { browser, files, terms });
     const hold = call.hold();
     hold.show({ kind: "browser", command: `browser_open ${mainArgument(call.auditedArgs)}`.trim() });
     const end = (): void => void this.#close(running, messageOf(hold.signal.reason));
@@ -87,7 +105,9 @@ export class LinkBrowser {
     void browser.closed
       .then(() => this.#close(running, "Its window was closed, or it crashed."))
       .finally(() => hold.release());
-    if (browser.headless) this.#notes.add("There is no display, so the browser runs without a window.");
+    if (terms !== undefined)
+      this.#notes.add("The browser is confined as commands are, so it runs without a window and has its own logins.");
+    else if (browser.headless) this.#notes.add("There is no display, so the browser runs without a window.");
     return running;
   }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Browser, ListedElement } from "../../ports/browser.js";
 import { Failure } from "../../ports/failure.js";
-import { parseAddress, siteOf } from "../browser/address.js";
+import { parseAddress, siteOf, withPath } from "../browser/address.js";
 import { type BrowserTask, createLinkBrowser, type Report } from "../browser/link-browser.js";
 import { authorizeFileUrl } from "../browser/local-files.js";
 import type { Refs } from "../browser/refs.js";
@@ -20,7 +20,7 @@ const ref = textUpTo(100);
 const count = z.int().min(0).optional();
 const accept = z.boolean().optional();
 
-type PageCall = ToolCall<"screen" | "control" | "unconfinedShell">;
+type PageCall = ToolCall<"screen" | "control" | "shell">;
 
 const use = (call: PageCall, task: BrowserTask): Promise<Answer> => call.perLink(createLinkBrowser).use(call, task);
 
@@ -68,14 +68,16 @@ const openTool = defineTool({
   input: z.strictObject({ url: textUpTo(MAX_TEXT_CHARS) }),
   audit: { url: "text" },
   switches: ["shell"],
-  unconfined: true,
   deadlineMs,
   async run(args, call) {
     const url = parseAddress(args.url, call.ports.machine);
-    if (url.startsWith("file:")) await authorizeFileUrl(call, url);
-    return call.perLink(createLinkBrowser).startAndUse(
+    const file = url.startsWith("file:") ? await authorizeFileUrl(call, url) : undefined;
+    const linkBrowser = call.perLink(createLinkBrowser);
+    // A confinement shows the allowed folders, but not the links that lead to them.
+    const address = (): string => (file && linkBrowser.isConfined ? withPath(url, file.path) : url);
+    return linkBrowser.startAndUse(
       call,
-      thenList(call, "Opened", (browser) => browser.open(call.permit, url, { signal: call.signal })),
+      thenList(call, "Opened", (browser) => browser.open(call.permit, address(), { signal: call.signal })),
     );
   },
 });

@@ -87,7 +87,6 @@ describe("a link's browser", () => {
   it.each([
     ["shell goes off", (host) => host.grant({ ...GRANT, shell: "off" }), '"Run commands" is switched off'],
     ["the owner pauses", (host) => host.setLimits({ all: { pause: {} } }), "intentic-host resume"],
-    ["commands are confined", (host) => host.setLimits({ all: { confine: true } }), "outside the confinement"],
   ])("closes when %s, and its refs stay stale in the next one", async (_when, narrow, why) => {
     const host = await browsing();
     await narrow(host);
@@ -178,5 +177,35 @@ describe("answers", () => {
     const tools = (await createHarness().session.listTools()).filter(({ name }) => name.startsWith("browser_"));
     expect(tools).toHaveLength(7);
     expect(JSON.stringify(tools).length).toBeLessThan(3000);
+  });
+});
+
+describe("under confinement", () => {
+  it("ends a browser that no longer fits, and replaces one that could now reach more", async () => {
+    const host = await browsing();
+    const states = () => host.web.browsers.map(({ isOpen, confinement }) => [isOpen, confinement?.hide]);
+    const open = async () => (await host.call("browser_open", { url: URL })).text;
+    await host.setLimits({ all: { confine: true } });
+    expect(states()).toEqual([[false, undefined]]);
+    expect(await open()).toContain("The browser is confined");
+    expect(await open()).not.toContain("Note:");
+    await host.setLimits({ all: { confine: true, hide: [".env"] } });
+    expect(states().at(-1)).toEqual([false, []]);
+    await open();
+    await host.setLimits({});
+    expect(states().at(-1)).toEqual([true, [".env"]]);
+    expect(await open()).toContain("The confinement changed");
+    expect(states().slice(2)).toEqual([
+      [false, [".env"]],
+      [true, undefined],
+    ]);
+  });
+
+  it("refuses a browser port that can't confine", async () => {
+    const launched = [];
+    const host = createHarness({ scopes: GRANT, ports: { browser: async () => ({ launch: () => launched.push(1) }) } });
+    await host.setLimits({ all: { confine: true } });
+    expect((await host.call("browser_open", { url: URL })).text).toMatch(/^Refused.*outside the confinement/);
+    expect(launched).toEqual([]);
   });
 });

@@ -33,6 +33,11 @@ const ACTS = {
     unconfined,
     [on("shell"), on("control")],
   ],
+  "start a confined browser": [
+    "(await call.ports.browser()).launchConfined?.(call.paths.file, anything(), call.signal)",
+    file("run").replace(on(), on("shell")),
+    [on("shell"), file("read").replace(on(), on("shell"))],
+  ],
   "write a file": [writing, file("write"), [file("read"), on("write")]],
   "trash a file": ['call.ports.fs.trash(call.paths.file, "id")', file("remove"), [file("write")]],
   "run a command": ["call.ports.shell.start(call.paths.file, anything())", file("run"), [file("write"), on("shell")]],
