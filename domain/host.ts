@@ -1,4 +1,7 @@
 import type { Ports } from "../ports/ports.js";
+import type { Approvals, OwnerAnswer, Peers } from "../ports/asking.js";
+import type { Cancel } from "../ports/clock.js";
+import { Desk } from "./asking/desk.js";
 import { type HostContext, Resources } from "./calls/resources.js";
 import { Projects } from "./checkpoints/projects.js";
 import { OWNER } from "./owner/owner-permit.js";
@@ -23,17 +26,19 @@ export class Host implements Links {
   readonly #deps: LinkDeps;
   readonly #links = new Map<string, Link>();
 
-  constructor(ports: Ports) {
+  constructor(ports: Ports, peers?: Peers) {
     this.callPrefix = `${Math.floor(ports.clock.random() * 36 ** 7)
       .toString(36)
       .padStart(7, "0")}-`;
     let calls = 0;
+    const nextCallId = (): string => this.callPrefix + ++calls;
     this.#deps = {
       ports,
+      desk: new Desk(ports, nextCallId, peers),
       resolver: new PolicyResolver(ports),
       projects: ports.checkpoints && new Projects(ports, ports.checkpoints),
       hostResources: new Resources<HostContext>({ ports }),
-      nextCallId: () => this.callPrefix + ++calls,
+      nextCallId,
     };
   }
 
@@ -67,6 +72,31 @@ export class Host implements Links {
   /** Ends one of the things that are running, and waits a while for it to stop. */
   async end(id: string, why: string): Promise<void> {
     await Promise.all([...this.#links.values()].map(({ running }) => running.stop(id, why)));
+  }
+
+  /** What waits for the owner, and what they have approved for a time. The request named by `whole` is not cut. */
+  approvals(whole?: string): Approvals {
+    const standing = [...this.#links.values()].flatMap(({ asking }) => asking.standing);
+    return { waiting: this.#deps.desk.waiting(whole), standing };
+  }
+
+  /** Calls the listener after each change of `approvals`. */
+  watchApprovals(listener: () => void): Cancel {
+    return this.#deps.desk.watch(listener);
+  }
+
+  /** False if no such request waits. `where` is for the audit log, such as "in a terminal". */
+  answer(answer: OwnerAnswer, where: string): boolean {
+    return this.#deps.desk.answer(answer, where);
+  }
+
+  get isAsking(): boolean {
+    return this.#deps.desk.isAsking;
+  }
+
+  /** For when another process has a question open. */
+  stopInput(): Promise<void> {
+    return this.#deps.desk.stopInput();
   }
 
   /** Takes up the flows that an earlier agent left running, and clears away its drafts. */

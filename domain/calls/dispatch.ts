@@ -2,12 +2,10 @@ import type { Outcome } from "../../ports/audit.js";
 import { Failure, messageOf, Refused } from "../../ports/failure.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { CallOptions, ToolResult } from "../../ports/session.js";
+import type { Use } from "../asking/link-asking.js";
 import type { Projects } from "../checkpoints/projects.js";
 import { CheckpointStep, NO_WATCH } from "../checkpoints/step.js";
-import type { Gate } from "../grant/gate.js";
 import type { Needs, Permits } from "../grant/needs.js";
-import { refuse } from "../grant/verdict.js";
-import { explainRefusal } from "../grant/wording.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Work } from "../grant/work.js";
 import type { Running } from "../running/running.js";
@@ -17,9 +15,10 @@ import { toResult } from "./answer.js";
 import { meantArguments, parseArguments } from "./arguments.js";
 import { auditArguments, withoutTypedText } from "../audit/entry.js";
 import { CallRecord } from "./call-record.js";
+import { Consent, type ConsentScope } from "./consent.js";
 import type { HostContext, LinkContext, Resources } from "./resources.js";
 import { MAX_RUNNING, type Slots } from "./slots.js";
-import { type Answer, type Hold, needsOf, type Shown, text, type Tool, type ToolCall } from "./tool.js";
+import { type Answer, type Hold, type Shown, text, type Tool, type ToolCall } from "./tool.js";
 
 const DEFAULT_DEADLINE_MS = 60_000;
 const QUEUE_DEADLINE_MS = 10 * 60_000;
@@ -29,10 +28,9 @@ const MAX_SHOWN_CHARS = 2000;
 const NO_GRANT_YET = "The sandbox has not sent this computer its grant on this connection. Try again in a few seconds.";
 
 /** What one connection gives to each of its calls. */
-export interface CallScope {
+export interface CallScope extends ConsentScope {
   readonly link: string;
   readonly ports: ToolPorts;
-  readonly gate: Gate;
   readonly running: Running;
   readonly slots: Slots;
   readonly projects: Projects | undefined;
@@ -88,16 +86,27 @@ class Dispatch {
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel);
     try {
-      const turnedAway = slots.tryTake() ? undefined : await this.#queue(work, JSON.stringify(args).length);
-      if (turnedAway) return this.finish(turnedAway);
-      try {
-        return this.finish(await this.#withDeadline(tool, args, work));
-      } finally {
-        slots.release();
+      const consent = new Consent(this.#scope, tool, args, work, this.#record);
+      for (;;) {
+        const turnedAway = slots.tryTake() ? undefined : await this.#queue(work, JSON.stringify(args).length);
+        if (turnedAway) return this.finish(turnedAway);
+        const reached = await this.#withDeadline(tool, args, work, consent).finally(() => slots.release());
+        // The wait for the owner holds no slot, and the deadline starts anew after it.
+        const ending = "outcome" in reached ? reached : await this.#waitForOwner(work, consent, reached);
+        if (ending) return this.finish(ending);
       }
     } finally {
       signal?.removeEventListener("abort", cancel);
       work.release();
+    }
+  }
+
+  async #waitForOwner(work: Work, consent: Consent, use: Use): Promise<Ending | undefined> {
+    try {
+      if (!work.ended) await consent.wait(use);
+      return work.ended && this.#notStarted(work);
+    } catch (error) {
+      return this.#refused(messageOf(error));
     }
   }
 
@@ -118,7 +127,7 @@ class Dispatch {
   }
 
   /** Always answers, even if the handler is stuck. A handler that finishes after that gets a second audit line. */
-  #withDeadline(tool: Tool, args: Record<string, unknown>, work: Work): Promise<Ending> {
+  #withDeadline(tool: Tool, args: Record<string, unknown>, work: Work, consent: Consent): Promise<Ending | Use> {
     const { clock } = this.#scope.ports;
     const deadlineMs = tool.deadlineMs?.(args) ?? DEFAULT_DEADLINE_MS;
     return new Promise((resolve) => {
@@ -139,10 +148,11 @@ class Dispatch {
           );
         });
       });
-      void this.#decideAndRun(tool, args, work).then(async (ran) => {
-        const ending = this.#checkpoint ? withLine(ran, await this.#checkpoint.after()) : ran;
+      void this.#decideAndRun(tool, args, work, consent).then(async (ran) => {
+        const ending = this.#checkpoint && "outcome" in ran ? withLine(ran, await this.#checkpoint.after()) : ran;
         work.whenEnded(undefined);
         stopTimer();
+        if (!("outcome" in ending)) return resolve(ending);
         if (abandoned) this.finish({ ...ending, detail: `Finished after its answer was sent. ${ending.detail ?? ""}` });
         else resolve(this.#withNews(ending));
       });
@@ -156,13 +166,14 @@ class Dispatch {
     return withLine(ending, this.#scope.running.takeNews(MAX_ANSWER_CHARS - used));
   }
 
-  async #decideAndRun(tool: Tool, args: Record<string, unknown>, work: Work): Promise<Ending> {
+  async #decideAndRun(tool: Tool, args: Record<string, unknown>, work: Work, consent: Consent): Promise<Ending | Use> {
     const { ports } = this.#scope;
     try {
       const waiting = this.#scope.awaitGrant();
       if (waiting && !(await waiting)) return this.#refused(NO_GRANT_YET);
-      const permits = await this.#admit(work, needsOf(tool, args));
+      const permits = await consent.admit();
       if (work.ended) return this.#notStarted(work);
+      if ("facts" in permits) return permits;
       const kind = tool.effect === "read" ? "read" : tool.harmless?.(args) ? "harmless" : "change";
       this.#record.start(kind, realPaths(permits));
       if (kind === "change" || permits.permit.granted.includes("write")) {
@@ -171,7 +182,7 @@ class Dispatch {
       }
 
       this.#usesShell = permits.permit.granted.includes("shell");
-      const answer = await tool.run(args, this.#toolCall(work, permits));
+      const answer = await tool.run(args, this.#toolCall(work, permits, consent));
       if (typeof answer === "string") return { outcome: "ok", content: [text(answer)] };
       if (answer.ended)
         return { ...answer, outcome: "ended", isError: true, detail: answer.detail ?? messageOf(work.ended) };
@@ -189,14 +200,6 @@ class Dispatch {
     }
   }
 
-  async #admit(work: Work, needs: Needs): Promise<Permits> {
-    const verdict = await this.#scope.gate.admit(work, needs);
-    if (verdict.kind === "allow") return verdict;
-    // Nothing can put a question to the owner, and silence is never a yes.
-    const refusal = verdict.kind === "ask" ? refuse({ kind: "unanswered", switches: verdict.switches }) : verdict;
-    throw new Refused(explainRefusal(refusal));
-  }
-
   /** An end does not wait for a first checkpoint, which may take seconds. */
   async #takeCheckpoint(work: Work, { permit, paths }: Permits, command?: unknown): Promise<void> {
     const { projects, gate, link } = this.#scope;
@@ -206,7 +209,7 @@ class Dispatch {
     await unlessAborted(this.#checkpoint.before(Object.values(paths), permit.granted.includes("write")), work.signal);
   }
 
-  #toolCall(work: Work, { permit, paths }: Permits): ToolCall {
+  #toolCall(work: Work, { permit, paths }: Permits, consent: Consent): ToolCall {
     const scope = this.#scope;
     return {
       permit,
@@ -219,7 +222,7 @@ class Dispatch {
         return work.signal;
       },
       authorize: (async (needs: Needs) => {
-        const permits = await this.#admit(work, needs);
+        const permits = await consent.admitMore(needs);
         this.#record.addPaths(realPaths(permits));
         if (this.#checkpoint) await this.#takeCheckpoint(work, permits);
         return permits;
@@ -228,7 +231,8 @@ class Dispatch {
       keepWatching: () => this.#checkpoint?.handOver() ?? NO_WATCH,
       show: (what) => this.#show(work, what),
       keepLeftovers: (tree) => work.listing && scope.running.keep(work, work.listing.entry, tree),
-      hold: () => this.#hold(scope.gate.begin(work)),
+      hold: (kind) => this.#hold(kind ? scope.gate.beginSpare(work) : scope.gate.begin(work)),
+      askOwner: (question) => scope.asking.ask(question),
       effectiveGrant: () => scope.effectiveGrant(),
       publish: (lines) => this.#options.watch?.(lines),
       perLink: (create) => scope.linkResources.get(create),

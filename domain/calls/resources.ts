@@ -1,5 +1,6 @@
 import { messageOf } from "../../ports/failure.js";
 import type { ToolPorts } from "../../ports/ports.js";
+import type { OwnerQuestion, OwnerReply } from "../asking/link-asking.js";
 import { within } from "../common/time.js";
 
 const CLOSE_DEADLINE_MS = 8000;
@@ -10,6 +11,7 @@ export interface HostContext {
 
 export interface LinkContext extends HostContext {
   readonly link: string;
+  readonly askOwner: (question: OwnerQuestion) => Promise<OwnerReply>;
 }
 
 /** State that tools make on first use, one instance for each function that makes it. */

@@ -4,6 +4,7 @@ import type { ToolPorts } from "../../ports/ports.js";
 import type { Content } from "../../ports/session.js";
 import type { Granted } from "../../ports/permit.js";
 import type { CommandTree, RunningEntry } from "../../ports/running.js";
+import type { Fact } from "../asking/shown.js";
 import type { Auditing } from "../audit/entry.js";
 import type { ChangeWatch } from "../checkpoints/watch.js";
 import type { AnyOf, GrantedBy, Needs, PathNeeds, Permits } from "../grant/needs.js";
@@ -64,7 +65,10 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   show(what: Shown): void;
   /** Keeps what a finished command may have left in the background under the grant, and in the owner's sight. */
   keepLeftovers(tree: CommandTree): void;
-  hold(): Hold;
+  /** A `spare` hold only gets ready for a later call, and also ends when the owner starts asking about those. */
+  hold(kind?: "spare"): Hold;
+  /** Puts a yes-or-no question to the owner. It may be used after the call has been answered. */
+  askOwner: LinkContext["askOwner"];
   /** Takes over the checkpoint of a command that goes on after its call. */
   keepWatching(): ChangeWatch;
   effectiveGrant(): Promise<EffectiveGrant>;
@@ -108,6 +112,8 @@ export interface Tool<
   readonly evenWhenPaused?: boolean;
   /** These arguments only read, or only stop work, so the call runs even when the audit log can't be written. */
   harmless?(args: z.output<Input>): boolean;
+  /** What the call acts on, where its arguments don't say. The owner is shown it, and approves it for that alone. */
+  actsOn?(args: z.output<Input>, running: readonly RunningEntry[]): readonly Fact[];
   /** When the call's signal fires, if nothing else ended it. 60 s by default. */
   deadlineMs?(args: z.output<Input>): number;
   /** Throw a `Failure` for what the model should read as an error. */

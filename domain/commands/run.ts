@@ -14,7 +14,7 @@ const LAST_OUTPUT_MS = 1000;
 /** The spare shell runs the owner's profile, so it lives under the grant like any other work. */
 function prepareNextShell(call: CommandCall): void {
   const { shell, clock } = call.ports;
-  const hold = call.hold();
+  const hold = call.hold("spare");
   const expiry = new AbortController();
   const expire = (): void => expiry.abort();
   const stopTimer = clock.after(SPARE_LIFE_MS, expire);

@@ -25,7 +25,24 @@ function decideAnyOf(policy: Policy, switches: readonly Switch[]): Allowed | Ref
 /** Allows where a command could run any code anyway, so that guarding files which run code would protect nothing. */
 export function decideFreeShell(policy: Policy): Allowed | Refusal {
   const verdict = decideAnyOf(policy, ["shell"]);
-  return verdict.kind === "allow" && policy.limits.confine ? refuse({ kind: "confined" }, CHANGE_LIMIT) : verdict;
+  if (verdict.kind !== "allow") return verdict;
+  if (policy.limits.confine) return refuse({ kind: "confined" }, CHANGE_LIMIT);
+  return policy.limits.ask.includes("shell") ? refuse({ kind: "commandsAskedAbout" }, CHANGE_LIMIT) : ALLOW;
+}
+
+/** Of several switches that would each do, one that is on and not asked about is enough. */
+function decideAsking(policy: Policy, needs: Needs): Verdict {
+  const { ask, confine } = policy.limits;
+  if (ask.length === 0) return ALLOW;
+  const accesses = Object.values(needs.paths).map(({ access }) => access);
+  const lists = [needs.switches, ...accesses.map((access) => SWITCH_FOR[access])];
+  // A confined command can write only because `write` is on.
+  if (confine && accesses.includes("run")) lists.push(["write"]);
+  const asked = lists.flatMap((list) => {
+    const on = list.filter((name) => isOn(policy, name));
+    return on.every((name) => ask.includes(name)) ? on.slice(0, 1) : [];
+  });
+  return asked.length > 0 ? { kind: "ask", switches: [...new Set(asked)] } : ALLOW;
 }
 
 /** Everything that can be decided without looking at a path. */
@@ -39,5 +56,6 @@ export function decideSwitches(policy: Policy, needs: Needs, now: number): Verdi
     decideAnyOf(policy, needs.switches),
     ...Object.values(needs.paths).map(({ access }) => decideAnyOf(policy, SWITCH_FOR[access])),
     needs.unconfined && confine ? refuse({ kind: "escapesConfinement" }, CHANGE_LIMIT) : ALLOW,
+    decideAsking(policy, needs),
   ]);
 }

@@ -14,7 +14,7 @@ import type { PolicyResolver, Purpose } from "./policy-resolver.js";
 import type { Policy } from "./policy.js";
 import type { ResolvedPolicy } from "./resolved-policy.js";
 import { decideHiddenContents, resolveTarget } from "./targets.js";
-import { ALLOW, type Allowed, type GrantSource, refuse, strictest, type Verdict } from "./verdict.js";
+import { ALLOW, type Allowed, type GrantSource, type Question, type Refusal, refuse, strictest, type Verdict } from "./verdict.js";
 import { explainRefusal } from "./wording.js";
 import { type Admission, Work } from "./work.js";
 
@@ -25,6 +25,11 @@ const WIND_DOWN_MS = 8000;
 interface Checked extends Allowed {
   readonly admission: Admission;
   readonly reveals: (path: string) => boolean;
+}
+
+/** A call that nothing rules out, and that the owner has yet to agree to. */
+export interface Unanswered extends Question {
+  readonly admission: Admission;
 }
 
 /** The one place where a link's calls are allowed or refused, and where permits are made. */
@@ -38,6 +43,7 @@ export class Gate {
   #policy: Policy;
   #review: Promise<void> = Promise.resolve();
   #closedBecause: string | undefined;
+  #onChange: (() => void) | undefined;
 
   constructor(link: string, ports: Ports, resolver: PolicyResolver, source: GrantSource) {
     this.#link = link;
@@ -55,6 +61,18 @@ export class Gate {
 
   get works(): Work[] {
     return [...this.#running];
+  }
+
+  /** Sets the one listener that hears of a new grant or new limits. */
+  whenChanged(listener: () => void): void {
+    this.#onChange = listener;
+  }
+
+  /** Whether a grant reaches all that naming this folder would, whatever the owner's limits are. */
+  async reaches(grant: Grant, folder: string): Promise<boolean> {
+    const policy = { ...this.#policy, grant, limits: { ...this.#policy.limits, folderLists: [], hide: [] } };
+    const needs = { switches: [], paths: { folder: { path: folder, access: "read" } } } as const;
+    return (await this.#decidePaths(policy, needs)).kind === "allow";
   }
 
   setGrant(grant: Grant): void {
@@ -80,7 +98,15 @@ export class Gate {
     return work;
   }
 
-  /** Registers work that an earlier process allowed, and decides it again. */
+  /** The same, for work that only gets ready for a later call. */
+  beginSpare(parent: Work): Work {
+    const work = this.begin(parent);
+    work.isSpare = true;
+    if (this.#policy.limits.ask.length > 0) this.#review = this.#reviewWork([work]);
+    return work;
+  }
+
+  /** Registers work that was decided earlier, perhaps by another process, and decides it again. */
   resume(admissions: readonly Admission[]): Work {
     const work = this.begin();
     work.admissions.push(...admissions);
@@ -88,7 +114,12 @@ export class Gate {
     return work;
   }
 
-  async admit(work: Work, needs: Needs): Promise<Verdict<Allowed & Permits>> {
+  /** `isAgreed` is asked last, and only about a call that would otherwise be allowed. */
+  async admit(
+    work: Work,
+    needs: Needs,
+    isAgreed: (question: Unanswered) => boolean,
+  ): Promise<(Allowed & Permits) | Refusal | Unanswered> {
     for (let attempt = 0; attempt < MAX_DECISIONS; attempt++) {
       const { policy } = this;
       const switches = decideSwitches(policy, needs, this.#ports.clock.now());
@@ -96,8 +127,10 @@ export class Gate {
       const checked = await this.#decidePaths(policy, needs);
       // A push may have arrived while paths were being resolved.
       if (policy !== this.#policy) continue;
-      if (checked.kind !== "allow") return checked;
-      if (switches.kind === "ask") return switches;
+      if (checked.kind === "refuse") return checked;
+      if (checked.kind === "ask") return refuse({ kind: "unanswered", switches: checked.switches });
+      const question = switches.kind === "ask" && { ...switches, admission: checked.admission };
+      if (question && !isAgreed(question)) return question;
       work.admissions.push(checked.admission);
       return { kind: "allow", ...this.#permitsFor(checked) };
     }
@@ -178,6 +211,7 @@ export class Gate {
     // A failure is met again, and reported, by the first call.
     this.#resolver.pin(policy).catch(() => undefined);
     this.#review = this.#reviewWork([...this.#running]);
+    this.#onChange?.();
   }
 
   /** Switches are decided before this first yields, so a push ends work without waiting for the disk. */
@@ -188,6 +222,7 @@ export class Gate {
       for (const work of works) {
         const verdict = strictest(work.admissions.map(decide));
         if (verdict.kind === "refuse") work.end(explainRefusal(verdict));
+        else if (verdict.kind === "ask" && work.isSpare) work.end("The owner is asked about commands.");
       }
     };
     endRefused(({ needs }) => decideSwitches(policy, needs, this.#ports.clock.now()));

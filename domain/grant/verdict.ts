@@ -20,6 +20,7 @@ export type Reason =
   | { readonly kind: "switchedOff"; readonly switches: readonly Switch[] }
   | { readonly kind: "deniedByLimit"; readonly switches: readonly Switch[] }
   | { readonly kind: "unanswered"; readonly switches: readonly Switch[] }
+  | { readonly kind: "commandsAskedAbout" }
   | { readonly kind: "confined" }
   | { readonly kind: "escapesConfinement" }
   | { readonly kind: "confinedMoreTightly" }

@@ -57,6 +57,8 @@ function reasonInWords(reason: Reason): string {
       return `A limit on this computer denies ${labels(reason.switches, "and")}.`;
     case "unanswered":
       return `The owner has not agreed to this use of ${labels(reason.switches, "and")}.`;
+    case "commandsAskedAbout":
+      return "The owner is asked about each command on this computer, so do this with a command.";
     case "confined":
       return "Commands are confined on this computer.";
     case "escapesConfinement":

@@ -24,6 +24,8 @@ export interface Listing {
 export class Work {
   readonly admissions: Admission[] = [];
   listing: Listing | undefined;
+  /** It only gets ready for a later call, so it ends as soon as that call would be asked about. */
+  isSpare = false;
   /** Resolves once the work has really stopped. */
   readonly released: Promise<void>;
   readonly #onRelease: (work: Work) => void;

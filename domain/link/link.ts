@@ -2,6 +2,8 @@ import { lazy } from "../../ports/lazy.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Session } from "../../ports/session.js";
 import { type Scopes, SWITCHES } from "../../ports/switches.js";
+import type { Desk } from "../asking/desk.js";
+import { LinkAsking } from "../asking/link-asking.js";
 import { recordOutcome } from "../audit/entry.js";
 import type { CallScope } from "../calls/dispatch.js";
 import { type HostContext, type LinkContext, Resources } from "../calls/resources.js";
@@ -23,6 +25,7 @@ const toolbox = lazy(() => import("../tools/toolbox.js"));
 
 export interface LinkDeps {
   readonly ports: Ports;
+  readonly desk: Desk;
   readonly resolver: PolicyResolver;
   readonly projects: Projects | undefined;
   readonly hostResources: Resources<HostContext>;
@@ -38,6 +41,7 @@ export interface Links {
 /** One sandbox's grant and running work. It outlives any one connection. */
 export class Link {
   readonly running: Running;
+  readonly asking: LinkAsking;
   /** Each `intentic-host mcp` has a grant of its own under the same name, so none decides what another left. */
   readonly #inherits: boolean;
   readonly #name: string;
@@ -54,7 +58,13 @@ export class Link {
     this.#gate = new Gate(name, deps.ports, deps.resolver, source);
     this.running = new Running(name, this.#gate, deps.ports);
     this.#inherits = source !== "flags";
-    this.#resources = new Resources({ link: name, ports: deps.ports });
+    this.asking = new LinkAsking(name, this.#gate, deps.desk, deps.ports.clock);
+    this.#gate.whenChanged(() => this.asking.review());
+    this.#resources = new Resources<LinkContext>({
+      link: name,
+      ports: deps.ports,
+      askOwner: (question) => this.asking.ask(question),
+    });
   }
 
   /** Whether the latest connection has been sent a grant. */
@@ -72,7 +82,7 @@ export class Link {
 
   /** Starts a connection, which holds nothing until its own first `setScopes`. */
   connect(onScopes?: (scopes: Scopes) => void): Session {
-    const { ports, hostResources, projects, nextCallId } = this.#deps;
+    const { ports, desk, hostResources, projects, nextCallId } = this.#deps;
     let granted = false;
     this.#isGranted = () => granted;
     let announceGrant: () => void;
@@ -83,6 +93,8 @@ export class Link {
       hostResources,
       projects,
       nextCallId,
+      desk,
+      asking: this.asking,
       gate: this.#gate,
       running: this.running,
       slots: this.#slots,

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { type Answer, defineTool, text, type Tool } from "../calls/tool.js";
 import { commandInput, cwdInput } from "../commands/inputs.js";
+import { shorten } from "../common/text.js";
 import type { Job, Wait } from "../jobs/job.js";
 import { jobsOf } from "../jobs/jobs.js";
 
@@ -99,6 +100,10 @@ const writeJob = defineTool({
   input: z.strictObject({ name, text: bounded(MAX_TYPED_CHARS), waitFor: waitFor.describe("As in read_job") }),
   audit: { name: "text", text: "length", waitFor: "length" },
   switches: ["shell"],
+  actsOn: (args, running) =>
+    running
+      .filter((entry) => entry.kind === "job" && entry.name === args.name)
+      .flatMap(({ id, cwd = "", command }) => [["in", cwd] as const, [`job ${id}`, shorten(command, 200)] as const]),
   async run(args, call) {
     const job = jobsOf(call).named(args.name);
     await job.changes.attend();
