@@ -75,7 +75,7 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
   shell: { default: using(["machine", "runner", "log", "confinement"], createShell) },
   confinement: {
     default: onFirstUse([], async () => (await import("../adapters/confinement/unavailable.js")).noConfinement),
-    linux: onFirstUse(["machine", "runner"], async (deps) =>
+    linux: onFirstUse(["machine", "runner", "log", "systemCertificates"], async (deps) =>
       (await import("../adapters/confinement/bubblewrap.js")).createBubblewrap(deps),
     ),
   },

@@ -42,8 +42,8 @@ export interface Enclosure {
 export interface ConfinementPort {
   /** How to start a shell that sees only what the confinement shows. Rejects with `Unconfinable`. */
   enclose(request: EnclosureRequest): Promise<Enclosure>;
-  /** Why confined commands would be refused on this computer, with the fix. */
-  problem(): Promise<string | undefined>;
+  /** Why confined commands would be refused on this computer, with the fix. `network` says that it is limited. */
+  problem(needs?: { readonly network: boolean }): Promise<string | undefined>;
 }
 
 /** For one link's private home and /tmp together. */

@@ -61,6 +61,25 @@ export interface GitCode {
   readonly ifMissing: "file" | "folder" | "absent" | "ignored";
 }
 
+/** Where a confined command wants to connect. Hosts are spelled as in a URL. */
+export interface Destination {
+  readonly host: string;
+  readonly port: number;
+  /** Set when the name leads to a loopback, private, link-local or own address. */
+  readonly localAddress?: string;
+}
+
+/** A link's limited network. Each answer is by the limits that hold at that moment. */
+export interface NetworkAccess {
+  allows(destination: Destination): boolean;
+  /** For a new connection. Resolves to the refusal, which is then on record. */
+  admit(destination: Destination): Promise<string | undefined>;
+  /** This computer's named ports. Undefined once the network is no longer limited. */
+  loopbackPorts(): readonly number[] | undefined;
+  /** What to tell a command whose connection went past the proxy, and failed. */
+  explainDeadEnd(kind: "direct" | "loopback"): string;
+}
+
 /** What a confined command may see. Every path is real. */
 export interface Confinement {
   readonly folders: readonly string[];
@@ -74,6 +93,8 @@ export interface Confinement {
   isHidden(path: string): boolean;
   /** Where links with hidden names lead, which may be outside the allowed folders. */
   readonly hiddenTargets?: readonly string[];
+  /** Set when the network is limited. */
+  readonly network?: NetworkAccess;
   /** What must stay as it is, for as long as the command or its job runs. */
   readonly git?: { readonly code: readonly GitCode[]; readonly inUse: () => boolean };
 }

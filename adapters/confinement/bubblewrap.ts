@@ -1,10 +1,12 @@
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { ConfinementPort, Enclosure, EnclosureRequest } from "../../ports/confinement.js";
+import { type Lazy, lazy } from "../../ports/lazy.js";
 import type { Machine } from "../../ports/machine.js";
 import { Unconfinable } from "../../ports/shell.js";
 import { findProgram } from "../process/find-program.js";
 import type { ProcessRunner } from "../process/runner.js";
 import { shQuote } from "../process/sh-quote.js";
+import type { Networks, NetworksDeps } from "../relay/networks.js";
 import { confinedView } from "./confined-view.js";
 import { confinedEnvironment } from "./environment.js";
 import { statsOf, trace } from "./links.js";
@@ -20,8 +22,10 @@ interface Deps {
 const MAX_MOUNTS = 1500;
 const CHECKS_PER_ARGUMENT = 10;
 
-/** The network is shared on purpose. No new session is needed: the command has no terminal, or one of its own. */
+/** The network is the computer's, or the link's. No new session is needed: the command has no terminal, or one of its own. */
 const ISOLATION = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--cap-drop", "ALL"];
+
+const TRIAL = [...ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];
 
 /** Only a success is remembered, so that installing bubblewrap takes effect at once. */
 const working = new WeakMap<ProcessRunner, string>();
@@ -34,8 +38,7 @@ async function findBubblewrap({ machine, runner }: Deps): Promise<string> {
         `${LIFT}.`,
     );
   if (working.get(runner) === file) return file;
-  const args = [...ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];
-  const { code, stderr } = await runner.run({ file, args, timeoutMs: 10_000 });
+  const { code, stderr } = await runner.run({ file, args: TRIAL, timeoutMs: 10_000 });
   if (code !== 0) {
     const cause = stderr.toString().trim().split("\n", 1)[0] || "it gave no reason";
     throw new Failure(
@@ -98,12 +101,16 @@ async function shieldFromKeys({ runner }: Deps): Promise<{ outside: string[]; in
     : { outside: [], inside: [] };
 }
 
-async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure> {
+async function enclose(deps: Deps, networks: Lazy<Networks>, request: EnclosureRequest): Promise<Enclosure> {
   const { machine } = deps;
-  const bwrap = await findBubblewrap(deps).catch((error: unknown) => {
+  const refuse = (error: unknown): never => {
     throw unconfinable(messageOf(error));
-  });
+  };
+  const bwrap = await findBubblewrap(deps).catch(refuse);
   const mounts = await confinedView(deps, request);
+  const { network } = request.confinement;
+  const entrance = network && (await (await networks()).enter([bwrap, ...TRIAL], request.link, network).catch(refuse));
+  if (entrance) mounts.bind(entrance.file.path, entrance.file.source, "read");
   const planned = mounts.sorted();
   if (planned.length > MAX_MOUNTS) {
     throw new Unconfinable(
@@ -114,8 +121,10 @@ async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure
   const { outside, inside } = request.terminal ? await shieldFromKeys(deps) : { outside: [], inside: [] };
   const sealed = planned.filter(([path, kind]) => kind === "cover" && isFolderOrMissing(path)).map(([path]) => path);
   const home = trace(machine.home);
+  const env = confinedEnvironment(machine.env, mounts);
   const argv = [
     ...outside,
+    ...(entrance?.argv ?? []),
     bwrap,
     ...ISOLATION,
     ...planned.flatMap(([path, kind]) => mountArguments(path, kind, mounts.sources.get(path))),
@@ -132,15 +141,20 @@ async function enclose(deps: Deps, request: EnclosureRequest): Promise<Enclosure
   // A file that is replaced loses the mount that was on it, so a spare shell must see the very same ones.
   return {
     argv,
-    env: confinedEnvironment(machine.env, mounts),
-    attendants: mounts.attendants,
+    env: entrance?.environment(env) ?? env,
+    attendants: [...mounts.attendants, ...(entrance ? [entrance.attend] : [])],
     key: JSON.stringify([argv, planned.map(([path]) => identity(path))]),
   };
 }
 
-export function createBubblewrap(deps: Deps): ConfinementPort {
+export function createBubblewrap(deps: Deps & NetworksDeps): ConfinementPort {
+  const networks = lazy(async () => new (await import("../relay/networks.js")).Networks(deps));
+  const check = async (network = false): Promise<void> => {
+    const bwrap = await findBubblewrap(deps);
+    if (network) await (await networks()).check([bwrap, ...TRIAL]);
+  };
   return {
-    enclose: (request) => enclose(deps, request),
-    problem: () => findBubblewrap(deps).then(() => undefined, messageOf),
+    enclose: (request) => enclose(deps, networks, request),
+    problem: (needs) => check(needs?.network).then(() => undefined, messageOf),
   };
 }

@@ -3,6 +3,8 @@ export interface Endpoint {
   readonly host: string;
   readonly port: number;
   readonly secure: boolean;
+  /** Connect only to these, and don't look `host` up again. */
+  readonly addresses?: readonly string[];
 }
 
 export function endpointOf({ protocol, hostname, port }: URL): Endpoint {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
-import { connect, isIP, type Socket } from "node:net";
+import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { checkServerIdentity, connect as connectTls, type SecureContext } from "node:tls";
 import { codeOf, Failure, messageOf } from "../../ports/failure.js";
 import { FinalNetworkFailure } from "../../ports/transport.js";
@@ -22,8 +22,18 @@ async function reach(socket: Socket, event: string, signal: AbortSignal): Promis
   }
 }
 
-export async function openTcp({ host, port }: Endpoint, signal: AbortSignal): Promise<Socket> {
-  const socket = await reach(connect({ host, port }), "connect", signal);
+const answering =
+  (addresses: readonly string[]): LookupFunction =>
+  (_name, _options, done) =>
+    process.nextTick(
+      done,
+      null,
+      addresses.map((address) => ({ address, family: isIP(address) })),
+    );
+
+export async function openTcp({ host, port, addresses }: Endpoint, signal: AbortSignal): Promise<Socket> {
+  const pinned = addresses && { lookup: answering(addresses), autoSelectFamily: true };
+  const socket = await reach(connect({ host, port, ...pinned }), "connect", signal);
   return socket.setNoDelay(true).setKeepAlive(true, IDLE_BEFORE_KEEPALIVE_MS);
 }
 

@@ -29,9 +29,19 @@ export class Route {
     target: Endpoint,
     settings: NetworkSettings,
     signal: AbortSignal,
+    entering?: (stage: Stage) => void,
+  ): Promise<Socket> {
+    return this.openThrough(proxyFor(target, settings), target, settings, signal, entering);
+  }
+
+  /** As `open`, with the proxy already chosen. */
+  async openThrough(
+    proxy: Proxy | undefined,
+    target: Endpoint,
+    settings: NetworkSettings,
+    signal: AbortSignal,
     entering: (stage: Stage) => void = () => undefined,
   ): Promise<Socket> {
-    const proxy = proxyFor(target, settings);
     const key = JSON.stringify(settings.cas);
     let stage: Stage | undefined;
     for (let reloaded = false; ; reloaded = true) {

@@ -1,10 +1,14 @@
-import type { Confinement } from "../../ports/permit.js";
+import type { Confinement, NetworkAccess } from "../../ports/permit.js";
 import { layerNotNaming } from "./decide-path.js";
 import { contains, containsFolded, type PathRules } from "../paths/path-rules.js";
 import { isOn, type Policy } from "./policy.js";
 import type { KeyedPlace, ResolvedPolicy } from "./resolved-policy.js";
 
-export function confinementOf(policy: Policy, resolved: ResolvedPolicy): Confinement | undefined {
+export function confinementOf(
+  policy: Policy,
+  resolved: ResolvedPolicy,
+  network: NetworkAccess,
+): Confinement | undefined {
   if (!policy.limits.confine) return undefined;
   const isSecret = (place: KeyedPlace, key: string): boolean =>
     place.protection === "state" || (place.protection === "credentials" && layerNotNaming(resolved, place, key) >= 0);
@@ -21,6 +25,7 @@ export function confinementOf(policy: Policy, resolved: ResolvedPolicy): Confine
     hide: policy.limits.hide,
     isHidden: resolved.isHidden,
     hiddenTargets: resolved.hiddenTargets,
+    ...(policy.limits.networkLists.length > 0 && { network }),
   };
 }
 
@@ -33,6 +38,7 @@ export function stillConfinedEnough(
   if (!now) return true;
   return (
     before !== undefined &&
+    (before.network !== undefined || now.network === undefined) &&
     (now.writable || !before.writable) &&
     before.folders.every((folder) => now.folders.some((allowed) => contains(rules, allowed, folder))) &&
     now.concealed.every((place) => before.concealed.includes(place)) &&

@@ -10,6 +10,7 @@ import { decideCode, decidePath, type Target } from "./decide-path.js";
 import { decideSwitches } from "./decide-switches.js";
 import { type Grant, NOTHING } from "./grant.js";
 import { grantedBy, type Needs, type Permits } from "./needs.js";
+import { NetworkGate } from "./network.js";
 import type { PolicyResolver, Purpose } from "./policy-resolver.js";
 import type { Policy } from "./policy.js";
 import type { ResolvedPolicy } from "./resolved-policy.js";
@@ -37,6 +38,7 @@ export class Gate {
   readonly #link: string;
   readonly #ports: Ports;
   readonly #resolver: PolicyResolver;
+  readonly #network: NetworkGate;
   readonly #running = new Set<Work>();
   readonly #begunUnder = new WeakMap<Work, Policy>();
   #ownerLimits: OwnerLimits;
@@ -49,6 +51,7 @@ export class Gate {
     this.#link = link;
     this.#ports = ports;
     this.#resolver = resolver;
+    this.#network = new NetworkGate(link, ports, () => this.policy);
     this.#ownerLimits = ports.limits.read();
     this.#policy = { grant: NOTHING, limits: limitsFor(this.#ownerLimits, link), source };
   }
@@ -180,7 +183,7 @@ export class Gate {
   }
 
   async #confine(policy: Policy, resolved: ResolvedPolicy, cwd: Target): Promise<Confinement | undefined> {
-    const bounds = confinementOf(policy, resolved);
+    const bounds = confinementOf(policy, resolved, this.#network);
     if (!bounds?.writable) return bounds;
     const inUse = (): boolean =>
       [...this.#running].some(({ admissions }) => admissions.some((each) => each.confinement === confinement));
@@ -229,7 +232,7 @@ export class Gate {
     const targets = works.flatMap((work) => (work.ended ? [] : work.admissions.flatMap(({ targets }) => targets)));
     if (targets.length > 0) {
       const resolved = await this.#resolver.resolve(policy, purposeOf(policy, targets));
-      endRefused((admission) => decideAgain(policy, resolved, admission));
+      endRefused((admission) => decideAgain(policy, resolved, this.#network, admission));
     }
     await previous;
   }
@@ -246,10 +249,15 @@ function purposeOf({ limits }: Policy, paths: readonly { access: Access }[]): Pu
   return limits.confine ? "confinedCommand" : "freeCommand";
 }
 
-function decideAgain(policy: Policy, resolved: ResolvedPolicy, { targets, confinement }: Admission): Verdict {
+function decideAgain(
+  policy: Policy,
+  resolved: ResolvedPolicy,
+  network: NetworkGate,
+  { targets, confinement }: Admission,
+): Verdict {
   const outgrewConfinement =
     targets.some(({ access }) => access === "run") &&
-    !stillConfinedEnough(resolved.rules, confinement, confinementOf(policy, resolved));
+    !stillConfinedEnough(resolved.rules, confinement, confinementOf(policy, resolved, network));
   return strictest([
     ...targets.map((target) => decidePath(policy, resolved, target)),
     outgrewConfinement ? refuse({ kind: "confinedMoreTightly" }, { kind: "restart" }) : ALLOW,

@@ -15,12 +15,13 @@ export async function checkComputer(ports: OwnerPorts, links: readonly LinkStatu
   const diagnostics = await ports.diagnostics();
   const needs = (name: Switch): boolean => links.some(({ switches }) => switches[name] === "on");
   const withShell = links.filter(({ switches }) => switches.shell === "on");
+  const network = withShell.some(({ limits }) => limits.network !== undefined);
   const confines = withShell.some(({ limits }) => limits.confine);
   const [autostart, shell, confinement, terminal, { capture, input }, fleet, modes] = await Promise.all([
     ports.autostart().then((entry) => entry.state()),
     // The profile is run only where a command could run it too.
     diagnostics.shellProblem(withShell.some(({ limits, paused }) => !limits.confine && !paused)).catch(messageOf),
-    ports.confinement().then((confinement) => confinement.problem()),
+    ports.confinement().then((confinement) => confinement.problem({ network })),
     diagnostics.terminalProblem(),
     screenProblems(ports),
     diagnostics.fleetProblems(),

@@ -168,6 +168,7 @@ export async function limit(ports: OwnerPorts, link: string | undefined, edit: L
     ...describeLimits({ ...after, damaged: undefined }, link),
     ...(await pinLimits(ports, limitsFor(after, link ?? ""), edit, link === undefined)),
   );
-  const problem = confine || network ? await (await ports.confinement()).problem() : undefined;
+  const problem =
+    confine || network ? await (await ports.confinement()).problem({ network: network !== undefined }) : undefined;
   if (problem !== undefined) tell(`Warning: every command will be refused. ${problem}`);
 }
