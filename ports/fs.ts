@@ -1,3 +1,4 @@
+import type { EntryState } from "./checkpoints.js";
 import { Failure } from "./failure.js";
 import type { HistoryPort } from "./history.js";
 import type { Lazy } from "./lazy.js";
@@ -68,11 +69,40 @@ export interface MoveOptions {
   readonly signal?: AbortSignal;
 }
 
+/** A real path, or with `trashed` where that path is now that the entry at `top` has gone to the trash. */
+export interface Place {
+  readonly path: string;
+  readonly trashed?: { readonly id: string; readonly top: string };
+}
+
+export type Found = EntryState | { readonly kind: "other" };
+
+/** For undoing many entries at once. It reaches only what the permit reveals, and follows no link. */
+export interface TreePort {
+  /** Undefined also where the way leads through a link or a file. A file has no `hash`. */
+  look(permit: PathPermit, place: Place): Promise<Found | undefined>;
+  /** A folder's names, hidden ones too: they tell whether it is empty, and are never shown. */
+  names(permit: PathPermit, place: Place): Promise<string[]>;
+  read(permit: PathPermit, place: Place, start: number, end: number): Chunks;
+  digest(content: Chunks): Promise<{ hash: string; size: number }>;
+  /**
+   * Takes an entry at or below the permit's path from one state to another, even in a read-only folder. A folder turns
+   * only into a folder or nothing. False if a folder stays because it is not empty.
+   */
+  set(
+    permit: PathPermit<"place">,
+    path: string,
+    step: { from?: EntryState; to?: EntryState },
+    content: Chunks,
+  ): Promise<boolean>;
+}
+
 /**
  * Every method acts on `permit.path`, follows no link, and rejects with a `FileFailure`.
  * Missing parent folders are made.
  */
 export interface FsPort {
+  readonly tree?: TreePort;
   /** Regular files only. */
   open(permit: PathPermit<"read" | "write">): Promise<OpenFile>;
   /** The entries of a real folder that the permit reveals, sorted by name. */

@@ -5,7 +5,7 @@ import type { OwnerPermit, Permit } from "./permit.js";
 /** When the oldest changes are forgotten, with their saved versions. What is in the trash never is. */
 export const RETENTION = { days: 30, bytes: 1024 ** 3, changes: 10_000 } as const;
 
-export const CHANGE_KINDS = ["create", "overwrite", "edit", "append", "move", "trash", "command"] as const;
+export const CHANGE_KINDS = ["create", "overwrite", "edit", "append", "move", "trash", "command", "undo"] as const;
 
 /** What a command or job changed in its project, which is the change's `path`. */
 export interface CommandFacts {
@@ -24,6 +24,22 @@ export interface CommandFacts {
   /** The first of the changed paths that can't be undone. */
   readonly uncovered?: readonly Uncovered[];
   readonly uncoveredCount?: number;
+}
+
+/** One change that an undo acted on. `entries` are places in its list of entries, when it was not all of them. */
+export interface UndoPart {
+  readonly id: string;
+  readonly entries?: readonly number[];
+}
+
+export interface UndoFacts {
+  /** In the order in which they were taken. */
+  readonly parts: readonly UndoPart[];
+  /** The undo that this one reverses. */
+  readonly of?: string;
+  /** It made its parts again. */
+  readonly redo?: boolean;
+  readonly unfinished?: boolean;
 }
 
 export interface Change {
@@ -45,7 +61,21 @@ export interface Change {
   /** How many parent folders the change made. */
   readonly madeFolders?: number;
   readonly command?: CommandFacts;
+  readonly undo?: UndoFacts;
   readonly undoneAt?: string;
+  /** The last undo that acted on it. */
+  readonly by?: string;
+  /** The places of the entries that are not undone, though the rest is. */
+  readonly left?: readonly number[];
+  /** Some of those were beyond the grant, and wait for the owner. */
+  readonly withheld?: boolean;
+  /** The command whose undo trashed this file, having no copy of it. */
+  readonly asideFor?: string;
+}
+
+/** Whether only its id can select it for an undo. */
+export function isSettled({ undo, undoneAt, withheld, asideFor }: Change): boolean {
+  return undo ? !undo.unfinished : asideFor !== undefined || (undoneAt !== undefined && !withheld);
 }
 
 /** `before` is what a change replaced, `after` what it wrote, and `undone` what its undo replaced. */
@@ -78,7 +108,7 @@ export interface HistoryPort {
   /** This and the listings give only what the permit covers. */
   find(id: string, permit: Permit<"write">): Promise<Change | undefined>;
   newestFirst(permit: Permit<"write">): AsyncIterable<Change>;
-  /** The same, without the cost of passing over what is undone. */
+  /** The same, without the cost of passing over what `isSettled`. */
   notUndone?(permit: Permit<"write">): AsyncIterable<Change>;
   /** Resolves to the content's fingerprint. */
   save(id: string, version: Version, content: Chunks, permit: Permit<"write">): Promise<string>;

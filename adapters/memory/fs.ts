@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type Chunks, FileFailure, type FsPort } from "../../ports/fs.js";
+import { type Chunks, FileFailure, type FsPort, type Place } from "../../ports/fs.js";
 import { fileFailure, quoted } from "../files/disk/failures.js";
 import type { DiskNode, MemoryDisk } from "./disk.js";
 
@@ -50,7 +50,38 @@ export function createMemoryFs(disk: MemoryDisk, stateDir: string): FsPort {
     disk.set(to, node);
   };
 
+  const located = ({ path, trashed }: Place): string =>
+    trashed ? inTrash(trashed.id, trashed.top) + path.slice(trashed.top.length) : path;
+
   return {
+    tree: {
+      async look(permit, place) {
+        if (!permit.reveals(place.path)) return { kind: "other" };
+        const node = disk.get(located(place));
+        if (node?.kind === "file")
+          return { kind: "file", mode: node.readOnly ? 0o444 : 0o644, size: node.bytes.length };
+        return node?.kind === "directory" ? { kind: "folder", mode: 0o755 } : node;
+      },
+      names: async (_permit, place) => disk.children(located(place)).map(({ name }) => name),
+      *read(permit, place, start, end) {
+        const node = existing(located(place));
+        if (node.kind !== "file" || !permit.reveals(place.path)) throw fileFailure("EACCES", place.path);
+        yield node.bytes.subarray(start, end);
+      },
+      async digest(content) {
+        const bytes = await gather(content);
+        return { hash: fingerprintOfBytes(bytes), size: bytes.length };
+      },
+      async set(permit, path, { to }, content) {
+        if (!permit.reveals(path)) throw fileFailure("EACCES", path);
+        if (!to && disk.children(path).length > 0) return false;
+        if (!to) disk.remove(path);
+        else if (to.kind === "folder") disk.makeFolder(path);
+        else if (to.kind === "link") disk.link(path, to.target);
+        else disk.put(path, await gather(content), { readOnly: (to.mode & 0o222) === 0 });
+        return true;
+      },
+    },
     async open({ path }) {
       const node = existing(path);
       if (node.kind !== "file") throw fileFailure(node.kind === "link" ? "ELOOP" : "EISDIR", path);

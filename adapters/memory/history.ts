@@ -1,5 +1,5 @@
 import { Failure } from "../../ports/failure.js";
-import { type Change, RETENTION } from "../../ports/history.js";
+import { type Change, RETENTION, type Version } from "../../ports/history.js";
 import { covers, type Permit } from "../../ports/permit.js";
 import type { History } from "../../ports/released.js";
 import { type Day, passDay } from "../files/history/days.js";
@@ -20,6 +20,11 @@ export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: Memory
   };
   const covered = (permit: Permit | undefined, change: Change | undefined): boolean =>
     change !== undefined && (!permit || covers(permit, change.link));
+  function* version(id: string, which: Version): Generator<Uint8Array> {
+    const node = disk.get(inState("changes", `${id}.${which}`));
+    if (node?.kind !== "file") throw new Failure("The saved version can't be read: it does not exist.");
+    yield node.bytes;
+  }
   let ids = 0;
   let days: readonly Day[] = [];
   const latestId = (): string => String(ids).padStart(12, "0");
@@ -40,11 +45,8 @@ export function createMemoryHistory(disk: MemoryDisk, { machine, clock }: Memory
       disk.put(inState("changes", `${id}.${version}`), bytes);
       return fingerprintOfBytes(bytes);
     },
-    *saved(id) {
-      const node = disk.get(inState("changes", `${id}.before`));
-      if (node?.kind !== "file") throw new Failure("The saved version can't be read: it does not exist.");
-      yield node.bytes;
-    },
+    saved: (id) => version(id, "before"),
+    version,
     locate,
     strayTrash: async () =>
       disk

@@ -1,12 +1,11 @@
-import { Failure, messageOf } from "../../ports/failure.js";
-import { isFault, type OpenFile } from "../../ports/fs.js";
-import type { Change, HistoryPort } from "../../ports/history.js";
+import { Failure } from "../../ports/failure.js";
+import { type Chunks, isFault, type OpenFile } from "../../ports/fs.js";
+import type { Change } from "../../ports/history.js";
 import { type Access, covers, type PathPermit, type Permit } from "../../ports/permit.js";
 import { pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
-import { isoTime } from "../common/time.js";
 import { chunksOf, MIB } from "../common/bytes.js";
-import { MOVE_HASH_BYTES, openIfThere, tidyHistory, type FileContext } from "./changes.js";
+import { MOVE_HASH_BYTES, openIfThere, type FileContext } from "./changes.js";
 import { splitPath } from "../paths/names.js";
 
 /** Gets a permit for a path from the journal, or throws. */
@@ -27,20 +26,18 @@ export function isVisible({ permit, reveals }: Viewer, { link, path, to }: Chang
   return covers(permit, link) && reveals(path) && (to === undefined || reveals(to));
 }
 
-/** The change with this id, or else the latest that is not undone. What the viewer may not see does not exist. */
-export async function chooseChange(
-  history: HistoryPort,
-  id: string | undefined,
-  viewer: Viewer,
-): Promise<Change | undefined> {
-  const { permit } = viewer;
-  if (id !== undefined) {
-    const change = await history.find(id.trim().toLowerCase(), permit);
-    return change && isVisible(viewer, change) ? change : undefined;
-  }
-  for await (const change of history.notUndone?.(permit) ?? history.newestFirst(permit))
-    if (change.undoneAt === undefined && isVisible(viewer, change)) return change;
-  return undefined;
+/** What taking one change in either direction did. It is `idle` if the disk was that way already. */
+export interface Reversal {
+  readonly said: string;
+  readonly idle?: boolean;
+}
+
+const already = (path: string, how: string): Reversal => ({ said: `${quote(path)} was already ${how}`, idle: true });
+
+/** What the change had written, as its undo saved it. */
+export function undoneVersion({ ports: { history }, permit }: FileContext, id: string): Chunks {
+  if (!history.version) throw new Failure("This history can't give back what an undo replaced.");
+  return history.version(id, "undone", permit);
 }
 
 /** Why the change can't be undone, and where the earlier content is. */
@@ -69,13 +66,13 @@ function changedSince(context: FileContext, change: Change, file: OpenFile | und
 }
 
 /** Only the addition is checked, saved and cut off, so the size of the file does not matter. */
-async function undoAppend(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<string> {
+async function undoAppend(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<Reversal> {
   const { ports, signal, onNote, mayChange } = context;
   const { fs, history } = ports;
   const { id, path, keptBytes = 0, added, addedBytes = 0 } = change;
   const file = await openIfThere(context, permit);
   try {
-    if (file?.size === keptBytes) return `${quote(path)} was already as it had been before`;
+    if (file?.size === keptBytes) return already(path, "as it had been before");
     const fits =
       added === undefined
         ? (await fs.fingerprint(permit, Infinity)) === change.after
@@ -86,13 +83,13 @@ async function undoAppend(context: FileContext, change: Change, permit: PathPerm
     const options = { replacing: file.stamp, onNote, mayChange, signal };
     if (!(await fs.truncate?.(permit, keptBytes, options)))
       await fs.write(permit, chunksOf(file, keptBytes), { ...options, beforeCommit: async () => file.close() });
-    return `restored ${quote(path)} to what it held before the append`;
+    return { said: `restored ${quote(path)} to what it held before the append` };
   } finally {
     file?.close();
   }
 }
 
-async function undoWrite(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<string> {
+async function undoWrite(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<Reversal> {
   const {
     ports: { fs, history },
     signal,
@@ -105,7 +102,7 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
       // Someone has put it back already, or a crash came between the record and the change.
       if (now === change.before) {
         await fs.removeEmptyFolders(permit, change.madeFolders ?? 0);
-        return `${quote(path)} was already as it had been before`;
+        return already(path, "as it had been before");
       }
       throw changedSince(context, change, file);
     }
@@ -117,7 +114,7 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
       await keepPresent();
       await fs.discard(permit, file.stamp);
       await fs.removeEmptyFolders(permit, change.madeFolders ?? 0);
-      return `removed ${quote(path)}, which it had created`;
+      return { said: `removed ${quote(path)}, which it had created` };
     }
     await fs.write(permit, history.saved(id, context.permit), {
       replacing: file.stamp,
@@ -129,7 +126,7 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
         await keepPresent();
       },
     });
-    return `restored ${quote(path)} to what it held before the ${kind}`;
+    return { said: `restored ${quote(path)} to what it held before the ${kind}` };
   } finally {
     file?.close();
   }
@@ -140,14 +137,14 @@ async function undoMove(
   change: Change,
   moved: PathPermit<"remove">,
   origin: PathPermit<"place">,
-): Promise<string> {
+): Promise<Reversal> {
   const {
     ports: { fs, machine },
     signal,
   } = context;
   const now = await fs.fingerprint(moved, MOVE_HASH_BYTES);
   if (now === undefined && (await fs.fingerprint(origin, MOVE_HASH_BYTES)) === change.after)
-    return `${quote(change.path)} was already back in its place`;
+    return already(change.path, "back in its place");
   if (now !== change.after)
     throw blocked(
       context,
@@ -160,79 +157,78 @@ async function undoMove(
     onNote: context.onNote,
   });
   await fs.removeEmptyFolders(moved, change.madeFolders ?? 0);
-  return `moved ${quote(moved.path)} back to ${quote(change.path)}`;
+  return { said: `moved ${quote(moved.path)} back to ${quote(change.path)}` };
 }
 
 async function undoTrash(
   { ports: { fs }, signal, onNote }: FileContext,
   { id, path }: Change,
   origin: PathPermit<"remove">,
-): Promise<string> {
+): Promise<Reversal> {
   try {
     await fs.restore(origin, id, signal, onNote);
-    return `restored ${quote(path)} from the trash`;
+    return { said: `restored ${quote(path)} from the trash` };
   } catch (error) {
     if (isFault(error, "missing") && (await fs.fingerprint(origin, 0)) !== undefined)
-      return `${quote(path)} was already out of the trash`;
+      return already(path, "out of the trash");
     throw error;
   }
 }
 
-async function reverse(context: FileContext, change: Change, permitter: Permitter): Promise<string> {
-  const rules = pathRules(context.ports.machine.platform);
-  const permit: Permitter = async (path, access) => {
-    const given = await permitter(path, access);
-    if (rules.fold(given.path) !== rules.fold(path))
-      throw blocked(context, change, `${quote(path)} now leads somewhere else, through a link.`);
-    return given;
-  };
-  if (change.kind === "trash") return undoTrash(context, change, await permit(change.path, "remove"));
-  if (change.kind === "move")
-    return undoMove(
-      context,
-      change,
-      await permit(change.to ?? change.path, "remove"),
-      await permit(change.path, "place"),
-    );
-  return (change.kind === "append" ? undoAppend : undoWrite)(context, change, await permit(change.path, "write"));
+async function redoWrite(context: FileContext, change: Change, permit: PathPermit<"write">): Promise<Reversal> {
+  const { ports, signal, onNote, mayChange } = context;
+  const { id, path, kind, keptBytes, addedBytes = 0 } = change;
+  const file = await openIfThere(context, permit);
+  try {
+    const now = kind === "append" && change.added ? undefined : await ports.fs.fingerprint(permit, Infinity);
+    if (change.added ? file?.size === (keptBytes ?? 0) + addedBytes : now === change.after)
+      return already(path, "as the change had left it");
+    if (kind === "append" ? file?.size !== keptBytes : now !== change.before) throw changedSince(context, change, file);
+    async function* content(): AsyncGenerator<Uint8Array> {
+      if (file && kind === "append") yield* chunksOf(file, file.size, signal);
+      yield* undoneVersion(context, id);
+    }
+    const beforeCommit = async (): Promise<void> => file?.close();
+    await ports.fs.write(permit, content(), { replacing: file?.stamp, signal, onNote, mayChange, beforeCommit });
+    return { said: `made the ${kind} of ${quote(path)} again` };
+  } finally {
+    file?.close();
+  }
 }
 
-/** Reverses one change and says what that did. */
-export function undoChange(context: FileContext, change: Change, permitter: Permitter): Promise<string> {
-  const { history, clock } = context.ports;
-  return context.locks.hold([change.path, change.to ?? change.path], context.signal, async () => {
-    // Looked up again, since another call may have undone it while this one waited.
-    const { undoneAt } = (await history.find(change.id, context.permit)) ?? change;
-    if (undoneAt !== undefined) throw new Failure(`Change ${change.id} was already undone, at ${undoneAt}.`);
-    const notes: string[] = [];
-    const noting: FileContext = {
-      ...context,
-      onNote: (note) => notes.push(note),
-      mayChange: (path) =>
-        permitter(path, "write").then(
-          () => true,
-          () => false,
-        ),
-    };
-    const { id } = change;
-    // An undo must work on a full disk too, and without this note it is still harmless to repeat.
-    await history.begin?.(id, "undo", context.permit).catch(() => undefined);
-    let recorded = true;
-    let done: string;
-    try {
-      done = await reverse(noting, change, permitter);
-      await history.record({ ...change, undoneAt: isoTime(clock) }, context.permit).catch((error: unknown) => {
-        recorded = false;
-        notes.push(`It may still be listed as not undone, and undoing it again is harmless: ${messageOf(error)}`);
-      });
-    } catch (error) {
-      throw isFault(error, "exists")
-        ? blocked(context, change, `something else is now at ${quote(change.path)}. Move that away first.`)
-        : error;
-    } finally {
-      await history.end?.(id, recorded, context.permit);
+async function redoTrash(context: FileContext, { id, path }: Change, entry: PathPermit<"remove">): Promise<Reversal> {
+  const { ports, signal, onNote } = context;
+  if ((await ports.fs.fingerprint(entry, 0)) === undefined) return already(path, "gone");
+  await ports.fs.trash(entry, id, signal, onNote);
+  return { said: `moved ${quote(path)} to the trash again` };
+}
+
+/** Refuses a path that has come to lead through a link. */
+export function requireSamePlace<P extends PathPermit>({ ports }: FileContext, path: string, permit: P): P {
+  const rules = pathRules(ports.machine.platform);
+  if (rules.fold(permit.path) === rules.fold(path)) return permit;
+  throw new Failure(`${quote(path)} now leads somewhere else, through a link.`);
+}
+
+/** Takes a file tool's change back, or with `redo` makes it again. */
+export async function reverse(
+  context: FileContext,
+  change: Change,
+  redo: boolean,
+  permitter: Permitter,
+): Promise<Reversal> {
+  const permit: Permitter = async (path, access) => requireSamePlace(context, path, await permitter(path, access));
+  const { kind, path, to = path } = change;
+  try {
+    if (kind === "trash") return await (redo ? redoTrash : undoTrash)(context, change, await permit(path, "remove"));
+    if (kind === "move") {
+      const move = redo ? { ...change, path: to, to: path, madeFolders: 0 } : { ...change, to };
+      return await undoMove(context, move, await permit(move.to, "remove"), await permit(move.path, "place"));
     }
-    await tidyHistory(noting);
-    return [`Undid change ${change.id}: ${done}.`, ...notes].join(" ");
-  });
+    const act = redo ? redoWrite : kind === "append" ? undoAppend : undoWrite;
+    return await act(context, change, await permit(path, "write"));
+  } catch (error) {
+    if (!isFault(error, "exists")) throw error;
+    throw blocked(context, change, `something else is now at ${quote(redo ? to : path)}. Move that away first.`);
+  }
 }

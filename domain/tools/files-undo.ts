@@ -1,56 +1,102 @@
 import * as z from "zod";
 import { Failure, orRefused, Refused } from "../../ports/failure.js";
-import type { Change } from "../../ports/history.js";
+import { type Change, isSettled } from "../../ports/history.js";
+import type { PathPermit } from "../../ports/permit.js";
 import { defineTool, text, type ToolCall } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { dataWithNotes } from "../files/reading.js";
 import { createPathLocks } from "../files/path-locks.js";
-import { chooseChange, describeChange, isVisible, type Permitter, undoChange, type Viewer } from "../files/undo.js";
+import { describeChange } from "../files/undo.js";
 import { quote } from "../common/text.js";
+import { typedMoment } from "../common/typed-time.js";
+import { sees, type Undoer } from "../undo/request.js";
+import { entriesOf, isShown } from "../undo/selection.js";
+import { undo } from "../undo/undo.js";
+import { describeCommand, describeUndo } from "../undo/wording.js";
+import { createPace } from "../files/pace.js";
 import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;
+/** The gate decides this many paths without a pause, and they share an audit line. */
+const PATHS_AT_ONCE = 500;
 
 /** A permit for any allowed path tells what the gate would read, in all folders. `preferred` are asked for first. */
-async function viewerOf(call: ToolCall<"write">, ...preferred: string[]): Promise<Viewer> {
-  const { permit } = call;
+async function sightOf(call: ToolCall<"write">, ...preferred: string[]): Promise<PathPermit | undefined> {
   for (const path of [...preferred, ...(await call.effectiveGrant()).folders]) {
     const given = await orRefused(call.authorize({ switches: ["write"], paths: { folder: { path, access: "read" } } }));
-    if (!(given instanceof Refused)) return { permit, reveals: (real) => given.paths.folder.reveals(real) };
+    if (!(given instanceof Refused)) return given.paths.folder;
   }
-  return { permit, reveals: () => false };
+  return undefined;
 }
 
 /** What the gate is asked for is audited, so it is asked about the change that will most likely be undone. */
-async function chooseVisible(call: ToolCall<"write">, id: string | undefined): Promise<Change | undefined> {
-  const { history } = call.ports;
-  const likely = await chooseChange(history, id, { permit: call.permit, reveals: () => true });
-  if (!likely) return undefined;
-  const viewer = await viewerOf(call, likely.path);
-  return isVisible(viewer, likely) ? likely : chooseChange(history, id, viewer);
+async function likelyPaths(
+  { ports: { history }, permit }: ToolCall<"write">,
+  id: string | undefined,
+): Promise<string[]> {
+  if (id !== undefined)
+    return [await history.find(id.trim().toLowerCase(), permit)].flatMap((change) => change?.path ?? []);
+  for await (const change of history.notUndone?.(permit) ?? history.newestFirst(permit)) if (!isSettled(change)) return [change.path];
+  return [];
+}
+
+async function describe(reader: Pick<Undoer, "ports" | "permit" | "sight">, change: Change): Promise<string> {
+  if (change.undo) return `undo ${describeUndo(change.undo)}`;
+  if (!change.command) return describeChange(change);
+  const entries = (await entriesOf(reader, change)).filter(({ path }) => sees(reader, path));
+  return describeCommand(change, entries) + (change.command.unsure ? " (may be the owner's)" : "");
+}
+
+async function undoerOf(call: ToolCall<"write">, id: string | undefined): Promise<Undoer> {
+  return {
+    ...fileContextOf(call),
+    sight: await sightOf(call, ...(await likelyPaths(call, id))),
+    permitter: async (path, access) =>
+      (await call.authorize({ switches: ["write"], paths: { entry: { path, access } } })).paths.entry,
+    async permitAll(all) {
+      const permits: PathPermit<"place">[] = [];
+      const pace = createPace(call.ports.clock, call.signal);
+      for (let at = 0; at < all.length; at += PATHS_AT_ONCE) {
+        const needs = all
+          .slice(at, at + PATHS_AT_ONCE)
+          .map((path, index) => [index, { path, access: "place" }] as const);
+        const given = await call.authorize({ switches: ["write"], paths: Object.fromEntries(needs) });
+        permits.push(...Object.values(given.paths));
+        await pace();
+      }
+      return permits;
+    },
+    words: {
+      skip: "skipChanged",
+      unsure: "giving its id",
+      missing: async (missing) =>
+        `You have no change ${quote(missing)} within the present grant, or it is too old to undo. ` +
+        "list_changes shows the ids.",
+    },
+  };
 }
 
 export const listChanges = defineTool({
   name: "list_changes",
   title: "List file changes",
   description:
-    "Lists your writes, edits, moves and trashing, newest first, with ids for undo_change. " +
-    "Changes by commands are not recorded.",
+    "Lists your writes, edits, moves, trashing, undos and what your commands changed, newest first, " +
+    "with ids for undo_change.",
   effect: "read",
   input: z.strictObject({ limit: z.int().min(1).optional() }),
   audit: { limit: "text" },
   switches: ["write"],
   async run({ limit = DEFAULT_CHANGES }, call) {
     const { ports, permit, signal } = call;
-    const viewer = await viewerOf(call);
+    const reader = { ports, permit, sight: await sightOf(call) };
     const rows: string[] = [];
     let chars = 0;
     for await (const change of ports.history.newestFirst(permit)) {
       signal.throwIfAborted();
-      if (!isVisible(viewer, change)) continue;
+      if (!(await isShown(reader, change))) continue;
       const row =
         `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ` +
-        `${describeChange(change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
+        `${await describe(reader, change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
       if (rows.length === limit)
         return dataWithNotes(rows.join("\n"), ["There are older changes. Raise limit to see them."]);
       if ((chars += row.length + 1) > PAGE_CHARS)
@@ -65,32 +111,33 @@ export const listChanges = defineTool({
 
 export const undoChangeTool = defineTool({
   name: "undo_change",
-  title: "Undo a file change",
+  title: "Undo changes",
   description:
-    "Reverses one change from list_changes, by default your latest that is not undone yet. " +
-    "Refuses if the file has changed since.",
+    "Reverses a change from list_changes (a command's or an undo too), by default your latest, " +
+    'or all of yours since "10m", "1h" or an ISO time. All or nothing: refuses if someone else changed a file since, ' +
+    "unless skipChanged.",
   effect: "destroy",
-  input: z.strictObject({ id: z.string().optional() }),
-  audit: { id: "text" },
+  input: z.strictObject({
+    id: z.string().optional(),
+    since: z.string().optional(),
+    dryRun: z.boolean().optional(),
+    skipChanged: z.boolean().optional(),
+  }),
+  audit: { id: "text", since: "text", dryRun: "text", skipChanged: "text" },
   switches: ["write"],
   deadlineMs: changeDeadlineMs,
-  async run({ id }, call) {
-    const context = fileContextOf(call);
-    const permitter: Permitter = async (path, access) =>
-      (await call.authorize({ switches: ["write"], paths: { entry: { path, access } } })).paths.entry;
-    const undo = async (): Promise<string> => {
-      const change = await chooseVisible(call, id || undefined);
-      if (!change)
-        throw new Failure(
-          id
-            ? `You have no change ${quote(id)} within the present grant, or it is too old to undo. ` +
-                "list_changes shows the ids."
-            : "There is nothing to undo.",
-        );
-      return undoChange(context, change, permitter);
-    };
+  async run({ id, since: typed, dryRun, skipChanged }, call) {
+    const since = typed ? typedMoment(typed, call.ports.clock.now()) : undefined;
+    if (typed && since === undefined)
+      throw new Failure(
+        `since takes a time with its unit, such as "10m" or "1h", or an ISO time, not ${quote(typed)}.`,
+      );
+    const request = { id: id || undefined, since, dryRun, skipChanged };
     // Several calls at once without an id then undo as many changes, instead of all picking the latest.
-    const detail = await call.perLink(createPathLocks).hold([call.ports.machine.stateDir], call.signal, undo);
+    const { lines } = await call
+      .perLink(createPathLocks)
+      .hold([call.ports.machine.stateDir], call.signal, async () => undo(await undoerOf(call, request.id), request));
+    const detail = lines.join("\n");
     return { content: [text(detail)], detail };
   },
 });

@@ -1,23 +1,13 @@
 import { spawnSync } from "node:child_process";
-import { join } from "node:path";
-import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { Journal } from "../../adapters/files/history/journal.js";
 import { listChanges, undoAsOwner } from "../../domain/owner/changes.js";
 import { realFiles } from "../support/files.js";
-import { scratch } from "../support/machine.js";
+import { buildKilledStep } from "../support/kills.js";
 
 const HOUR = 3600_000;
 const DAY = 24 * HOUR;
-
-function buildProgram() {
-  const outfile = join(scratch(), "killed.mjs");
-  const banner = { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' };
-  const entryPoints = ["test/support/killed-step.ts"];
-  buildSync({ entryPoints, bundle: true, minify: true, platform: "node", format: "esm", banner, outfile });
-  return outfile;
-}
 
 /** What a step makes of a tree, or undefined if the step makes no sense there. */
 function modelled(tree, { action, path, to, content }) {
@@ -57,7 +47,7 @@ function world(program) {
       const order = { ...step, stateDir: host.stateDir, now, path: host.at(step.path), to: host.at(step.to ?? "") };
       const { signal, status, stderr } = spawnSync(process.execPath, [program, JSON.stringify(order)]);
       expect([signal ?? status, String(stderr)]).toEqual([expect.toBeOneOf(["SIGKILL", 0]), ""]);
-      const standing = (await listChanges(restarted())).filter(({ undoneAt }) => !undoneAt).length;
+      const standing = (await listChanges(restarted())).filter(({ undoneAt, undo }) => !undoneAt && !undo).length;
       const happened = standing !== trees.length - 1;
       if (happened && step.action === "undo") trees.pop();
       else if (happened) trees.push(next);
@@ -76,7 +66,7 @@ function world(program) {
 
 describe.skipIf(process.platform === "win32")("undo restores the tree", { timeout: 600_000 }, () => {
   it("after an append that was killed at any step", async () => {
-    const { take, undoAll } = world(buildProgram());
+    const { take, undoAll } = world(buildKilledStep());
     let killAt = 1;
     while (await take({ action: "append", path: "a.txt", content: ` and ${killAt} more`, killAt })) killAt++;
     expect(killAt).toBeGreaterThan(8);
@@ -84,7 +74,7 @@ describe.skipIf(process.platform === "win32")("undo restores the tree", { timeou
   });
 
   it("after random changes, undoing, kills and clock jumps", async () => {
-    const program = buildProgram();
+    const program = buildKilledStep();
     const name = fc.constantFrom("a.txt", "a.txt", "d/b.txt", "d/b.txt", "e/f/g.txt", "d", "e", "h/i");
     const step = fc.record({
       action: fc.constantFrom("write", "append", "move", "move", "trash", "undo"),

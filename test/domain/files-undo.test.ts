@@ -98,6 +98,7 @@ describe("undo", () => {
     await host.ok("undo_change");
     expect(await host.error("undo_change", { id: second })).toContain("already undone");
     expect((await host.ok("list_changes")).split("\n")).toEqual([
+      expect.stringMatching(` undo of ${second}$`),
       expect.stringMatching(`^${second} .* move .*\\(undone\\)$`),
       expect.stringMatching(`^${first} .* create .*/a"$`),
     ]);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createHarness } from "../../adapters/memory/harness.js";
-import { typedMoment } from "../../cli/flags/values.js";
+import { typedMoment } from "../../domain/common/typed-time.js";
 
 const ON = { shell: "on", write: "on", screen: "on", control: "on" };
 const HOME = "/home/owner";

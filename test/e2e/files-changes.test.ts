@@ -30,6 +30,8 @@ it("lets the owner list and undo changes, whatever the grant, with and without t
     stderr: expect.stringMatching(/^error: .*already undone/),
   });
   expect(JSON.parse((await pc.cli("changes", "--json")).stdout)).toMatchObject([
+    { kind: "undo", sandbox: "owner", undo: { parts: [{ id: written }] } },
+    { kind: "undo" },
     { kind: "trash", path: odd },
     { id: written, sandbox: pc.sandbox.url, undoneAt: expect.any(String) },
   ]);

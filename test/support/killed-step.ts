@@ -7,11 +7,11 @@ import { Journal } from "../../adapters/files/history/journal.js";
 import { ProcessRunner } from "../../adapters/process/runner.js";
 import { moveEntry, rewriteFile, trashEntry } from "../../domain/files/changes.js";
 import { createPathLocks } from "../../domain/files/path-locks.js";
-import { chooseChange, undoChange } from "../../domain/files/undo.js";
 import { planWrite } from "../../domain/files/writing.js";
+import { undoAsOwner } from "../../domain/owner/changes.js";
 import { OWNER, ownerPathPermit } from "../../domain/owner/owner-permit.js";
 
-const { stateDir, now, action, path, to, content, killAt } = JSON.parse(process.argv[2]);
+const { stateDir, now, action, path, to, content, request, killAt } = JSON.parse(process.argv[2]);
 const probe = await fs.promises.open(process.execPath);
 let steps = 0;
 for (const [owner, names] of [
@@ -32,14 +32,14 @@ await probe.close();
 syncBuiltinESMExports();
 
 const machine = { stateDir, platform: process.platform, env: process.env };
-const clock = { now: () => now };
+const clock = { now: () => now, elapsed: () => 0, random: Math.random };
 const history = new Journal({ machine, clock, log: console.error });
 const ports = { machine, clock, history, fs: createNodeFs(stateDir, new ProcessRunner(machine)) };
 const context = { ports, permit: OWNER, locks: createPathLocks({ ports }), signal: new AbortController().signal };
-const permit = (entry, access) => ownerPathPermit({ realPath: async (real) => real }, entry, access);
+const paths = { realPath: async (real) => real };
+const permit = (entry, access) => ownerPathPermit(paths, entry, access);
 
-if (action === "undo")
-  await undoChange(context, await chooseChange(history, undefined, { permit: OWNER, reveals: () => true }), permit);
+if (action === "undo") await undoAsOwner({ ...ports, paths, audit: { record() {} } }, request);
 else if (action === "trash") await trashEntry(context, await permit(path, "remove"));
 else if (action === "move") await moveEntry(context, await permit(path, "remove"), await permit(to, "place"), to);
 else

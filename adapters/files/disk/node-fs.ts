@@ -13,6 +13,7 @@ import { moveEntry } from "./moving.js";
 import { atSpot, sameButForCase, type Spot } from "./pinned.js";
 import { fingerprintOf, listFolder, openFile } from "./reading.js";
 import { atOnce, requireStamp } from "./renaming.js";
+import { createTree } from "./tree.js";
 import { writeContent } from "./writing.js";
 
 export const trashFolder = (stateDir: string): string => join(stateDir, "trash");
@@ -76,6 +77,7 @@ export function createNodeFs(stateDir: string, runner: ProcessRunner): FsPort {
   };
 
   return {
+    tree: createTree(trashFolder(stateDir)),
     open: ({ path, access }) =>
       access === "write" ? mendInterrupted(stateDir).then(() => openFile(path)) : openFile(path),
     list: listFolder,

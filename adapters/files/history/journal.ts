@@ -1,18 +1,17 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { lstat, rm, rmdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import * as z from "zod/mini";
 import type { Log } from "../../../ports/audit.js";
-import { type ChangedEntry, type FileState, WHY_UNCOVERED } from "../../../ports/checkpoints.js";
+import type { ChangedEntry, FileState } from "../../../ports/checkpoints.js";
 import type { Clock } from "../../../ports/clock.js";
 import type { Machine } from "../../../ports/machine.js";
 import { Failure, messageOf } from "../../../ports/failure.js";
 import type { Chunks } from "../../../ports/fs.js";
 import {
   type Change,
-  CHANGE_KINDS,
   type HistoryPort,
+  isSettled,
   RETENTION,
   type Step,
   type StrayTrash,
@@ -20,7 +19,7 @@ import {
 } from "../../../ports/history.js";
 import { covers, type Permit } from "../../../ports/permit.js";
 import { makeFolders } from "../../state/make-folders.js";
-import { validate, writeJson } from "../../state/state-file.js";
+import { writeJson } from "../../state/state-file.js";
 import { writeNew } from "../disk/drafts.js";
 import { explain, explained, ifMissing, ignore, quoted } from "../disk/failures.js";
 import { isAbandoned, releaseMark, takeMark } from "../disk/marks.js";
@@ -31,41 +30,12 @@ import { LinkIndex } from "./link-index.js";
 import { FILES_PER_TURN, ID, idOf, namesIn, touch } from "./names.js";
 import { Order } from "./order.js";
 import { prune, type Retention } from "./pruning.js";
+import { readRecord } from "./record.js";
 import { readEntries, readSaved } from "./saved.js";
 
 const TIDY_EVERY_MS = 3600_000;
 /** Tidying is also due once this share of either limit has been added. */
 const TIDY_SHARE = 1 / 20;
-
-const stored = z.object({
-  version: z.literal(1),
-  id: z.string(),
-  at: z.string(),
-  link: z.string(),
-  kind: z.enum(CHANGE_KINDS),
-  path: z.string(),
-  to: z.optional(z.string()),
-  before: z.optional(z.string()),
-  after: z.optional(z.string()),
-  keptBytes: z.optional(z.number()),
-  added: z.optional(z.string()),
-  addedBytes: z.optional(z.number()),
-  madeFolders: z.optional(z.number()),
-  command: z.optional(
-    z.object({
-      text: z.string(),
-      call: z.string(),
-      entries: z.number(),
-      savedBytes: z.number(),
-      overlapped: z.optional(z.boolean()),
-      unsure: z.optional(z.boolean()),
-      head: z.optional(z.object({ from: z.string(), to: z.string() })),
-      uncovered: z.optional(z.array(z.object({ path: z.string(), why: z.enum(WHY_UNCOVERED) }))),
-      uncoveredCount: z.optional(z.number()),
-    }),
-  ),
-  undoneAt: z.optional(z.string()),
-});
 
 interface Deps {
   readonly machine: Machine;
@@ -124,8 +94,9 @@ export class Journal implements HistoryPort {
     // Kept beside its item, a trash record is out of pruning's way.
     const inTrash = kind === "trash" && undoneAt === undefined;
     this.#sinceTidy.changes++;
-    this.#sinceTidy.bytes += change.command?.savedBytes ?? 0;
     const folder = inTrash ? this.#trash : this.#changes;
+    const earlier = await this.#read(id);
+    if (!earlier) this.#sinceTidy.bytes += change.command?.savedBytes ?? 0;
     try {
       await explained(folder, makeFolders(folder));
       await writeJson(join(folder, `${id}.json`), { version: 1, ...change });
@@ -135,6 +106,11 @@ export class Journal implements HistoryPort {
       return touch(join(this.#changes, `${id}.reversed`));
     }
     if (kind === "trash" && !inTrash) await this.#dropTrashRecord(id);
+    if (earlier && isSettled(earlier) && !isSettled(change)) await rm(this.#own("index.json"), { force: true });
+    if (earlier?.undoneAt === undefined || undoneAt !== undefined) return;
+    this.#undone.delete(id);
+    for (const ending of inTrash ? ["reversed", "json"] : ["reversed"])
+      await rm(join(this.#changes, `${id}.${ending}`), { force: true });
   }
 
   async forget(id: string): Promise<void> {
@@ -248,8 +224,7 @@ export class Journal implements HistoryPort {
     for (const file of this.#filesOf(id)) {
       try {
         if (!existsSync(file)) continue;
-        const json = readFileSync(file, "utf8").replace(/^\ufeff/, "");
-        const { version: _version, ...change } = validate(file, stored, JSON.parse(json));
+        const change = readRecord(file);
         const reversed = join(this.#changes, `${id}.reversed`);
         const undoneAt = existsSync(reversed) ? (await lstat(reversed)).mtime.toISOString() : this.#undone.get(id);
         return { ...(undoneAt === undefined ? {} : { undoneAt }), ...change, id };
@@ -272,7 +247,7 @@ export class Journal implements HistoryPort {
         if (underWay.has(id) || !wanted(index.linkOf(id), index.isUndone(id))) continue;
         if (++opened % FILES_PER_TURN === 0) await nextTurn();
         const change = await this.#read(id);
-        if (change && wanted(change.link, change.undoneAt !== undefined)) yield change;
+        if (change && wanted(change.link, isSettled(change))) yield change;
         else if (change) index.learn(change);
       }
     } finally {

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import * as z from "zod/mini";
-import type { Change } from "../../../ports/history.js";
+import { type Change, isSettled } from "../../../ports/history.js";
 import { writeJson } from "../../state/state-file.js";
 import { ignore } from "../disk/failures.js";
 
@@ -10,8 +10,8 @@ const WORTH_SAVING = 100;
 const stored = z.object({ version: z.literal(1), links: z.record(z.string(), z.string()), undone: z.string() });
 
 /**
- * Remembers whose each change is and which are undone, since neither ever changes back, so that a listing need not open
- * their records. It is only a cache: a record that it lacks is read.
+ * Remembers whose each change is and which are undone, so that a listing need not open their records. It is only a
+ * cache: a record that it lacks is read, and it is deleted when a change is made again.
  */
 export class LinkIndex {
   readonly #file: string;
@@ -41,9 +41,10 @@ export class LinkIndex {
   }
 
   /** Notes a record that was opened only to learn this. */
-  learn({ id, link, undoneAt }: Change): void {
+  learn(change: Change): void {
+    const { id, link } = change;
     this.#links.set(id, link);
-    if (undoneAt !== undefined) this.#undone.add(id);
+    if (isSettled(change)) this.#undone.add(id);
     this.#inVain++;
   }
 

@@ -1,0 +1,186 @@
+import { createHash } from "node:crypto";
+import * as fs from "node:fs";
+import { readdir, realpath } from "node:fs/promises";
+import { basename, join, sep } from "node:path";
+import type { EntryState, FileState } from "../../../ports/checkpoints.js";
+import { codeOf, Failure } from "../../../ports/failure.js";
+import { type Chunks, type Found, isFault, type Place, type TreePort } from "../../../ports/fs.js";
+import type { PathPermit } from "../../../ports/permit.js";
+import { explained, fileFailure, ifMissing, quoted } from "./failures.js";
+import { atSpot, holding, PinnedFolder, sameButForCase, Spot } from "./pinned.js";
+import { contentOf, openFile, stampOf } from "./reading.js";
+import { atOnce, requireStamp, requireVacant } from "./renaming.js";
+
+const CHUNK_BYTES = 1024 * 1024;
+const modeOf = (stats: fs.Stats): number => stats.mode & 0o7777;
+
+async function digest(content: Chunks, each?: (chunk: Uint8Array) => void): Promise<{ hash: string; size: number }> {
+  const hash = createHash("sha256");
+  let size = 0;
+  for await (const chunk of content) {
+    hash.update(chunk);
+    size += chunk.length;
+    each?.(chunk);
+  }
+  return { hash: `sha256:${hash.digest("hex")}`, size };
+}
+
+function stateOf(spot: Spot, stats: fs.Stats): Found {
+  if (stats.isFile()) return { kind: "file", mode: modeOf(stats), size: stats.size };
+  if (stats.isDirectory()) return { kind: "folder", mode: modeOf(stats) };
+  return stats.isSymbolicLink() ? { kind: "link", target: fs.readlinkSync(spot.route) } : { kind: "other" };
+}
+
+async function holds(spot: Spot, stats: fs.Stats | undefined, state: EntryState | undefined): Promise<boolean> {
+  if (!stats || !state) return !stats && !state;
+  if (state.kind === "folder") return stats.isDirectory();
+  if (state.kind === "link") return stats.isSymbolicLink() && fs.readlinkSync(spot.route) === state.target;
+  if (!stats.isFile() || stats.size !== state.size) return false;
+  return (await digest(contentOf(spot.path, spot.route))).hash === state.hash;
+}
+
+/** A read-only folder is opened to its owner for this one step. */
+function inside<T>({ folder }: Spot, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    const mode = modeOf(fs.statSync(folder.at(".")));
+    if (codeOf(error) !== "EACCES" || mode & 0o200) throw error;
+    fs.chmodSync(folder.at("."), mode | 0o200);
+    try {
+      return step();
+    } finally {
+      fs.chmodSync(folder.at("."), mode);
+    }
+  }
+}
+
+/** The draft is private until it is whole. Nothing is flushed, since the history keeps both versions. */
+async function fill(draft: Spot, file: FileState, content: Chunks, old: fs.Stats | undefined): Promise<void> {
+  const descriptor = inside(draft, () => fs.openSync(draft.route, "wx", 0o600));
+  try {
+    const { hash } = await digest(content, (chunk) => fs.writeFileSync(descriptor, chunk));
+    if (hash !== file.hash) throw new Failure(`A saved version for ${quoted(draft.folder.path)} has been altered.`);
+    let { mode } = file;
+    const made = fs.fstatSync(descriptor);
+    try {
+      if (old?.isFile() && (old.uid !== made.uid || old.gid !== made.gid)) fs.fchownSync(descriptor, old.uid, old.gid);
+    } catch {
+      // These rights were meant for another owner or group.
+      mode &= old?.gid === made.gid ? 0o777 : 0o707;
+    }
+    fs.fchmodSync(descriptor, mode);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function setFileMode(spot: Spot, stamp: string, mode: number): void {
+  if (process.platform === "win32") return fs.chmodSync(spot.route, mode);
+  const descriptor = fs.openSync(spot.route, fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+  try {
+    if (stampOf(fs.fstatSync(descriptor)) !== stamp) throw fileFailure("changed", spot.path);
+    fs.fchmodSync(descriptor, mode);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function removeFolder(spot: Spot): boolean {
+  try {
+    inside(spot, () => fs.rmdirSync(spot.route));
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "ENOTEMPTY" || codeOf(error) === "EEXIST") return false;
+    throw error;
+  }
+}
+
+async function set(
+  spot: Spot,
+  from: EntryState | undefined,
+  to: EntryState | undefined,
+  content: Chunks,
+): Promise<boolean> {
+  const old = fs.lstatSync(spot.route, { throwIfNoEntry: false });
+  if (!(await holds(spot, old, from))) throw fileFailure("changed", spot.path);
+  const ifUnchanged = (step: () => void): Promise<void> =>
+    atOnce(() => {
+      if (old) requireStamp(spot, stampOf(old));
+      else requireVacant(spot);
+      inside(spot, step);
+    });
+  if (!to && from?.kind === "folder") return removeFolder(spot);
+  if (!to) await ifUnchanged(() => fs.unlinkSync(spot.route));
+  else if (to.kind === "folder") {
+    if (!old) inside(spot, () => fs.mkdirSync(spot.route, to.mode & 0o777));
+    await holding(spot.folder.child(spot.name), async (folder) => fs.chmodSync(folder.at("."), to.mode));
+  } else if (to.kind === "file" && from?.kind === "file" && from.hash === to.hash && old?.nlink === 1)
+    setFileMode(spot, stampOf(old), to.mode);
+  else {
+    // The name follows from the entry's, so the run that finishes a killed one clears its draft.
+    const mark = createHash("sha256").update(spot.name).digest("hex").slice(0, 16);
+    const draft = new Spot(spot.folder, `.intentic-${mark}.tmp`);
+    const clear = (): void => {
+      if (fs.lstatSync(draft.route, { throwIfNoEntry: false })) inside(spot, () => fs.unlinkSync(draft.route));
+    };
+    clear();
+    try {
+      if (to.kind === "link") inside(spot, () => fs.symlinkSync(to.target, draft.route));
+      else await fill(draft, to, content, old);
+      await ifUnchanged(() => fs.renameSync(draft.route, spot.route));
+    } catch (error) {
+      clear();
+      throw error;
+    }
+  }
+  return true;
+}
+
+export function createTree(trash: string): TreePort {
+  async function located(permit: PathPermit, { path, trashed }: Place): Promise<string> {
+    if (!permit.reveals(path)) throw fileFailure("EACCES", path);
+    if (!trashed) return path;
+    return join(await realpath(trash), trashed.id, basename(trashed.top)) + path.slice(trashed.top.length);
+  }
+
+  async function look(permit: PathPermit, place: Place): Promise<Found | undefined> {
+    if (!permit.reveals(place.path)) return { kind: "other" };
+    try {
+      return await atSpot(await located(permit, place), "take", async (spot) => {
+        const stats = fs.lstatSync(spot.route, { throwIfNoEntry: false });
+        return stats && stateOf(spot, stats);
+      });
+    } catch (error) {
+      return isFault(error, "changed") || ["ENOTDIR", "ELOOP"].includes(codeOf(error) ?? "")
+        ? undefined
+        : ifMissing(error);
+    }
+  }
+
+  return {
+    digest,
+    look: (permit, place) => explained(place.path, look(permit, place)),
+    names: async (permit, place) =>
+      explained(
+        place.path,
+        holding(PinnedFolder.take(await located(permit, place)), (folder) => readdir(folder.at("."))),
+      ),
+    async *read(permit, place, start, end) {
+      const file = await openFile(await located(permit, place));
+      try {
+        for (let at = start; at < end; at += CHUNK_BYTES) yield await file.read(at, Math.min(CHUNK_BYTES, end - at));
+      } finally {
+        file.close();
+      }
+    },
+    async set(permit, path, { from, to }, content) {
+      const isBelow = sameButForCase((path + sep).slice(0, permit.path.length + 1), permit.path + sep);
+      if (!isBelow || !permit.reveals(path)) throw fileFailure("EACCES", path);
+      return explained(
+        path,
+        atSpot(path, "take", (spot) => set(spot, from, to, content)),
+      );
+    },
+  };
+}
