@@ -36,7 +36,8 @@ async function likelyPaths(
 ): Promise<string[]> {
   if (id !== undefined)
     return [await history.find(id.trim().toLowerCase(), permit)].flatMap((change) => change?.path ?? []);
-  for await (const change of history.notUndone?.(permit) ?? history.newestFirst(permit)) if (!isSettled(change)) return [change.path];
+  for await (const change of history.notUndone?.(permit) ?? history.newestFirst(permit))
+    if (!isSettled(change)) return [change.path];
   return [];
 }
 

@@ -55,7 +55,10 @@ const templates = fc.constantFrom(
 );
 const action = fc.oneof(
   { weight: 4, arbitrary: fc.tuple(templates, name, name).map(commandOf) },
-  { weight: 2, arbitrary: fc.tuple(fc.constant("write_file"), fc.record({ path: name, content, append: fc.boolean() })) },
+  {
+    weight: 2,
+    arbitrary: fc.tuple(fc.constant("write_file"), fc.record({ path: name, content, append: fc.boolean() })),
+  },
   name.map((path) => ["edit_file", { path, edits: [{ oldText: "x", newText: "xz", replaceAll: true }] }]),
   fc.tuple(fc.constant("move_file"), fc.record({ from: name, to: name })),
   fc.tuple(fc.constant("trash_file"), fc.record({ path: name })),
@@ -63,24 +66,27 @@ const action = fc.oneof(
 
 describe.skipIf(lacks("bash", "git"))("undoing commands and stretches", { timeout: 300_000 }, () => {
   it("restores the tree after random tool calls and commands, and so does undoing the undo", async () => {
-    const property = fc.asyncProperty(fc.array(fc.noBias(action), { minLength: 10, maxLength: 10 }), async (actions) => {
-      const host = project();
-      host.sh("git init -q && git add .");
-      const before = host.state();
-      await host.ok("write_file", { path: "first", content: "1" });
-      for (const [tool, args] of actions) await host.call(tool, args);
-      const after = host.state();
-      await host.ok("undo_change", { ...ALL, dryRun: true });
-      expect(host.state()).toEqual(after);
-      let answer = await host.ok("undo_change", ALL);
-      expect(host.state()).toEqual(before);
-      expect(await host.error("undo_change", ALL)).toContain("nothing to undo");
-      for (const tree of [after, before]) {
-        answer = await host.ok("undo_change", { id: undoId(answer) });
-        expect(host.state()).toEqual(tree);
-      }
-      await host.close();
-    });
+    const property = fc.asyncProperty(
+      fc.array(fc.noBias(action), { minLength: 10, maxLength: 10 }),
+      async (actions) => {
+        const host = project();
+        host.sh("git init -q && git add .");
+        const before = host.state();
+        await host.ok("write_file", { path: "first", content: "1" });
+        for (const [tool, args] of actions) await host.call(tool, args);
+        const after = host.state();
+        await host.ok("undo_change", { ...ALL, dryRun: true });
+        expect(host.state()).toEqual(after);
+        let answer = await host.ok("undo_change", ALL);
+        expect(host.state()).toEqual(before);
+        expect(await host.error("undo_change", ALL)).toContain("nothing to undo");
+        for (const tree of [after, before]) {
+          answer = await host.ok("undo_change", { id: undoId(answer) });
+          expect(host.state()).toEqual(tree);
+        }
+        await host.close();
+      },
+    );
     await fc.assert(property, { seed: 14, numRuns: Number(process.env.UNDO_RUNS ?? 5), endOnFailure: true });
   });
 
@@ -106,7 +112,10 @@ describe.skipIf(lacks("bash", "git"))("undoing commands and stretches", { timeou
     const fs = { ...host.ports.fs, write: () => Promise.reject(new Error("the disk broke")) };
     await expect(undoAsOwner({ ...host.ports, fs }, { since: 0 })).rejects.toThrow("the disk broke");
     expect(host.state()).toEqual(after);
-    expect((await listChanges(host.ports)).map(({ kind, undoneAt }) => undoneAt ?? kind)).toEqual(["command", "overwrite"]);
+    expect((await listChanges(host.ports)).map(({ kind, undoneAt }) => undoneAt ?? kind)).toEqual([
+      "command",
+      "overwrite",
+    ]);
   });
 
   it("keeps hidden files from the model, and leaves them for the owner", async () => {
@@ -114,7 +123,11 @@ describe.skipIf(lacks("bash", "git"))("undoing commands and stretches", { timeou
     const before = host.state();
     await host.run("rm -r a d; mkdir n; echo 1 > n/$(echo sec)ret.env");
     await host.setLimits({ all: { hide: ["*.env"] } });
-    const answers = [await host.ok("list_changes"), await host.ok("undo_change", { dryRun: true }), await host.ok("undo_change")];
+    const answers = [
+      await host.ok("list_changes"),
+      await host.ok("undo_change", { dryRun: true }),
+      await host.ok("undo_change"),
+    ];
     expect(answers.join()).not.toContain("secret");
     expect(host.tree()).toEqual({ a: "a", d: "(folder)", n: "(folder)", "n/secret.env": "1\n" });
     expect(await host.error("undo_change")).toBe("There is nothing to undo.");
@@ -127,7 +140,11 @@ describe.skipIf(lacks("bash", "git"))("undoing commands and stretches", { timeou
     await host.run("mkdir -p p/node_modules/x; echo 1 > p/f; truncate -s 21M big");
     const answer = await host.ok("undo_change");
     expect(answer).toMatch(/folders stay.*work\/p".*\nTo the trash.*big".*\n.*can't be undone: "p\/node_modules"/);
-    expect([host.text("big"), host.text("p/f"), existsSync(host.at("p/node_modules/x"))]).toEqual(["small", undefined, true]);
+    expect([host.text("big"), host.text("p/f"), existsSync(host.at("p/node_modules/x"))]).toEqual([
+      "small",
+      undefined,
+      true,
+    ]);
     expect(await host.error("undo_change", ALL)).toBe("There is nothing to undo.");
     await host.ok("undo_change", { id: undoId(answer) });
     expect([lstatSync(host.at("big")).size, host.text("p/f")]).toEqual([21 * 1024 ** 2, "1\n"]);

@@ -9,4 +9,3 @@ export function buildKilledStep() {
   buildSync({ entryPoints, bundle: true, minify: true, platform: "node", format: "esm", banner, outfile });
   return outfile;
 }
-
