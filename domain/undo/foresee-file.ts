@@ -122,7 +122,10 @@ export class FileForecast {
   async #trash(): Obstacle {
     const disk = this.#disk;
     const { id, path } = this.#change;
-    if (this.#redo) return void disk.put(path, undefined);
+    if (this.#redo) {
+      disk.put(path, undefined);
+      return undefined;
+    }
     const place = { path, trashed: { id, top: path } };
     const [item, there] = [await disk.lookAt(place), await disk.look(path)];
     if (!item === !there) return path;

@@ -113,7 +113,10 @@ async function recorded(
       };
       await history.record(closed, permit).catch(() => undefined);
     }
-    if (run.parts.length === 0 && !resumed) return void (await forget());
+    if (run.parts.length === 0 && !resumed) {
+      await forget();
+      return undefined;
+    }
     if (await write(factsOf(run.parts))) return id;
     onNote?.("This undo could not be recorded, so it can't be undone.");
     return undefined;

@@ -34,7 +34,7 @@ export function limitsOf(viewer: Pick<Undoer, "sight">, { id, path: root, comman
   const more = uncoveredCount > uncovered.length ? ", among others" : "";
   const limits = names.length > 0 ? [`What ${id} did to these can't be undone: ${some(names)}${more}.`] : [];
   if (!head) return limits;
-  const moved = `${id} moved HEAD in ${quote(root)} from ${head.from} to ${head.to.slice(0, 10)}, and undo leaves git alone.`;
+  const moved = `${id} moved HEAD in ${quote(root)} from ${head.from}, and undo leaves git alone.`;
   if (!/^[0-9a-f]{40,64}$/.test(head.from)) return [...limits, moved];
   const back = head.from.slice(0, 12);
   return [
