@@ -72,8 +72,8 @@ export interface Destination {
 /** A link's limited network. Each answer is by the limits that hold at that moment. */
 export interface NetworkAccess {
   allows(destination: Destination): boolean;
-  /** For a new connection. Resolves to the refusal, which is then on record. */
-  admit(destination: Destination): Promise<string | undefined>;
+  /** For a new connection. Resolves to the refusal, which is then on record. `tell` hears of a wait for the owner. */
+  admit(destination: Destination, tell: (note: string) => void): Promise<string | undefined>;
   /** This computer's named ports. Undefined once the network is no longer limited. */
   loopbackPorts(): readonly number[] | undefined;
   /** What to tell a command whose connection went past the proxy, and failed. */

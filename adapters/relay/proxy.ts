@@ -35,7 +35,7 @@ class Pool extends Agent {
 export interface ProxyDeps {
   readonly wayOut: WayOut;
   access(): NetworkAccess;
-  tell(note: string): void;
+  readonly tell: (note: string) => void;
 }
 
 /** The HTTP proxy through which a link's commands reach named hosts. */
@@ -95,7 +95,7 @@ export class HttpProxy {
     const url = webUrl(`${asked.endsWith(":80") ? "http" : "https"}://${asked}`);
     try {
       if (!url) throw new Failure(NOT_A_PROXY_REQUEST);
-      const passage = await this.#deps.wayOut.to(url, this.#deps.access());
+      const passage = await this.#deps.wayOut.to(url, this.#deps.access(), this.#deps.tell);
       const far = this.#track(await passage.open({ ...passage.target, secure: false }, passage.proxy), passage);
       far.allowHalfOpen = true;
       client.write("HTTP/1.1 200 Connection established\r\n\r\n");
@@ -112,7 +112,7 @@ export class HttpProxy {
     const url = webUrl(asked.url ?? "");
     try {
       if (!url) throw new Failure(NOT_A_PROXY_REQUEST);
-      const passage = await this.#deps.wayOut.to(url, this.#deps.access());
+      const passage = await this.#deps.wayOut.to(url, this.#deps.access(), this.#deps.tell);
       if (asked.socket.destroyed) return;
       const reply = await this.#send(asked, answer, url, passage);
       answer.sendDate = false;

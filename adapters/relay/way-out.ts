@@ -49,11 +49,11 @@ export class WayOut {
   }
 
   /** Rejects with `Blocked`, or with why the name has no address. */
-  async to(url: URL, access: NetworkAccess): Promise<Passage> {
+  async to(url: URL, access: NetworkAccess, tell: (note: string) => void): Promise<Passage> {
     const target = endpointOf(url);
     const named = { host: url.hostname, port: target.port };
     const admit = async (destination: Destination): Promise<void> => {
-      const refusal = await access.admit(destination);
+      const refusal = await access.admit(destination, tell);
       if (refusal !== undefined) throw new Blocked(refusal);
     };
     await admit(named);

@@ -15,7 +15,16 @@ import type { PolicyResolver, Purpose } from "./policy-resolver.js";
 import type { Policy } from "./policy.js";
 import type { ResolvedPolicy } from "./resolved-policy.js";
 import { decideHiddenContents, resolveTarget } from "./targets.js";
-import { ALLOW, type Allowed, type GrantSource, type Question, type Refusal, refuse, strictest, type Verdict } from "./verdict.js";
+import {
+  ALLOW,
+  type Allowed,
+  type GrantSource,
+  type Question,
+  type Refusal,
+  refuse,
+  strictest,
+  type Verdict,
+} from "./verdict.js";
 import { explainRefusal } from "./wording.js";
 import { type Admission, Work } from "./work.js";
 
@@ -38,7 +47,7 @@ export class Gate {
   readonly #link: string;
   readonly #ports: Ports;
   readonly #resolver: PolicyResolver;
-  readonly #network: NetworkGate;
+  readonly network: NetworkGate;
   readonly #running = new Set<Work>();
   readonly #begunUnder = new WeakMap<Work, Policy>();
   #ownerLimits: OwnerLimits;
@@ -51,7 +60,7 @@ export class Gate {
     this.#link = link;
     this.#ports = ports;
     this.#resolver = resolver;
-    this.#network = new NetworkGate(link, ports, () => this.policy);
+    this.network = new NetworkGate(link, ports, () => this.policy);
     this.#ownerLimits = ports.limits.read();
     this.#policy = { grant: NOTHING, limits: limitsFor(this.#ownerLimits, link), source };
   }
@@ -183,7 +192,7 @@ export class Gate {
   }
 
   async #confine(policy: Policy, resolved: ResolvedPolicy, cwd: Target): Promise<Confinement | undefined> {
-    const bounds = confinementOf(policy, resolved, this.#network);
+    const bounds = confinementOf(policy, resolved, this.network);
     if (!bounds?.writable) return bounds;
     const inUse = (): boolean =>
       [...this.#running].some(({ admissions }) => admissions.some((each) => each.confinement === confinement));
@@ -232,7 +241,7 @@ export class Gate {
     const targets = works.flatMap((work) => (work.ended ? [] : work.admissions.flatMap(({ targets }) => targets)));
     if (targets.length > 0) {
       const resolved = await this.#resolver.resolve(policy, purposeOf(policy, targets));
-      endRefused((admission) => decideAgain(policy, resolved, this.#network, admission));
+      endRefused((admission) => decideAgain(policy, resolved, this.network, admission));
     }
     await previous;
   }

@@ -3,6 +3,7 @@ import type { Ports } from "../../ports/ports.js";
 import { commonHosts, listAllows, parseHostRule, plainHost } from "../limits/hosts.js";
 import { limitsFor } from "../limits/link-limits.js";
 import { isoTime } from "../common/time.js";
+import { type AskAboutHost, HostApprovals } from "./host-approvals.js";
 import type { Policy } from "./policy.js";
 
 /** A program that retries, or makes names up, must not fill the log. */
@@ -24,6 +25,7 @@ export class NetworkGate implements NetworkAccess {
   readonly #link: string;
   readonly #ports: Pick<Ports, "audit" | "clock" | "limits">;
   readonly #policy: () => Policy;
+  #approvals: HostApprovals | undefined;
   #logged = { since: -Infinity, hosts: new Set<string>() };
 
   constructor(link: string, ports: Pick<Ports, "audit" | "clock" | "limits">, policy: () => Policy) {
@@ -32,9 +34,13 @@ export class NetworkGate implements NetworkAccess {
     this.#policy = policy;
   }
 
+  /** Sets how the owner is asked about a host, while they are asked about commands. */
+  askWith(ask: AskAboutHost): void {
+    this.#approvals = new HostApprovals(this.#ports.clock, () => this.#policy().limits, ask);
+  }
+
   allows(destination: Destination): boolean {
-    const { networkLists, damaged } = this.#policy().limits;
-    return damaged === undefined && unnamed(networkLists, destination).length === 0;
+    return this.#policy().limits.damaged === undefined && this.#missing(destination).length === 0;
   }
 
   loopbackPorts(): number[] | undefined {
@@ -44,14 +50,23 @@ export class NetworkGate implements NetworkAccess {
     });
   }
 
-  async admit(destination: Destination): Promise<string | undefined> {
+  async admit(destination: Destination, tell: (note: string) => void): Promise<string | undefined> {
     if (this.allows(destination)) return undefined;
     const { host, port, localAddress } = destination;
-    const [missing = host] = unnamed(this.#policy().limits.networkLists, destination);
-    const why = missing === plainHost(host) ? "" : `: it leads to ${localAddress}, a local address that is not named`;
-    const remedy = this.#commandsFor(`${missing}:${port}`, (lists) => unnamed(lists, destination).length > 0);
-    const refusal = `The network limit blocked ${host}:${port}${why}. The owner can allow it with ${remedy}.`;
-    this.#record(`${host}:${port}`, refusal);
+    const wanted = `${host}:${port}`;
+    const [entry = wanted] = this.#missing(destination);
+    const isAddress = entry !== `${plainHost(host)}:${port}`;
+    const facts: Record<string, string> = isAddress ? { host: entry, "reached as": wanted } : { host: entry };
+    const reply = await this.#approvals?.seek(entry, facts, () => tell(`The owner was asked about ${entry}.`));
+    if (this.allows(destination)) return undefined;
+
+    const why = isAddress ? `: it leads to ${localAddress}, a local address that is not named` : "";
+    const asked = { no: " The owner said no.", undecided: " The owner has not decided; try again once they have." };
+    const remedy = this.#commandsFor(entry, (lists) => unnamed(lists, destination).length > 0);
+    const refusal =
+      `The network limit blocked ${wanted}${why}.${reply === "no" || reply === "undecided" ? asked[reply] : ""} ` +
+      `The owner can allow it with ${remedy}.`;
+    this.#record(wanted, refusal);
     return refusal;
   }
 
@@ -61,6 +76,11 @@ export class NetworkGate implements NetworkAccess {
           "through the proxy in $HTTPS_PROXY."
       : "A connection to localhost was refused. If it was meant for a service outside the confinement, the owner " +
           `can allow it with ${this.#commandsFor("localhost:PORT", (lists) => lists.length > 0)}.`;
+  }
+
+  #missing(destination: Destination): string[] {
+    const entries = unnamed(this.#policy().limits.networkLists, destination).map((one) => `${one}:${destination.port}`);
+    return entries.filter((entry) => !this.#approvals?.has(entry));
   }
 
   /** The list for all links and the link's own are changed by different commands. */

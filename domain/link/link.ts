@@ -60,6 +60,7 @@ export class Link {
     this.#inherits = source !== "flags";
     this.asking = new LinkAsking(name, this.#gate, deps.desk, deps.ports.clock);
     this.#gate.whenChanged(() => this.asking.review());
+    this.#gate.network.askWith((facts) => this.asking.ask({ tool: "network", facts, under: "shell" }));
     this.#resources = new Resources<LinkContext>({
       link: name,
       ports: deps.ports,
