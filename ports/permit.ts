@@ -59,6 +59,7 @@ export interface GitCode {
   readonly links: readonly string[];
   /** What may stand in for it while it is missing: an empty file or folder, nothing at all, or anything. */
   readonly ifMissing: "file" | "folder" | "absent" | "ignored";
+  readonly role?: GitRole | undefined;
 }
 
 /** Where a confined command wants to connect. Hosts are spelled as in a URL. */
@@ -79,6 +80,13 @@ export interface NetworkAccess {
   /** What to tell a command whose connection went past the proxy, and failed. */
   explainDeadEnd(kind: "direct" | "loopback"): string;
 }
+
+/**
+ * What a confinement needs to know of a file in order to keep git working: a repository's `settings`, a linked
+ * worktree's `backLink`, the user's own `userSettings`, the git `program`, and the folder for its `wrapper`.
+ * `userRules` are the user's ignore and attributes files and the like, which run nothing and are not closed.
+ */
+export type GitRole = "settings" | "backLink" | "userSettings" | "userRules" | "program" | "wrapper";
 
 /** What a confined command may see. Every path is real. */
 export interface Confinement {

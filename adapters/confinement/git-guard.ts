@@ -10,6 +10,8 @@ import {
 } from "node:fs";
 import { basename, dirname } from "node:path/posix";
 import type { Confinement, GitCode } from "../../ports/permit.js";
+import { showRepositories, showUserFiles } from "./git-shown.js";
+import { wrapGit } from "./git-wrapper.js";
 import { isShut, statsOf, trace } from "./links.js";
 import type { Mounts } from "./mounts.js";
 
@@ -66,8 +68,7 @@ function keepAsItIs(path: string, inUse: () => boolean): void {
 }
 
 /** Git needs to write in its folders, so only what the gate found to name programs is closed. */
-export function guardGit(mounts: Mounts, { git }: Confinement): void {
-  if (!git) return;
+function closeCode(mounts: Mounts, git: NonNullable<Confinement["git"]>): void {
   const keep = (path: string): void => {
     if (!mounts.isOpen(dirname(path))) return;
     mounts.holdInPlace(path);
@@ -86,4 +87,19 @@ export function guardGit(mounts: Mounts, { git }: Confinement): void {
     }
   }
   for (const link of git.code.flatMap(({ links }) => links)) keep(link);
+}
+
+/** Lets git work as it does for the owner, while what would make it run code outside stays closed. */
+export function guardGit(mounts: Mounts, confinement: Confinement): void {
+  const { git } = confinement;
+  if (!git) return;
+  showRepositories(mounts, confinement, git.code);
+  const settings = git.code
+    .filter(({ role, path }) => role === "settings" && mounts.kindAt(dirname(path)) === "write")
+    .map(({ path }) => path);
+  closeCode(mounts, { ...git, code: git.code.filter(({ role }) => role !== "userRules" && role !== "wrapper") });
+  const store = git.code.find(({ role }) => role === "wrapper")?.path;
+  if (store === undefined) return;
+  showUserFiles(mounts, confinement, git.code, store);
+  wrapGit(mounts, confinement, { ...git, store, settings: [...new Set(settings)] });
 }

@@ -8,7 +8,8 @@ import { type FoundGitCode, GIT_FOLDER_MARKERS, isGitFolder, markersIn } from ".
 /** Whether a change touches what git runs, or the way to it. A repository may move whole, with all that it runs. */
 export function touchesGitCode(rules: PathRules, code: readonly FoundGitCode[], { real, access }: Target): boolean {
   const holds = (inner: string): boolean => contains(rules, real, inner);
-  return code.some(({ path, links, repository, configured }) => {
+  return code.some(({ path, links, repository, configured, role }) => {
+    if (role === "userRules" || role === "wrapper") return false;
     if (access === "remove" && repository !== undefined && holds(repository)) return configured && !holds(path);
     return contains(rules, path, real) || (access !== "write" && [path, ...links].some(holds));
   });

@@ -1,7 +1,8 @@
 import { Failure } from "../../ports/failure.js";
-import { variable } from "../../ports/machine.js";
+import { NAMES_A_PROGRAM } from "../../ports/git-config.js";
+import { searchPath, variable } from "../../ports/machine.js";
 import type { Inspector } from "../../ports/paths.js";
-import type { GitCode } from "../../ports/permit.js";
+import type { GitCode, GitRole } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
 import { splitPath } from "../paths/names.js";
 import { expandHome, type PathRules, pathRules } from "../paths/path-rules.js";
@@ -13,10 +14,7 @@ const MAX_CONFIGS = 20_000;
 const MAX_INCLUDE_DEPTH = 10;
 const MAX_SUBMODULE_NAME_DEPTH = 16;
 const INCLUDE = /^include(if)?\.path$/;
-const NAMES_A_PROGRAM = new RegExp(
-  "^(alias|pager)\\.|\\.(fsmonitor|sshcommand|editor|pager|askpass|external|textconv|command|driver|clean|smudge|" +
-    "process|helper|program|cmd|difffilter|gitproxy|uploadpack|receivepack)$",
-);
+const NAMES_RULES = /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|init\.templatedir)$/;
 
 /** Git's own test, whatever the folder is called. */
 export const isGitFolder = (has: (name: string) => boolean): boolean =>
@@ -29,7 +27,7 @@ export interface FoundGitCode extends GitCode {
   readonly configured: boolean;
 }
 
-type Origin = Pick<FoundGitCode, "repository" | "configured">;
+type Origin = Pick<FoundGitCode, "repository" | "configured" | "role">;
 
 /** The one description of which files make git run code. It follows the pointers that git follows. */
 export class GitLayout {
@@ -51,6 +49,7 @@ export class GitLayout {
   static async codeOf(ports: Ports, folders: readonly string[]): Promise<FoundGitCode[]> {
     const layout = new GitLayout(ports);
     await layout.#visitSharedSettings();
+    if (ports.machine.platform === "linux") await layout.#visitPrograms();
     for (const folder of new Set(folders)) {
       await layout.#visitWorkingTree(folder);
       if (await layout.#isGitFolder(folder)) await layout.#visitGitFolder(folder, undefined);
@@ -69,9 +68,41 @@ export class GitLayout {
       variable(machine, "GIT_CONFIG_GLOBAL"),
       variable(machine, "GIT_CONFIG_SYSTEM") ?? "/etc/gitconfig",
     ];
+    const users: Origin = { ...origin, role: "userSettings" };
     for (const file of files)
-      if (file) this.#shared.push(...(await this.#readConfig(this.#at(machine.home, file), origin, "file")));
+      if (file) this.#shared.push(...(await this.#readConfig(this.#at(machine.home, file), users, "file")));
     await this.#addNamed(this.#shared, [], origin);
+    const rules = [
+      ...["ignore", "attributes"].map((name) => `${xdg || "~/.config"}/git/${name}`),
+      ...this.#shared
+        .filter(({ key, value }) => NAMES_RULES.test(key) && /^[~/]/.test(value))
+        .map(({ value }) => value),
+    ];
+    for (const file of rules) await this.#addIfThere(this.#at(machine.home, file), "userRules");
+  }
+
+  async #visitPrograms(): Promise<void> {
+    const { machine } = this.#ports;
+    for (const folder of new Set([...searchPath(machine), "/usr/local/bin", "/usr/bin"]))
+      await this.#addIfThere(this.#at(folder, "git"), "program");
+    // Git puts this copy of itself first on the PATH of hooks.
+    for (const { path } of this.#found.filter(({ role }) => role === "program"))
+      for (const name of ["lib", "libexec"])
+        await this.#addIfThere(this.#at(path, `../../${name}/git-core/git`), "program");
+    const path = this.#at(machine.stateDir, "confined-git");
+    this.#found.push({
+      path,
+      links: [],
+      ifMissing: "ignored",
+      role: "wrapper",
+      repository: undefined,
+      configured: false,
+    });
+  }
+
+  async #addIfThere(path: string, role: GitRole): Promise<void> {
+    if (await this.#disk.kindOf(path).catch(() => undefined))
+      await this.#add(path, "ignored", { repository: undefined, configured: false, role });
   }
 
   async #visitWorkingTree(tree: string): Promise<void> {
@@ -95,12 +126,12 @@ export class GitLayout {
     const commonOrigin = { repository: await this.#real(common), configured: false };
     await this.#add(this.#at(spelled, "commondir"), "absent", origin);
     await this.#addHooks(this.#at(common, "hooks"), commonOrigin);
-    const settings = await this.#readConfig(this.#at(common, "config"), commonOrigin, "file");
+    const settings = await this.#readConfig(this.#at(common, "config"), { ...commonOrigin, role: "settings" }, "file");
     const perTree = settings.some(({ key }) => key === "extensions.worktreeconfig") ? "file" : "ignored";
     settings.push(...(await this.#readConfig(this.#at(folder, "config.worktree"), origin, perTree)));
 
     const backLink = await this.#disk.text(this.#at(folder, "gitdir"));
-    if (backLink !== undefined) await this.#add(this.#at(folder, "gitdir"), "ignored", origin);
+    if (backLink !== undefined) await this.#add(this.#at(folder, "gitdir"), "ignored", { ...origin, role: "backLink" });
     const trees = [
       ...settings.filter(({ key }) => key === "core.worktree").map(({ value }) => this.#at(folder, value)),
       ...(backLink === undefined ? [] : [splitPath(this.#rules, this.#pointedAt(folder, backLink)).folder]),
@@ -138,7 +169,8 @@ export class GitLayout {
     const includes = depth < MAX_INCLUDE_DEPTH ? settings.filter(({ key, value }) => INCLUDE.test(key) && value) : [];
     for (const { value } of includes) {
       const included = this.#at(splitPath(this.#rules, file).folder, value);
-      settings.push(...(await this.#readConfig(included, { ...origin, configured: true }, "file", depth + 1)));
+      const role = origin.role === "settings" ? undefined : origin.role;
+      settings.push(...(await this.#readConfig(included, { ...origin, role, configured: true }, "file", depth + 1)));
     }
     return settings;
   }

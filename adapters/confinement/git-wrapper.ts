@@ -1,0 +1,62 @@
+import { basename } from "node:path/posix";
+import { messageOf } from "../../ports/failure.js";
+import type { Confinement, GitCode } from "../../ports/permit.js";
+import { Unconfinable } from "../../ports/shell.js";
+import { shQuote } from "../process/sh-quote.js";
+import { type Asker, serveDesk } from "./git-desk.js";
+import { storedFile, storedFolder } from "./git-store.js";
+import script from "./git-wrapper.sh?raw";
+import { isWithin } from "./links.js";
+import type { Mounts } from "./mounts.js";
+
+const INSIDE = "/run/intentic-git";
+
+interface Wrapping extends Asker {
+  readonly code: readonly GitCode[];
+  readonly store: string;
+}
+
+/** Mounts a script over each git program, so that it is met however git is called. */
+export function wrapGit(mounts: Mounts, { folders, hide }: Confinement, wrapping: Wrapping): void {
+  const { code, store, settings } = wrapping;
+  // A link to a program of another name leads to a version manager, which starts a git by itself.
+  const programs = code
+    .filter(({ role, path }) => role === "program" && basename(path) === "git" && mounts.isShown(path))
+    .map(({ path }) => path);
+  if (programs.length === 0) return;
+  const hidden = mounts
+    .sorted()
+    .filter(([path, kind]) => kind === "cover" && folders.some((folder) => isWithin(folder, path)))
+    .map(([path]) => shQuote(path));
+  const allowed = folders.map((folder) => `${shQuote(folder.replace(/\/$/, ""))}/*`).join(" | ") || "''";
+  const textFor = (real: string): string =>
+    [
+      "#!/bin/sh",
+      `real=${real} desk=${INSIDE}/desk has_hidden=${hidden.length > 0 ? "yes" : ""}`,
+      `closed=${shQuote(`\n${settings.join("\n")}\n`)}`,
+      `with_hidden() { "$1" ${hidden.join(" ")}; }`,
+      `is_allowed() { case $1 in ${allowed}) return 0 ;; esac; return 1; }`,
+      script,
+    ].join("\n");
+  try {
+    // Only commands that may change the same folders share a desk.
+    const desk = storedFolder(store, JSON.stringify([folders, hide]));
+    for (const [index, program] of [...new Set(programs)].entries()) {
+      const real = `${INSIDE}/${index}/git`;
+      mounts.bind(program, storedFile(store, textFor(real)), "read");
+      mounts.bind(real, program, "read");
+    }
+    mounts.bind(`${INSIDE}/desk`, desk, "scratch");
+    mounts.attendants.push(() => {
+      serveDesk(desk, wrapping);
+      return { notes: () => Promise.resolve([]) };
+    });
+  } catch (error) {
+    // Plain git only fails to save settings, but it would commit hidden files as deleted.
+    if (hidden.length > 0 && settings.length > 0)
+      throw new Unconfinable(
+        `Git can't be kept from the hidden files, because ${store} can't be written (${messageOf(error)}). ` +
+          `The owner can free some space there.`,
+      );
+  }
+}
