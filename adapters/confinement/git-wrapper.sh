@@ -87,6 +87,7 @@ borrow_index() {
   [ -s "$work/flagged" ] || return 0
   on_index "$work/index" update-index -z --skip-worktree --stdin <"$work/flagged" || return
   cp -p "$work/index" "$work/index.lent" && borrowed=yes
+  set_option advice.updateSparsePath false
   set_option sparse.expectFilesOutsideOfPatterns true
 }
 
@@ -133,7 +134,7 @@ borrow_settings() {
 return_settings() {
   # Renaming a branch replaces the link to HEAD, and a new worktree is told where the repository is.
   if [ ! -L "$standin/HEAD" ] && read -r _ branch <"$standin/HEAD"; then
-    "$real" --git-dir="$common" symbolic-ref HEAD "$branch"
+    "$real" --git-dir="$common" symbolic-ref -m "Branch: renamed to $branch" HEAD "$branch"
   fi
   [ "$verb" != worktree ] || for back in "$common"/worktrees/*/gitdir; do
     { IFS= read -r file <"$back" && IFS= read -r pointer <"$file"; } 2>/dev/null || continue
@@ -239,6 +240,8 @@ if [ -n "$borrowed" ] && ! return_index; then
   [ $status != 0 ] || status=1
 fi
 case $status:$verb:$words in
+  1:add:* | 1:rm:* | 1:mv:*)
+    [ -z "$borrowed" ] || say "If a path is one that the owner hides, only the owner can stage or remove it." ;;
   [34]:config:*' --global '* | [34]:config:*' --worktree '* | 255:config:*' --global '*)
     say "A confined command can change only the repository's own settings. Leave out --global or --worktree." ;;
 esac

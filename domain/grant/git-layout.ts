@@ -86,9 +86,10 @@ export class GitLayout {
     for (const folder of new Set([...searchPath(machine), "/usr/local/bin", "/usr/bin"]))
       await this.#addIfThere(this.#at(folder, "git"), "program");
     // Git puts this copy of itself first on the PATH of hooks.
-    for (const { path } of this.#found.filter(({ role }) => role === "program"))
+    const programs = this.#found.filter(({ role }) => role === "program");
+    for (const prefix of new Set(programs.map(({ path }) => path.replace(/[^/]+\/git$/, ""))))
       for (const name of ["lib", "libexec"])
-        await this.#addIfThere(this.#at(path, `../../${name}/git-core/git`), "program");
+        await this.#addIfThere(this.#at(prefix, `${name}/git-core/git`), "program");
     const path = this.#at(machine.stateDir, "confined-git");
     this.#found.push({
       path,

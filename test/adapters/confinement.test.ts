@@ -225,7 +225,7 @@ describe.skipIf(lacks("bwrap", "python3", "git"))("a confined command", () => {
       ["git init", "printenv PIP_CACHE_DIR"],
       ["printenv GIT_CONFIG_VALUE_0", "printenv npm_config_cache", "printenv XDG_CACHE_HOME"],
     );
-    expect(await host.run("git config a.b c; true")).toMatch(/^Exit code 0 \(success\)\.\n[^]*\nCommands are confined/);
+    expect(await host.run("git config a.b c; true")).toMatch(/^Exit code 0 \(success\)\.\n[^]*Not saved: a\.b/);
   });
 
   test("a background child lives on, and a deadline still ends everything", async () => {
