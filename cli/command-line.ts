@@ -2,6 +2,7 @@ import { Builtins, Cli } from "clipanion";
 import { VERSION } from "../adapters/system/program.js";
 import { agentCommands } from "./commands/agent.js";
 import { CachesCommand } from "./commands/caches.js";
+import { approvalCommands } from "./commands/approvals.js";
 import { changeCommands } from "./commands/changes.js";
 import { diffCommands } from "./commands/diff.js";
 import { hubCommands } from "./commands/hub.js";
@@ -16,6 +17,7 @@ const COMMANDS = [
   ...ownerCommands,
   ...runningCommands,
   LimitCommand,
+  ...approvalCommands,
   CachesCommand,
   ...changeCommands,
   ...diffCommands,

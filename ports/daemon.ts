@@ -1,3 +1,4 @@
+import type { Approvals, OwnerAnswer } from "./asking.js";
 import type { HeldLimit } from "./limits.js";
 import type { RunningEntry } from "./running.js";
 
@@ -18,6 +19,13 @@ export interface HostReport {
   readonly held?: readonly HeldLimit[];
   /** What it runs, if that was asked for. An older version does not tell. */
   readonly entries?: readonly RunningEntry[];
+  readonly pid?: number;
+  /** It has a question open for the owner. */
+  readonly isAsking?: boolean;
+  /** If that was asked for. */
+  readonly approvals?: Approvals;
+  /** The answer that it was sent found its request. */
+  readonly wasAnswered?: boolean;
 }
 
 /** The agent, or an `intentic-host mcp` process. One that is suspended, with its client, has no report. */
@@ -52,6 +60,12 @@ export interface DaemonPort<Status> {
   stop(): Promise<boolean>;
   /** Whether this process is one of the agent's commands or jobs, which end when it stops. */
   isOwnCommand(): Promise<boolean>;
+  /** Whether a command or job of any running process started this one. */
+  isStartedByHost(): Promise<boolean>;
+  /** Reports with what waits for the owner. The request named by `whole` is not cut short. */
+  approvals(whole?: string): Promise<HostProcess[]>;
+  /** False if no process has that request open. */
+  answer(answer: OwnerAnswer): Promise<boolean>;
   reports(): Promise<HostProcess[]>;
   running(): Promise<RunningEverywhere>;
   /** Ends one running thing, whichever process holds it. Resolves to whether it has gone. */

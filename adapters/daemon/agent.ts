@@ -7,6 +7,7 @@ import { programChange, VERSION } from "../system/program.js";
 import { type AgentStatus, Host, type LinkKeeper } from "../../domain/host.js";
 import type { Cancel } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
+import { peersOf } from "./asking.js";
 import { cleanUpAfterKill } from "./clean-up.js";
 import { AGENT, answerHostRequest, askAgent, type ControlRequest } from "./requests.js";
 import { HeldLimits, inheritLimits } from "./held-limits.js";
@@ -58,7 +59,7 @@ export async function startAgent(deps: Deps): Promise<Agent> {
   const pidFile = join(machine.stateDir, "agent.pid");
   const limits = new HeldLimits(ports);
   await inheritLimits(machine, limits);
-  const host = new Host({ ...ports, limits });
+  const host = new Host({ ...ports, limits }, peersOf(machine, AGENT));
   let keeper: LinkKeeper | undefined;
   let listener: ControlListener | undefined;
   let cancelCleanUp: Cancel | undefined;

@@ -1,5 +1,6 @@
 import type { AgentStatus } from "../../domain/host.js";
 import type { DaemonPort } from "../../ports/daemon.js";
+import { answerEverywhere, isStartedByHost } from "./asking.js";
 import { askControl } from "./control-socket.js";
 import { type DaemonDeps, ensureAgent, isCommandOf, stopAgent } from "./lifecycle.js";
 import { askAgent, askEveryHost } from "./requests.js";
@@ -14,6 +15,9 @@ export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
     start: (redial) => ensureAgent(deps, redial),
     stop: () => stopAgent(deps),
     isOwnCommand: async () => isCommandOf(deps, await status().catch(() => undefined)),
+    isStartedByHost: () => isStartedByHost(deps),
+    approvals: (whole) => askEveryHost(machine, undefined, undefined, { op: "report", approvals: { whole } }),
+    answer: (answer) => answerEverywhere(machine, answer),
     reports: () => askEveryHost(machine),
     async checkpoint(except) {
       const answering = (await askEveryHost(machine)).filter(({ report }) => report);

@@ -2,6 +2,7 @@ import { controlNames, dropControlAddress } from "./control-address.js";
 import { askControl } from "./control-socket.js";
 import { isRunning } from "../state/file-lock.js";
 import type { AgentStatus, Host } from "../../domain/host.js";
+import type { OwnerAnswer } from "../../ports/asking.js";
 import type { AuditPort } from "../../ports/audit.js";
 import type { Machine } from "../../ports/machine.js";
 import type { HostProcess, HostReport, LimitNews } from "../../ports/daemon.js";
@@ -16,7 +17,14 @@ export type ControlRequest =
   | { op: "stop" }
   | ({ op: "limits" } & LimitNews)
   // These ride on `report`, which an older process answers as ever, where it might misread a new op.
-  | { op: "report"; list?: boolean; end?: { id: string; why: string } }
+  | {
+      op: "report";
+      list?: boolean;
+      end?: { id: string; why: string };
+      approvals?: { whole?: string };
+      answer?: OwnerAnswer;
+      stopInput?: boolean;
+    }
   | { op: "checkpoint"; except: readonly string[] }
   | { op: "reload"; redial?: string };
 
@@ -42,7 +50,13 @@ export async function answerHostRequest(
   if (request.op === "limits") limits.take(request);
   if (request.op === "checkpoint") await host.checkpoint(request.except);
   if (request.op === "report" && request.end) await host.end(request.end.id, request.end.why);
+  const { approvals, answer, stopInput } = request.op === "report" ? request : {};
+  if (stopInput) await host.stopInput();
   return {
+    wasAnswered: answer && host.answer(answer, "in a terminal"),
+    approvals: approvals && host.approvals(approvals.whole),
+    isAsking: host.isAsking,
+    pid: process.pid,
     callPrefix: host.callPrefix,
     settled: request.op !== "limits" || (await host.applyLimits()),
     auditFault: audit.fault(),

@@ -2,6 +2,7 @@ import { pathToFileURL } from "node:url";
 import { serveStdio } from "../mcp/stdio.js";
 import { listenForControl } from "./control-socket.js";
 import { Host } from "../../domain/host.js";
+import { peersOf } from "./asking.js";
 import { cleanUpAfterKill } from "./clean-up.js";
 import { answerHostRequest, type ControlRequest } from "./requests.js";
 import { HeldLimits, inheritLimits } from "./held-limits.js";
@@ -31,14 +32,15 @@ export async function serveOnStdio(deps: Deps, { link, switches, folders }: Flag
   const interrupted = whenInterrupted(log);
   const limits = new HeldLimits(ports);
   await inheritLimits(machine, limits);
-  const host = new Host({ ...ports, limits });
+  const name = `mcp-${process.pid}`;
+  const host = new Host({ ...ports, limits }, peersOf(machine, name));
   const session = host.link(link, "flags").connect();
   // As URLs, because a line of text would lose a name's quotes and outer spaces.
   session.setScopes({
     ...Object.fromEntries(switches.map((name) => [name, "on"])),
     roots: folders.map((folder) => pathToFileURL(folder).href).join("\n"),
   });
-  const listener = await listenForControl(machine, `mcp-${process.pid}`, (request) =>
+  const listener = await listenForControl(machine, name, (request) =>
     answerHostRequest(host, ports.audit, limits, request as ControlRequest),
   );
   const cancelCleanUp = cleanUpAfterKill(host, { runner, log, clock });

@@ -1,4 +1,5 @@
 import { Host } from "../../domain/host.js";
+import type { Approvals, OwnerAnswer } from "../../ports/asking.js";
 import type { AuditEntry } from "../../ports/audit.js";
 import type { OwnerLimits } from "../../ports/limits.js";
 import type { Machine, Platform } from "../../ports/machine.js";
@@ -55,6 +56,10 @@ export interface Harness extends HarnessLink {
   /** Does what an agent does at its start. */
   recover(): Promise<void>;
   setLimits(limits: Partial<OwnerLimits>): Promise<void>;
+  /** What waits for the owner. */
+  approvals(): Approvals;
+  /** Answers as the owner. False if no such request waits. */
+  answer(answer: OwnerAnswer): boolean;
   close(): Promise<void>;
 }
 
@@ -117,6 +122,8 @@ export function createHarness({ platform = "linux", scopes = {}, ports: own }: H
       limits = { all: {}, links: {}, ...next };
       await host.applyLimits();
     },
+    approvals: () => host.approvals(),
+    answer: (answer) => host.answer(answer, "in a test"),
     recover: () => host.recover(),
     close: () => host.close(),
   };

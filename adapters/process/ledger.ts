@@ -134,6 +134,26 @@ export class ProcessLedger {
     });
   }
 
+  /** Whether this process is in any of the trees, or descends from one of their members, whoever holds them. */
+  async holdsThisProcess(table: ProcessTable): Promise<boolean> {
+    const running = await table.all();
+    const lineage = new Set([process.pid]);
+    for (const pid of lineage) {
+      const info = running.find((each) => each.pid === pid);
+      if (info) lineage.add(info.parent).add(info.session);
+    }
+    const snapshot = { ...table, all: async () => running };
+    const ownSpace = pidSpace();
+    for (const name of this.#names()) {
+      const [, space, , , pid, started, mark] = ENTRY.exec(name) ?? [];
+      if (mark === undefined || space !== ownSpace) continue;
+      const tree = { pid: Number(pid), mark, started: started ? Number(started) : undefined, isRunning: () => false };
+      const members = await membersOf(snapshot, tree);
+      if (tree.pid === process.pid || members.some((member) => lineage.has(member.pid))) return true;
+    }
+    return false;
+  }
+
   /** The trees whose owner has gone. Entries from before this boot are cleared away. */
   async #orphans(table: ProcessTable): Promise<Orphan[]> {
     const names = this.#names();

@@ -266,6 +266,12 @@ export class ProcessRunner {
     );
   }
 
+  /** The same for several owners and the trees that none holds, also where this process has lost its mark. */
+  async isStartedByAny(owners: readonly number[]): Promise<boolean> {
+    if (owners.some((owner) => this.isInTreeOf(owner))) return true;
+    return this.#machine.platform !== "win32" && this.#ledger.holdsThisProcess(this.#table);
+  }
+
   unattended(): Promise<UnattendedTree[]> {
     return this.#ledger.unattended(this.#table);
   }

@@ -8,6 +8,7 @@ import { withLock } from "./file-lock.js";
 import { readJson, validate, writeJson } from "./state-file.js";
 import { existsSync } from "node:fs";
 import type { LinkStore } from "../../ports/owner.js";
+import { SWITCHES } from "../../ports/switches.js";
 
 const MAX_SAVED_GRANT_CHARS = 256 * 1024;
 
@@ -18,6 +19,7 @@ const link = z.looseObject({
   id: z.string(),
   token: z.string().check(z.refine((token) => token !== "", "must not be empty")),
   scopes: z.optional(z.record(z.string(), z.unknown())),
+  heldGrant: z.optional(z.object({ on: z.array(z.enum(SWITCHES)), folders: z.array(z.string()) })),
 });
 
 const config = z.looseObject({ links: z.array(link) });

@@ -6,6 +6,7 @@ import type { Platform } from "../../ports/machine.js";
 import type { LinkStatus } from "../../domain/link/link-keeper.js";
 import { howToStart, type StatusReport } from "../../domain/owner/status.js";
 import { SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
+import { approvalLines } from "./approvals.js";
 import { say, sayJson } from "./output.js";
 
 /** A folder on a network is not looked at, since that could hang. */
@@ -29,9 +30,15 @@ function linkLines(link: LinkStatus): string[] {
   return ["", `${link.sandboxUrl} as ${link.id}: ${link.state}`, ...details.map((line) => `  ${line}`)];
 }
 
-export function printStatus({ agent, runningCount, stdio }: StatusReport, json: boolean): void {
+export function printStatus({ agent, runningCount, approvals, stdio }: StatusReport, json: boolean): void {
   const { paused, pausedUntil, limits } = stdio.grant;
-  if (json) return sayJson({ ...agent, runningCount, stdio: { running: stdio.running, paused, pausedUntil, limits } });
+  if (json)
+    return sayJson({
+      ...agent,
+      runningCount,
+      approvals,
+      stdio: { running: stdio.running, paused, pausedUntil, limits },
+    });
   const { running, version, pid, links, warnings } = agent;
   const localLines = limitLines(stdio.grant).map((line) => `  ${line}`);
   say(
@@ -41,6 +48,7 @@ export function printStatus({ agent, runningCount, stdio }: StatusReport, json: 
     ...(runningCount > 0
       ? [`Commands, jobs, browsers and leftovers: ${runningCount} running (\`intentic-host ps\`).`]
       : []),
+    ...approvalLines(approvals),
     ...warnings.map((warning) => `Warning: ${warning}`),
     ...links.flatMap(linkLines),
     ...(stdio.running + localLines.length > 0

@@ -1,10 +1,10 @@
 import { Refused } from "../../ports/failure.js";
+import type { ToolPorts } from "../../ports/ports.js";
 import type { Switch } from "../../ports/switches.js";
 import { abridged } from "../audit/entry.js";
 import { type Desk, INPUT_IS_SHUT } from "../asking/desk.js";
 import { type LinkAsking, OPEN_MS, PATIENCE_MS, type Use } from "../asking/link-asking.js";
 import { type Fact, factsOf } from "../asking/shown.js";
-import type { Clock } from "../../ports/clock.js";
 import type { Gate, Unanswered } from "../grant/gate.js";
 import type { Needs, Permits } from "../grant/needs.js";
 import { refuse } from "../grant/verdict.js";
@@ -21,7 +21,7 @@ export interface ConsentScope {
   readonly gate: Gate;
   readonly desk: Desk;
   readonly asking: LinkAsking;
-  readonly ports: { readonly clock: Clock };
+  readonly ports: ToolPorts;
 }
 
 /** The step of a call that gets its permits from the gate, and the owner's agreement where the gate wants it. */
@@ -99,7 +99,11 @@ export class Consent {
   async #isExempt({ switches }: Needs): Promise<boolean> {
     const [tool, args] = [this.#tool, this.#args];
     if (tool.effect === "read" || tool.harmless?.(args)) return switches.every((name) => ACTING.includes(name));
-    return false;
+    const { gate, ports } = this.#scope;
+    const { allowCommands } = gate.policy.limits;
+    const command = tool.command?.(args);
+    if (command === undefined || allowCommands.length === 0) return false;
+    return (await import("../shell-syntax/rules.js")).isCoveredBy(command, allowCommands, ports.shell.name);
   }
 
   #useOf({ switches, admission }: Unanswered): Use {
@@ -117,10 +121,11 @@ export class Consent {
     const ordered = given.some(([name]) => name.includes("."))
       ? [...given.filter(([name]) => !name.includes(".")), ...given.filter(([name]) => name.includes("."))]
       : [...given.filter((fact) => !isLong(fact)), ...given.filter(isLong)];
+    const facts = [...places, ...(this.#tool.actsOn?.(this.#args, running) ?? []), ...ordered];
     const { args, subject } = this.#record;
     return {
       tool: this.#tool.name,
-      facts: [...places, ...(this.#tool.actsOn?.(this.#args, running) ?? []), ...ordered],
+      facts: facts.length > 0 ? facts : [["does", this.#tool.title]],
       switches,
       audited: { ...abridged(args), askedBy: subject.call },
       admission,

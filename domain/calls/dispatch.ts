@@ -1,6 +1,5 @@
 import type { Outcome } from "../../ports/audit.js";
 import { Failure, messageOf, Refused } from "../../ports/failure.js";
-import type { ToolPorts } from "../../ports/ports.js";
 import type { CallOptions, ToolResult } from "../../ports/session.js";
 import type { Use } from "../asking/link-asking.js";
 import type { Projects } from "../checkpoints/projects.js";
@@ -30,7 +29,6 @@ const NO_GRANT_YET = "The sandbox has not sent this computer its grant on this c
 /** What one connection gives to each of its calls. */
 export interface CallScope extends ConsentScope {
   readonly link: string;
-  readonly ports: ToolPorts;
   readonly running: Running;
   readonly slots: Slots;
   readonly projects: Projects | undefined;

@@ -112,6 +112,8 @@ export interface Tool<
   readonly evenWhenPaused?: boolean;
   /** These arguments only read, or only stop work, so the call runs even when the audit log can't be written. */
   harmless?(args: z.output<Input>): boolean;
+  /** The shell command that is all the call runs. `--allow-command` may let it through unasked. */
+  command?(args: z.output<Input>): string;
   /** What the call acts on, where its arguments don't say. The owner is shown it, and approves it for that alone. */
   actsOn?(args: z.output<Input>, running: readonly RunningEntry[]): readonly Fact[];
   /** When the call's signal fires, if nothing else ended it. 60 s by default. */

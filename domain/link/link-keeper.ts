@@ -1,8 +1,8 @@
 import type { Cancel } from "../../ports/clock.js";
 import type { ConfigPort, LinkConfig } from "../../ports/config.js";
 import type { Ports } from "../../ports/ports.js";
-import type { Scopes } from "../../ports/switches.js";
 import type { TransportPort } from "../../ports/transport.js";
+import type { GrantMemory } from "../asking/grant-keeper.js";
 import { recordOutcome } from "../audit/entry.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
 import { isoTime } from "../common/time.js";
@@ -29,13 +29,13 @@ interface Kept {
 
 export async function linkStatus(
   host: Links,
-  { sandboxUrl, id, scopes, revokedAt }: LinkConfig,
+  { sandboxUrl, id, scopes, heldGrant, revokedAt }: LinkConfig,
   connection?: Connection,
 ): Promise<LinkStatus> {
   const link = host.link(linkName(sandboxUrl));
   const effective = {
     grantInForce: connection?.state === "online" && link.isGranted,
-    ...(await link.effectiveGrant(connection?.state === "revoked" ? {} : scopes)),
+    ...(await link.effectiveGrant(connection?.state === "revoked" ? {} : { scopes, heldGrant })),
   };
   if (connection) return { sandboxUrl, id, state: connection.state, lastError: connection.lastError, ...effective };
   if (revokedAt === undefined) return { sandboxUrl, id, state: "offline", ...effective };
@@ -107,11 +107,14 @@ export class LinkKeeper {
 
   #connect(name: string, config: LinkConfig): Connection {
     const { clock, log } = this.#ports;
-    const onScopes = (scopes: Scopes): void => this.#config.remember(config, { scopes, revokedAt: undefined });
+    const memory: GrantMemory = {
+      saved: config,
+      save: (grant) => this.#config.remember(config, { ...grant, revokedAt: undefined }),
+    };
     return new Connection({
       clock,
       log: (message) => log(`${name}: ${message}`),
-      dial: (events) => this.#transport.dial(name, config.token, this.#host.link(name).connect(onScopes), events),
+      dial: (events) => this.#transport.dial(name, config.token, this.#host.link(name).connect(memory), events),
       changed: (state, cause) => {
         recordOutcome(
           this.#ports,
@@ -120,7 +123,7 @@ export class LinkKeeper {
           cause,
         );
         if (state !== "revoked") return;
-        this.#config.remember(config, { scopes: {}, revokedAt: isoTime(clock) });
+        this.#config.remember(config, { scopes: {}, heldGrant: undefined, revokedAt: isoTime(clock) });
         void this.#host.closeLink(name, "The sandbox revoked the link.");
       },
     });

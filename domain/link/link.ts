@@ -1,8 +1,9 @@
 import { lazy } from "../../ports/lazy.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Session } from "../../ports/session.js";
-import { type Scopes, SWITCHES } from "../../ports/switches.js";
+import { SWITCHES } from "../../ports/switches.js";
 import type { Desk } from "../asking/desk.js";
+import { grantIn, GrantKeeper, type GrantMemory, type SavedGrant } from "../asking/grant-keeper.js";
 import { LinkAsking } from "../asking/link-asking.js";
 import { recordOutcome } from "../audit/entry.js";
 import type { CallScope } from "../calls/dispatch.js";
@@ -11,7 +12,7 @@ import { Slots } from "../calls/slots.js";
 import type { Projects } from "../checkpoints/projects.js";
 import { streamFlow } from "../flows/stream.js";
 import { Gate } from "../grant/gate.js";
-import { asScopes, type Grant, parseGrant } from "../grant/grant.js";
+import { asScopes, type Grant } from "../grant/grant.js";
 import type { GrantSource } from "../grant/verdict.js";
 import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.js";
 import type { PolicyResolver } from "../grant/policy-resolver.js";
@@ -47,6 +48,7 @@ export class Link {
   readonly #name: string;
   readonly #deps: LinkDeps;
   readonly #gate: Gate;
+  readonly #grants: GrantKeeper;
   readonly #slots = new Slots();
   readonly #resources: Resources<LinkContext>;
   #lastGrant: string | undefined;
@@ -59,8 +61,12 @@ export class Link {
     this.running = new Running(name, this.#gate, deps.ports);
     this.#inherits = source !== "flags";
     this.asking = new LinkAsking(name, this.#gate, deps.desk, deps.ports.clock);
-    this.#gate.whenChanged(() => this.asking.review());
     this.#gate.network.askWith((facts) => this.asking.ask({ tool: "network", facts, under: "shell" }));
+    this.#grants = new GrantKeeper(name, this.#gate, deps, (grant) => this.#adopt(grant));
+    this.#gate.whenChanged(() => {
+      this.asking.review();
+      this.#grants.review();
+    });
     this.#resources = new Resources<LinkContext>({
       link: name,
       ports: deps.ports,
@@ -74,15 +80,15 @@ export class Link {
   }
 
   /** What holds now. `saved` stands in for the grant until one has been pushed. */
-  async effectiveGrant(saved?: Scopes): Promise<EffectiveGrant> {
+  async effectiveGrant(saved?: SavedGrant): Promise<EffectiveGrant> {
     const { ports, resolver } = this.#deps;
     const { policy: live } = this.#gate;
-    const policy = saved && this.#lastGrant === undefined ? { ...live, grant: parseGrant(saved, ports.machine) } : live;
+    const policy = saved && this.#lastGrant === undefined ? { ...live, grant: grantIn(saved, ports.machine) } : live;
     return effectiveGrantOf(policy, await resolver.foldersOnly(policy), ports.clock.now());
   }
 
   /** Starts a connection, which holds nothing until its own first `setScopes`. */
-  connect(onScopes?: (scopes: Scopes) => void): Session {
+  connect(memory?: GrantMemory): Session {
     const { ports, desk, hostResources, projects, nextCallId } = this.#deps;
     let granted = false;
     this.#isGranted = () => granted;
@@ -101,8 +107,13 @@ export class Link {
       slots: this.#slots,
       linkResources: this.#resources,
       effectiveGrant: () => this.effectiveGrant(),
-      awaitGrant: () =>
-        granted ? undefined : within(ports.clock, GRANT_WAIT_MS, firstGrant).then((came) => came !== TIMED_OUT),
+      awaitGrant: () => {
+        if (granted && !this.#grants.settling) return undefined;
+        const settled = firstGrant.then(async () => {
+          while (this.#grants.settling) await this.#grants.settling;
+        });
+        return within(ports.clock, GRANT_WAIT_MS, settled).then((came) => came !== TIMED_OUT);
+      },
     };
     const session: Session = {
       describe: async () => {
@@ -116,11 +127,9 @@ export class Link {
         };
       },
       setScopes: (pushed) => {
-        const scopes = asScopes(pushed);
-        this.#adopt(parseGrant(scopes, ports.machine));
+        this.#grants.push(asScopes(pushed), memory, !granted);
         granted = true;
         announceGrant();
-        onScopes?.(scopes);
       },
       listTools: async () => (await toolbox()).listTools(),
       callTool: async (name, args, options) => (await toolbox()).callTool(scope, name, args, options),
@@ -142,12 +151,14 @@ export class Link {
 
   /** For good: what its commands left behind ends too. */
   async remove(why: string): Promise<void> {
+    this.#grants.close(why);
     await this.#gate.close(why);
     await Promise.all([this.running.endUnattended(why), this.#resources.close()]);
   }
 
   /** Until the next start: what finished commands left behind runs on. */
   async close(why: string): Promise<void> {
+    this.#grants.close(why);
     await Promise.all([this.running.leave(), this.#gate.close(why)]);
     await this.#resources.close();
   }

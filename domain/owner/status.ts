@@ -1,3 +1,4 @@
+import type { Approvals } from "../../ports/asking.js";
 import type { HostProcess } from "../../ports/daemon.js";
 import { STDIO_LINK } from "../common/sandbox-url.js";
 import type { EffectiveGrant } from "../grant/effective-grant.js";
@@ -5,6 +6,7 @@ import { heldBy, UNSAVED_WARNING } from "../limits/held.js";
 import type { AgentStatus } from "../link/agent-status.js";
 import type { Links } from "../link/link.js";
 import { type LinkStatus, linkStatus } from "../link/link-keeper.js";
+import { listApprovals } from "./approvals.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
 export interface StatusReport {
@@ -12,6 +14,7 @@ export interface StatusReport {
   readonly agent: AgentStatus;
   /** How many things `intentic-host ps` lists. */
   readonly runningCount: number;
+  readonly approvals: Approvals;
   readonly stdio: { readonly running: number; readonly grant: EffectiveGrant };
 }
 
@@ -45,13 +48,19 @@ export function processWarnings(processes: readonly HostProcess[]): string[] {
 }
 
 export async function readStatus(ports: OwnerPorts, host: Links): Promise<StatusReport> {
-  const [agent, processes, { entries }, grant] = await Promise.all([
+  const [agent, processes, { entries }, { waiting, standing }, grant] = await Promise.all([
     agentStatus(ports, host),
     ports.daemon.reports(),
     ports.daemon.running(),
+    listApprovals(ports),
     host.link(STDIO_LINK).effectiveGrant(),
   ]);
   const servers = processes.filter(({ isAgent }) => !isAgent);
   const warnings = [...agent.warnings, ...processWarnings(processes)];
-  return { agent: { ...agent, warnings }, runningCount: entries.length, stdio: { running: servers.length, grant } };
+  return {
+    agent: { ...agent, warnings },
+    runningCount: entries.length,
+    approvals: { waiting, standing },
+    stdio: { running: servers.length, grant },
+  };
 }

@@ -24,6 +24,7 @@ const runCommandTool = defineTool({
   audit: { command: "text", cwd: "text", timeoutMs: "text" },
   switches: ["shell"],
   paths: ({ cwd }) => ({ cwd: { path: cwd, access: "run" } }),
+  command: ({ command }) => command,
   deadlineMs: ({ timeoutMs }) => timeoutMs + OVERHEAD_MS,
   run: ({ command, timeoutMs }, call) => runCommand(call, command, timeoutMs),
 });

@@ -55,6 +55,7 @@ const startJob = defineTool({
   audit: { name: "text", command: "text", cwd: "text", terminal: "text", timeoutMs: "text", waitFor: "length" },
   switches: ["shell"],
   paths: ({ cwd }) => ({ cwd: { path: cwd, access: "run" } }),
+  command: ({ command }) => command,
   async run(args, call) {
     const job = await jobsOf(call).start(call, args);
     try {
