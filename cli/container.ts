@@ -19,7 +19,7 @@ import type { TransportPort } from "../ports/transport.js";
 import { inject, recipesFor, type Registry } from "./injector.js";
 
 /** What a running agent is built from. Each key is a token of the container. */
-interface Services extends Required<Omit<Ports, "prompt">> {
+interface Services extends Required<Ports> {
   readonly runner: ProcessRunner;
   readonly config: ConfigFile;
   readonly confinement: Lazy<ConfinementPort>;
@@ -139,6 +139,17 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
     ),
     darwin: onFirstUse(["machine", "runner"], async (deps) =>
       (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(deps),
+    ),
+  },
+  prompt: {
+    default: onFirstUse(["machine", "runner", "log"], async (deps) =>
+      (await import("../adapters/prompt/linux.js")).createLinuxPrompt(deps),
+    ),
+    win32: onFirstUse(["machine", "runner", "log"], async (deps) =>
+      (await import("../adapters/prompt/windows.js")).createWindowsPrompt(deps),
+    ),
+    darwin: onFirstUse(["machine", "runner", "log"], async (deps) =>
+      (await import("../adapters/prompt/macos.js")).createMacPrompt(deps),
     ),
   },
   browser: {

@@ -50,6 +50,8 @@ export interface DiagnosticsPort {
   probeHops(sandboxUrl: string): Promise<readonly { hop: string; ok: boolean; detail: string }[]>;
   shellProblem(withProfile: boolean): Promise<string | undefined>;
   terminalProblem(): Promise<string | undefined>;
+  /** A known way out of the installed bubblewrap. */
+  confinementFlaw(): Promise<string | undefined>;
   stateFolderProblem(): Promise<string | undefined>;
   fleetProblems(): Promise<{ docker?: string; ic?: string }>;
   /** Its path, or why there is none. */

@@ -5,7 +5,7 @@ import type { DiagnosticsPort } from "../../ports/owner.js";
 import { findBrowser } from "../browser/find-browser.js";
 import { checkFleet } from "../fleet/check.js";
 import { type ProbeDeps, probeHops } from "../network/probe.js";
-import { isProgram } from "../process/find-program.js";
+import { findProgram, isProgram } from "../process/find-program.js";
 import type { ProcessRunner } from "../process/runner.js";
 import { findLoginShell } from "../shell/login-shell.js";
 import { terminalProblem } from "../shell/terminal/terminal.js";
@@ -16,6 +16,7 @@ interface Deps extends ProbeDeps {
 }
 
 const SHELL_DEADLINE_MS = 20_000;
+const VERSION_DEADLINE_MS = 5000;
 
 async function shellProblem({ machine, runner }: Deps, withProfile: boolean): Promise<string | undefined> {
   const { file, family } = findLoginShell(machine);
@@ -32,6 +33,19 @@ async function shellProblem({ machine, runner }: Deps, withProfile: boolean): Pr
     ? `did not get through its login profile in ${SHELL_DEADLINE_MS / 1000} s`
     : "never reached the command";
   return `${file} ${fault}. Look in the profile for something that waits, exits or starts another shell.`;
+}
+
+async function confinementFlaw({ machine, runner }: Deps): Promise<string | undefined> {
+  const file = findProgram(machine, "bwrap");
+  if (!file) return undefined;
+  // One that does not run is reported by the check of confinement itself.
+  const result = await runner.run({ file, args: ["--version"], timeoutMs: VERSION_DEADLINE_MS }).catch(() => undefined);
+  const [version, minor] = /(?<=^bubblewrap )0\.(\d+)\S*/.exec(result?.stdout.toString() ?? "") ?? [];
+  if (version === undefined || Number(minor) >= 12) return undefined;
+  return (
+    `Version ${version} can be led by a symbolic link to create files outside the confinement (GHSA-pxhw-h44j-8pfx). ` +
+    "Upgrade to 0.12.0 or newer, unless your distribution has patched this version."
+  );
 }
 
 async function modeProblem({ machine: { platform, stateDir } }: Deps): Promise<string | undefined> {
@@ -61,6 +75,7 @@ export function createDiagnostics(deps: Deps): DiagnosticsPort {
     probeHops: (sandboxUrl) => probeHops(deps, sandboxUrl),
     shellProblem: (withProfile) => shellProblem(deps, withProfile),
     terminalProblem,
+    confinementFlaw: () => confinementFlaw(deps),
     stateFolderProblem: () => modeProblem(deps),
     fleetProblems: () => checkFleet(deps),
     findBrowser: () => findBrowser(deps.machine),

@@ -11,6 +11,14 @@ function programFindings(check: string, problems: readonly Problem[], needed: bo
   return problems.map(({ cause, fix }) => finding(check, `${cause} ${fix}`, needed, ""));
 }
 
+/** Never a failure: the owner can still answer in a terminal. */
+async function promptFindings({ prompt }: OwnerPorts, links: readonly LinkStatus[]): Promise<Finding[]> {
+  if (!prompt || !links.some(({ limits }) => limits.ask?.length)) return [];
+  const problem = await (await prompt()).problem();
+  const advice = problem && `${problem} Meanwhile, answer with \`intentic-host approvals\`.`;
+  return [finding("prompts", advice, false, "Questions appear on the desktop.")];
+}
+
 export async function checkComputer(ports: OwnerPorts, links: readonly LinkStatus[]): Promise<Finding[]> {
   const diagnostics = await ports.diagnostics();
   const needs = (name: Switch): boolean => links.some(({ switches }) => switches[name] === "on");
@@ -27,11 +35,14 @@ export async function checkComputer(ports: OwnerPorts, links: readonly LinkStatu
     diagnostics.fleetProblems(),
     diagnostics.stateFolderProblem(),
   ]);
+  const flaw = links.some(({ limits }) => limits.confine) ? await diagnostics.confinementFlaw() : undefined;
   const browser = diagnostics.findBrowser();
   return [
     finding("autostart", autostart.state === "registered" ? undefined : autostart.detail, false, autostart.detail),
     finding("shell", shell, needs("shell"), ports.shell.name),
     finding("confinement", confinement, confines, "bubblewrap works."),
+    ...(flaw === undefined ? [] : [finding("bubblewrap", flaw, false, "")]),
+    ...(await promptFindings(ports, links)),
     finding("terminal", terminal, needs("shell"), "Terminal jobs work."),
     ...programFindings("screen", capture, needs("screen")),
     ...programFindings("desktop", input, needs("control")),

@@ -13,4 +13,6 @@ for (const name of Object.keys(process.env)) {
   if (/^(XDG_|INTENTIC_|DBUS_|DOCKER_|DISPLAY$|WAYLAND_DISPLAY$|SWAYSOCK$|ZDOTDIR$|BASH_ENV$)|_proxy$/i.test(name))
     delete process.env[name];
 }
+// Windows and macOS need no variable to find the desktop. A test with a desktop of its own turns prompts on again.
+process.env.INTENTIC_HOST_PROMPTS = "off";
 afterAll(() => rmSync(home, { recursive: true, force: true }));
