@@ -4,7 +4,8 @@ import type { ToolCall } from "../calls/tool.js";
 /** What decides how much a confined browser reaches, as text to compare. Undefined while commands are not confined. */
 export async function confinedTerms(call: ToolCall): Promise<string | undefined> {
   const { folders, limits } = await call.effectiveGrant();
-  return limits.confine ? JSON.stringify([folders, limits.hide, limits.network]) : undefined;
+  // The proxy decides each host anew, so only whether there is a list counts.
+  return limits.confine ? JSON.stringify([folders, limits.hide, limits.network !== undefined]) : undefined;
 }
 
 /** Either way the gate is asked for that very kind of start, so it ends the browser once that is no longer allowed. */

@@ -1,8 +1,6 @@
-import { once } from "node:events";
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { BROWSING, browsingHost, elementsIn } from "../support/browser.js";
 import { lacks, put, scratch, which } from "../support/machine.js";
 import { offlineChromiumScript } from "../support/offline-chromium.js";
@@ -92,25 +90,30 @@ describe.skipIf(lacks("chromium", "bwrap"))("a confined browser", () => {
       expect((await host.open(`file://${path}`)).text).toMatch(/^Refused.*outside the allowed folders/);
   });
 
-  it("uses the proxy variables for all but loopback, and asks for nothing of its own", async () => {
-    const asked = [];
-    const proxy = createServer((request, response) =>
-      response.end(`<title>Proxied ${asked.push(request.url)}</title>`),
-    );
-    proxy.on("connect", (request, socket) => asked.push(request.url) && socket.destroy());
-    await once(proxy.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => void proxy.close().closeAllConnections());
-    const url = `http://127.0.0.1:${proxy.address().port}`;
+  it.skipIf(lacks("nsenter", "python3"))("shares a limited network with jobs, and names what it blocks", async () => {
     const offline = "'--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'";
     const env = {
       INTENTIC_HOST_BROWSER: script(`exec '${which("chromium")}' ${offline} "$@"`),
       XDG_CURRENT_DESKTOP: "GNOME",
-      http_proxy: url,
-      https_proxy: url,
     };
-    const host = await confined({ "/": "<title>Direct</title><form><input name=email><input type=password>" }, { env });
-    expect((await host.open("/")).text).toContain("Page: Direct");
-    expect((await host.open("http://app.test:8080/")).text).toContain("Page: Proxied");
-    expect(asked.filter((address) => !address.includes("app.test"))).toEqual([]);
+    const host = await confined({ "/": "<title>Outside</title>" }, { env }, { network: ["unused.test"] });
+    put(join(host.folder, "index.html"), "<title>Dev</title><form><input name=email><input type=password></form>");
+    let output = (await host.call("start_job", { name: "dev", command: "python3 -um http.server -b 127.0.0.1 0" }))
+      .text;
+    const port = async () => /port (\d+)/.exec((output += (await host.call("read_job", { name: "dev" })).text))?.[1];
+    await expect.poll(port).toBeDefined();
+
+    const answers = [];
+    for (const url of [`http://127.0.0.1:${await port()}/`, "https://blocked.test/", "/"])
+      answers.push((await host.open(url)).text);
+    expect(answers[0]).toContain("Page: Dev");
+    expect(answers[1]).toContain("limit --network blocked.test:443");
+    expect(answers[2]).toContain("ERR_CONNECTION_REFUSED");
+    expect(answers.join().match(/(?<=limit blocked )\S+/g)).toEqual(["blocked.test:443."]);
+
+    await host.setLimits({ all: { confine: true, network: [] } });
+    expect((await host.open("https://unused.test/")).text).toMatch(
+      /^[^\n]*\nNote: [^\n]*blocked unused.test:443[^\n]*$/,
+    );
   });
 });
