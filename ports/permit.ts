@@ -83,10 +83,14 @@ export interface NetworkAccess {
 
 /**
  * What a confinement needs to know of a file in order to keep git working: a repository's `settings`, a linked
- * worktree's `backLink`, the user's own `userSettings`, the git `program`, and the folder for its `wrapper`.
- * `userRules` are the user's ignore and attributes files and the like, which run nothing and are not closed.
+ * worktree's `backLink`, the user's own `userSettings`, their ignore files, hooks and other `userRules`, where the git
+ * `program` may be, and the folder for its `wrapper`.
  */
 export type GitRole = "settings" | "backLink" | "userSettings" | "userRules" | "program" | "wrapper";
+
+/** Such an entry closes nothing, and its path is as it was spelled. */
+export const isOnlyMentioned = ({ role }: GitCode): boolean =>
+  role === "userRules" || role === "program" || role === "wrapper";
 
 /** What a confined command may see. Every path is real. */
 export interface Confinement {

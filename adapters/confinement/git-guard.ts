@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname } from "node:path/posix";
-import type { Confinement, GitCode } from "../../ports/permit.js";
+import { type Confinement, type GitCode, isOnlyMentioned } from "../../ports/permit.js";
 import { showRepositories, showUserFiles } from "./git-shown.js";
 import { wrapGit } from "./git-wrapper.js";
 import { isShut, statsOf, trace } from "./links.js";
@@ -86,6 +86,14 @@ function closeCode(mounts: Mounts, git: NonNullable<Confinement["git"]>): void {
       mounts.protect(path, "read");
     }
   }
+  const made = missing.filter(({ path }) => statsOf(path) && !path.includes("/.git/")).map(({ path }) => path);
+  if (made.length > 0) {
+    const notes = [
+      `Not this command's doing: git's settings name ${[...new Set(made)].join(", ")}, ` +
+        `which the confinement made empty in order to keep it closed.`,
+    ];
+    mounts.attendants.push(() => ({ notes: async () => notes.splice(0) }));
+  }
   for (const link of git.code.flatMap(({ links }) => links)) keep(link);
 }
 
@@ -97,7 +105,7 @@ export function guardGit(mounts: Mounts, confinement: Confinement): void {
   const settings = git.code
     .filter(({ role, path }) => role === "settings" && mounts.kindAt(dirname(path)) === "write")
     .map(({ path }) => path);
-  closeCode(mounts, { ...git, code: git.code.filter(({ role }) => role !== "userRules" && role !== "wrapper") });
+  closeCode(mounts, { ...git, code: git.code.filter((each) => !isOnlyMentioned(each)) });
   const store = git.code.find(({ role }) => role === "wrapper")?.path;
   if (store === undefined) return;
   showUserFiles(mounts, confinement, git.code, store);

@@ -46,10 +46,11 @@ export function showRepositories(mounts: Mounts, confinement: Confinement, code:
 
 /** Shows the user's settings with all that they include, without credentials, and the rule files that they name. */
 export function showUserFiles(mounts: Mounts, confinement: Confinement, code: readonly GitCode[], store: string): void {
-  for (const { role, path, links } of code) {
+  for (const { role, ...named } of code) {
     if (role !== "userSettings" && role !== "userRules") continue;
+    const { real: path, stats, links: followed } = trace(named.path);
+    const links = [...named.links, ...followed.map((link) => link.path)];
     const way = [path, ...links];
-    const stats = statsOf(path);
     const isUsable = stats?.isFile() || (role === "userRules" && stats?.isDirectory() && !mounts.kinds.has(path));
     if (!isUsable || way.some((each) => isSecret(confinement, each))) continue;
     if (links.some((link) => isAllowed(confinement, link))) continue;

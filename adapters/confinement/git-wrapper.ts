@@ -1,4 +1,4 @@
-import { basename } from "node:path/posix";
+import { basename, join } from "node:path/posix";
 import { messageOf } from "../../ports/failure.js";
 import type { Confinement, GitCode } from "../../ports/permit.js";
 import { Unconfinable } from "../../ports/shell.js";
@@ -6,7 +6,7 @@ import { shQuote } from "../process/sh-quote.js";
 import { type Asker, serveDesk } from "./git-desk.js";
 import { storedFile, storedFolder } from "./git-store.js";
 import script from "./git-wrapper.sh?raw";
-import { isWithin } from "./links.js";
+import { isWithin, statsOf, trace } from "./links.js";
 import type { Mounts } from "./mounts.js";
 
 const INSIDE = "/run/intentic-git";
@@ -16,13 +16,24 @@ interface Wrapping extends Asker {
   readonly store: string;
 }
 
+/** A link to a program of another name leads to a version manager, which starts a git by itself. */
+const realGits = (paths: readonly string[]): string[] =>
+  paths
+    .filter((path) => statsOf(path))
+    .map(trace)
+    .flatMap(({ real, stats }) => (stats?.isFile() && basename(real) === "git" ? [real] : []));
+
+function programsAmong(code: readonly GitCode[]): string[] {
+  const onPath = realGits(code.filter(({ role }) => role === "program").map(({ path }) => path));
+  // Git puts this copy of itself first on the PATH of hooks.
+  const inner = onPath.flatMap((path) => ["lib", "libexec"].map((name) => join(path, "../..", name, "git-core/git")));
+  return [...new Set([...onPath, ...realGits(inner)])];
+}
+
 /** Mounts a script over each git program, so that it is met however git is called. */
 export function wrapGit(mounts: Mounts, { folders, hide }: Confinement, wrapping: Wrapping): void {
   const { code, store, settings } = wrapping;
-  // A link to a program of another name leads to a version manager, which starts a git by itself.
-  const programs = code
-    .filter(({ role, path }) => role === "program" && basename(path) === "git" && mounts.isShown(path))
-    .map(({ path }) => path);
+  const programs = programsAmong(code).filter((path) => mounts.kindAt(path) === "read");
   if (programs.length === 0) return;
   const hidden = mounts
     .sorted()
@@ -41,7 +52,7 @@ export function wrapGit(mounts: Mounts, { folders, hide }: Confinement, wrapping
   try {
     // Only commands that may change the same folders share a desk.
     const desk = storedFolder(store, JSON.stringify([folders, hide]));
-    for (const [index, program] of [...new Set(programs)].entries()) {
+    for (const [index, program] of programs.entries()) {
       const real = `${INSIDE}/${index}/git`;
       mounts.bind(program, storedFile(store, textFor(real)), "read");
       mounts.bind(real, program, "read");

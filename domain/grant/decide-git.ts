@@ -1,3 +1,4 @@
+import { isOnlyMentioned } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
 import { splitPath } from "../paths/names.js";
 import { contains, type PathRules } from "../paths/path-rules.js";
@@ -8,8 +9,8 @@ import { type FoundGitCode, GIT_FOLDER_MARKERS, isGitFolder, markersIn } from ".
 /** Whether a change touches what git runs, or the way to it. A repository may move whole, with all that it runs. */
 export function touchesGitCode(rules: PathRules, code: readonly FoundGitCode[], { real, access }: Target): boolean {
   const holds = (inner: string): boolean => contains(rules, real, inner);
-  return code.some(({ path, links, repository, configured, role }) => {
-    if (role === "userRules" || role === "wrapper") return false;
+  const closed = code.filter((each) => !isOnlyMentioned(each));
+  return closed.some(({ path, links, repository, configured }) => {
     if (access === "remove" && repository !== undefined && holds(repository)) return configured && !holds(path);
     return contains(rules, path, real) || (access !== "write" && [path, ...links].some(holds));
   });

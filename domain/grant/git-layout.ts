@@ -49,7 +49,6 @@ export class GitLayout {
   static async codeOf(ports: Ports, folders: readonly string[]): Promise<FoundGitCode[]> {
     const layout = new GitLayout(ports);
     await layout.#visitSharedSettings();
-    if (ports.machine.platform === "linux") await layout.#visitPrograms();
     for (const folder of new Set(folders)) {
       await layout.#visitWorkingTree(folder);
       if (await layout.#isGitFolder(folder)) await layout.#visitGitFolder(folder, undefined);
@@ -78,32 +77,15 @@ export class GitLayout {
         .filter(({ key, value }) => NAMES_RULES.test(key) && /^[~/]/.test(value))
         .map(({ value }) => value),
     ];
-    for (const file of rules) await this.#addIfThere(this.#at(machine.home, file), "userRules");
-  }
-
-  async #visitPrograms(): Promise<void> {
-    const { machine } = this.#ports;
+    for (const file of rules) this.#mention(this.#at(machine.home, file), "userRules");
     for (const folder of new Set([...searchPath(machine), "/usr/local/bin", "/usr/bin"]))
-      await this.#addIfThere(this.#at(folder, "git"), "program");
-    // Git puts this copy of itself first on the PATH of hooks.
-    const programs = this.#found.filter(({ role }) => role === "program");
-    for (const prefix of new Set(programs.map(({ path }) => path.replace(/[^/]+\/git$/, ""))))
-      for (const name of ["lib", "libexec"])
-        await this.#addIfThere(this.#at(prefix, `${name}/git-core/git`), "program");
-    const path = this.#at(machine.stateDir, "confined-git");
-    this.#found.push({
-      path,
-      links: [],
-      ifMissing: "ignored",
-      role: "wrapper",
-      repository: undefined,
-      configured: false,
-    });
+      this.#mention(this.#at(folder, "git"), "program");
+    this.#mention(this.#at(machine.stateDir, "confined-git"), "wrapper");
   }
 
-  async #addIfThere(path: string, role: GitRole): Promise<void> {
-    if (await this.#disk.kindOf(path).catch(() => undefined))
-      await this.#add(path, "ignored", { repository: undefined, configured: false, role });
+  /** Only a confinement needs these, so it looks them up itself. */
+  #mention(path: string, role: GitRole): void {
+    this.#found.push({ path, links: [], ifMissing: "ignored", role, repository: undefined, configured: false });
   }
 
   async #visitWorkingTree(tree: string): Promise<void> {
