@@ -29,6 +29,8 @@ export function createWindowsPrompt(deps: PromptDeps): PromptPort {
       const input = `${encode(HEADING)} ${encode(text)} ${LONGEST_SHOWING_S}\n`;
       return answerNamed(await runScript({ input, timeoutMs: LONGEST_SHOWING_S * 1000, signal }));
     },
-    check: async () => void (await runScript({ input: "\n", timeoutMs: CHECK_DEADLINE_MS })),
+    async check() {
+      await runScript({ input: "\n", timeoutMs: CHECK_DEADLINE_MS });
+    },
   });
 }

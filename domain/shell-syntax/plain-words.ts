@@ -19,7 +19,7 @@ const OTHER_UNIX = whole(
 
 /**
  * Windows joins the words into one line again, and for a program such as npm.cmd, cmd.exe then reads that line. So even
- * quoted text may hold nothing that either acts on. PowerShell also splits `-a.b` and `.'a'`, and may drop `--` or `''`.
+ * quoted text may hold nothing that either acts on. PowerShell splits `-a.b` and `.'a'`, and may drop `--` or `''`.
  */
 const WINDOWS_TEXT = String.raw`[${LETTER} \-./:=+,@#]`;
 const POWERSHELL = whole(

@@ -24,16 +24,18 @@ test.each([
   "git log HEAD~1 --author='A B' | head -n 3 && git status || git status; head a\nhead b",
 ])("%j is covered in every shell", async (command) => expect(await coveredIn(command)).toEqual(SHELLS));
 
-test.each([
-  ...["", ";", "git", "git statusx", "Git status", "/usr/bin/git status", "git -c a=b status", "'git status'"],
-  ...["git status; rm a", "git status\nrm a", "git status | sh", "git status && rm a", "git status\rrm a"],
-  ...["head > a", "head 2>&1", "head < a", "head <<A\nb\nA", "head <<< a", "head |& head", "> a head"],
-  ...["head $(id)", 'head "$(id)"', "head `id`", "head <(id)", "head $A", "head $((1))", "head $'a'"],
-  ...["head *", "head a?", "head [a]", "head {a,b}", "head ~", "head a=~", "head !a"],
-  ...["A=b git status", "A=b", "export A=b", "head &", "head & head", "! head", "time head", "coproc head"],
-  ...["(head)", "{ head; }", "if head; then head; fi", "head() { head; }", "[[ a ]]"],
-  ...["head 'a", "head &&", "head )", "head ;; head", "head # a", "he\\\nad", "head\u00a0a", "head a\0", "head \u202e"],
-])("%j is covered in no shell", async (command) => expect(await coveredIn(command)).toEqual([]));
+const UNCOVERED = [
+  ["", ";", "git", "git statusx", "Git status", "/usr/bin/git status", "git -c a=b status", "'git status'"],
+  ["git status; rm a", "git status\nrm a", "git status | sh", "git status && rm a", "git status\rrm a"],
+  ["head > a", "head 2>&1", "head < a", "head <<A\nb\nA", "head <<< a", "head |& head", "> a head"],
+  ["head $(id)", 'head "$(id)"', "head `id`", "head <(id)", "head $A", "head $((1))", "head $'a'"],
+  ["head *", "head a?", "head [a]", "head {a,b}", "head ~", "head a=~", "head !a"],
+  ["A=b git status", "A=b", "export A=b", "head &", "head & head", "! head", "time head", "coproc head"],
+  ["(head)", "{ head; }", "if head; then head; fi", "head() { head; }", "[[ a ]]"],
+  ["head 'a", "head &&", "head )", "head ;; head", "head # a", "he\\\nad", "head\u00a0a", "head a\0", "head \u202e"],
+].flat();
+
+test.each(UNCOVERED)("%j is covered in no shell", async (command) => expect(await coveredIn(command)).toEqual([]));
 
 test.each(["head =ls", "head %self", "head 'a''b'", "head a\\ b", "git log HEAD^", "head 'a\\' '; id #'"])(
   "%j is covered in Bash alone",
@@ -71,7 +73,10 @@ test("--allow-command keeps a rule without its stray spaces", async () => {
 describe("what is read as plain is what the real shell runs", () => {
   const piece = fc.oneof(
     { weight: 3, arbitrary: fc.constantFrom("a", "é", "1", " ", " ", "-", "--", "'a b'", '"a b"', "; p ", " && p ") },
-    { weight: 2, arbitrary: fc.constantFrom(..."'\"\\$`!#%&()*+,./:;<=>?@[]^{|}~\n\t’", "''", "\np ", "ls", "self") },
+    {
+      weight: 2,
+      arbitrary: fc.constantFrom(..."'\"\\$`!#%&()*+,./:;<=>?@[]^{|}~\n\t’".split(""), "''", "\np ", "ls", "self"),
+    },
     { weight: 1, arbitrary: fc.string({ maxLength: 3 }).chain((text) => fc.constantFrom(`'${text}'`, `"${text}"`)) },
   );
   const samples = fc.sample(fc.array(piece, { minLength: 1, maxLength: 7 }), { seed: 1, numRuns: 1200 });

@@ -11,12 +11,13 @@ const agentWith = (env) =>
     env: { DOCKER_HOST: `unix://${join(scratch(), "absent.sock")}`, INTENTIC_HOST_PROMPTS: "on", ...env },
   });
 
-test.skipIf(NO_X11 || NO_BUS || lacks("zenity"))("a waiting command is allowed on the desktop", async () => {
+test.skipIf(NO_X11 || NO_BUS || lacks("zenity"))("a command outside the rules is allowed on the desktop", async () => {
   const x11 = await startX11();
   const { cli, sandbox } = await agentWith({ ...x11.env, ...(await startBus()) });
   expect((await cli("limit", "--allow-command", "echo *")).stderr).toContain("could never match");
-  await cli("limit", "--ask", "shell");
+  await cli("limit", "--ask", "shell", "--allow-command", "echo free");
   expect((await cli("doctor")).stdout).toMatch(/ok +prompts/);
+  expect((await sandbox.call("run_command", { command: "echo free of charge" })).text).toContain("free of charge");
   const answer = sandbox.call("run_command", { command: "echo free; echo $((6 * 7))" });
   await expect.poll(() => x11.run("xdotool", "getactivewindow", "getwindowname")).toContain("intentic-host asks");
   x11.run("xdotool", "key", "shift+Tab", "space");
