@@ -7,8 +7,8 @@ import type { Mounts } from "./mounts.js";
 
 const isAllowed = ({ folders }: Confinement, path: string): boolean => folders.some((top) => isWithin(top, path));
 
-const isSecret = ({ isHidden, concealed }: Confinement, path: string): boolean =>
-  isHidden(path) || concealed.some((place) => isWithin(place, path));
+const isSecret = (confinement: Confinement, path: string): boolean =>
+  confinement.isHidden(path) || confinement.concealed.some((place) => isWithin(place, path));
 
 /** Where a file that holds one path leads. */
 function pointerIn(file: string): string | undefined {
