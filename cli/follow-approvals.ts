@@ -20,7 +20,7 @@ function typedAnswer(id: string, line: string): OwnerAnswer | undefined {
 
 /** Resolves when the request has been answered, skipped, or has gone. False if the owner wants to leave. */
 async function askAbout(ports: OwnerPorts, { id }: OwnerRequest, isWaiting: () => Promise<boolean>): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stdout, historySize: 0 });
+  const terminal = createInterface({ input: process.stdin, output: process.stdout, historySize: 0, prompt: "" });
   const over = new AbortController();
   let hasLeft = false;
   terminal.on("close", () => {

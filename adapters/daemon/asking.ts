@@ -18,7 +18,9 @@ export function peersOf(machine: Machine, ownName: string): Peers {
   return {
     isAsking: async () =>
       (await askOthers({ op: "report" }, LOOK_DEADLINE_MS)).some((report) => (report as HostReport)?.isAsking),
-    stopInput: async () => void (await askOthers({ op: "report", stopInput: true }, STOP_DEADLINE_MS)),
+    async stopInput() {
+      await askOthers({ op: "report", stopInput: true }, STOP_DEADLINE_MS);
+    },
   };
 }
 

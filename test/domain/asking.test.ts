@@ -60,7 +60,7 @@ describe("a call that is asked about", () => {
     expect(host.waiting()).toHaveLength(1);
     host.answer({ id, allow: true });
     await host.clock.advance(45_000);
-    expect((await Promise.all([answer, twin])).map(({ isError }) => isError ?? false).sort()).toEqual([false, true]);
+    expect((await Promise.all([answer, twin])).filter(({ isError }) => !isError)).toHaveLength(1);
   });
 
   test.each(["advance", "sleep"])("neither a request nor an approval outlasts its time (%s)", async (pass) => {
