@@ -1,8 +1,8 @@
 import type { LinkNews } from "../../ports/config.js";
 import type { Ports } from "../../ports/ports.js";
 import { type Scopes, SWITCH_LABELS } from "../../ports/switches.js";
-import type { Gate } from "../grant/gate.js";
 import { type Grant, NOTHING, parseGrant } from "../grant/grant.js";
+import type { Policy } from "../grant/policy.js";
 import { contains, pathRules } from "../paths/path-rules.js";
 import type { Desk } from "./desk.js";
 import type { Fact } from "./shown.js";
@@ -13,6 +13,12 @@ export type SavedGrant = Pick<LinkNews, "scopes" | "heldGrant">;
 export interface GrantMemory {
   readonly saved: SavedGrant;
   save(grant: SavedGrant): void;
+}
+
+/** The part of the gate that only looks. It makes no permits. */
+interface GateView {
+  readonly policy: Policy;
+  reaches(grant: Grant, folder: string): Promise<boolean>;
 }
 
 interface Push {
@@ -32,7 +38,7 @@ const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) ==
 /** Puts a link's pushes in force. Under `--ask grant`, only as far as they allow no more than before. */
 export class GrantKeeper {
   readonly #link: string;
-  readonly #gate: Pick<Gate, "policy" | "reaches">;
+  readonly #gate: GateView;
   readonly #desk: Desk;
   readonly #ports: Ports;
   readonly #adopt: (grant: Grant) => void;
@@ -41,7 +47,7 @@ export class GrantKeeper {
   #held: Push | undefined;
   #settling: Promise<void> | undefined;
 
-  constructor(link: string, gate: Gate, deps: { desk: Desk; ports: Ports }, adopt: (grant: Grant) => void) {
+  constructor(link: string, gate: GateView, deps: { desk: Desk; ports: Ports }, adopt: (grant: Grant) => void) {
     this.#link = link;
     this.#gate = gate;
     this.#desk = deps.desk;

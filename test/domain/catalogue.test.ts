@@ -53,7 +53,8 @@ function trappedHost(scopes) {
       touched.push(name);
       throw new Error("trapped");
     };
-    return new Proxy(spring, { get: spring });
+    // A first grant looks for what an earlier agent left running, which is no effect of a call.
+    return new Proxy(spring, { get: (_port, member) => (member === "unattended" ? undefined : spring()) });
   };
   const inert = ["machine", "clock", "audit", "log", "paths", "limits"];
   const ports = Object.fromEntries(
