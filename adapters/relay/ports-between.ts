@@ -1,6 +1,6 @@
 import type { NetworkAccess } from "../../ports/permit.js";
 import { type Bridge, Bridges, loopback } from "./bridges.js";
-import { listeningPorts, socketCount } from "./namespace.js";
+import { listeningPorts, unconnectedSockets } from "./namespace.js";
 import type { RelayProcess } from "./relay-process.js";
 
 /** Above the ports that Linux hands out, and the same for every relay, so that leftovers keep a right address. */
@@ -25,7 +25,7 @@ export class PortsBetween {
   #named: readonly number[] = [];
   #mirrored: readonly number[] = [];
   #unserved: readonly number[] = [];
-  #seen = { state: "", at: 0 };
+  #seen = { state: "", until: 0 };
   #inside = { plan: "", failed: [] as string[] };
 
   constructor(relay: RelayProcess, access: () => NetworkAccess, tell: (note: string) => void) {
@@ -38,11 +38,14 @@ export class PortsBetween {
   async update(): Promise<void> {
     const { pid } = this.#relay;
     this.#named = this.#access().loopbackPorts() ?? this.#named;
-    const state = `${socketCount(pid)} ${this.#named.join()}`;
-    if (state === this.#seen.state && performance.now() - this.#seen.at < FULL_LOOK_MS) return;
-    this.#seen = { state, at: performance.now() };
+    const count = unconnectedSockets(pid);
+    const state = `${count} ${this.#named.join()}`;
+    if (state === this.#seen.state && performance.now() < this.#seen.until) return;
+    const sockets = await listeningPorts(pid);
+    const listening = [...new Set(sockets)].filter((port) => port !== PROXY_PORT && !this.#mirrored.includes(port));
+    const isQuiet = listening.length === 0 && count === sockets.length;
+    this.#seen = { state, until: isQuiet ? Infinity : performance.now() + FULL_LOOK_MS };
 
-    const listening = listeningPorts(pid).filter((port) => port !== PROXY_PORT && !this.#mirrored.includes(port));
     const served = listening.slice(0, MAX_SERVED_PORTS);
     const named = this.#named.filter((port) => !listening.includes(port));
     const failedInside = await this.#setInside(named, served);

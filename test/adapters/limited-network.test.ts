@@ -64,6 +64,12 @@ describe.skipIf(lacks("bwrap", "nsenter", "curl", "python3"))("a limited network
     expect(await host.run(reach)).toMatch(/hello localhost:\d+\/1/);
   });
 
+  test("says why a name lookup that goes past the proxy fails", async () => {
+    const host = await limitedHost([]);
+    const ask = `import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.sendto(b"", ("127.0.0.1", ${await freePort()}))`;
+    expect(await host.run(`python3 -c '${ask}'`)).toContain("only through the proxy");
+  });
+
   test("names a blocked host in the answer and once in the log, and never looks it up", async () => {
     const host = await limitedHost(["*.allowed.test"]);
     const text = await host.run("for i in 1 2 3; do curl -s https://other.test; done; curl -s 'http://a$(b).test'");
