@@ -22,7 +22,7 @@ interface Deps {
 const MAX_MOUNTS = 1500;
 const CHECKS_PER_ARGUMENT = 10;
 
-/** The network is the computer's, or the link's. No new session is needed: the command has no terminal, or one of its own. */
+/** A limited network is entered first. No new session is needed: the command has no terminal, or its own. */
 const ISOLATION = ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--cap-drop", "ALL"];
 
 const TRIAL = [...ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"];

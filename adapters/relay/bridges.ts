@@ -25,7 +25,7 @@ export function splice(one: Duplex, other: Duplex): void {
     [one, other],
     [other, one],
   ] as const) {
-    const closed = (): void => void (from.readableEnded ? to.end(() => to.destroy()) : to.destroy());
+    const closed = (): unknown => (from.readableEnded ? to.end(() => to.destroy()) : to.destroy());
     from.on("error", () => undefined).once("close", closed);
     if (from.destroyed) closed();
     else from.pipe(to);

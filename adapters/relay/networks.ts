@@ -68,7 +68,7 @@ export class Networks {
     for (let tries = 0; tries < 2; tries++) {
       const starting = this.#links.get(link) ?? this.#start(trial, link, access);
       this.#links.set(link, starting);
-      const forget = (): void => void (this.#links.get(link) === starting && this.#links.delete(link));
+      const forget = (): boolean => this.#links.get(link) === starting && this.#links.delete(link);
       const network = await starting.catch((error: unknown) => {
         forget();
         throw error;

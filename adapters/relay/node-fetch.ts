@@ -43,7 +43,7 @@ if (original && !process.allowedNodeEnvironmentFlags.has("--use-env-proxy")) {
     if (!isPrepared) {
       isPrepared = true;
       // This loads Node's HTTP client, which sets the dispatcher. One that the program chose is left alone.
-      void new Headers();
+      new Headers().has("host");
       const Agent = shared[DISPATCHER]?.constructor as (new (options: object) => object) | undefined;
       if (Agent?.name === "Agent") {
         shared[DISPATCHER] = new Agent({

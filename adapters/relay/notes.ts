@@ -37,7 +37,9 @@ export class Notes {
         for (const note of fresh) said.add(note);
         return fresh;
       },
-      close: () => void (lastLook ??= update().finally(() => this.#listeners.delete(pending))),
+      close: () => {
+        lastLook ??= update().finally(() => this.#listeners.delete(pending));
+      },
     };
   }
 }
