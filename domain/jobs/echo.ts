@@ -55,7 +55,7 @@ export class EchoWatch {
   #patience = 0;
 
   typed(text: string, record: (line: string) => void): void {
-    if (this.#typing === "" && !this.#awaited.some(({ isNext }) => isNext)) this.#output = "";
+    if (this.#typing === "" && !this.#awaited.some(({ isNext }) => isNext)) [this.#output, this.#drawing] = ["", ""];
     const lines = (this.#typing + text).split(/\r\n?|\n/);
     // Ctrl+C and Ctrl+U throw away what was typed.
     this.#typing =
@@ -88,6 +88,8 @@ export class EchoWatch {
     const line = drawn.replace(SEQUENCE, "");
     const isRedrawn = REDRAWING.test(drawn);
     const shown = visible(line);
+    // An editor steps down through a wrapped line with bare line feeds.
+    if (shown === "" && this.#drawing !== "") return;
     const drawing = isRedrawn ? squeezed(this.#drawing + shown) : "";
     const isEcho = ({ text, visible: wanted, probe, isNext, isAhead }: TypedLine): boolean => {
       if (shown === "") return false;
@@ -95,12 +97,13 @@ export class EchoWatch {
       if (/\p{Cc}/u.test(text)) return isNext || (wanted !== "" && shown.endsWith(wanted));
       if (wanted === "") return false;
       if (isNext && (shown.startsWith(wanted) || drawing.includes(probe))) return true;
-      const hasWords = isAhead && text.trim().includes(" ");
-      if (isAhead && (hasWords ? drawing.includes(probe) : drawing.endsWith(probe))) return true;
+      const hasWords = text.trim().includes(" ");
+      // Output that was still on its way may have come between a line and its echo.
+      if (hasWords ? drawing.includes(probe) : isAhead && drawing.endsWith(probe)) return true;
       // A program may print a password's word later, as in "Welcome admin", but not behind a prompt.
       if (!shown.endsWith(wanted)) return false;
       const lead = shown.slice(0, -wanted.length);
-      return /[$#>%❯]$|\.{3}$/.test(lead) || hasWords || (isAhead && lead === "");
+      return /[$#>%❯]$|\.{3}$/.test(lead) || (isAhead && hasWords) || ((isAhead || hasWords) && lead === "");
     };
     const candidates = this.#awaited.slice(0, MAX_AWAITED);
     const echoed = candidates.find(isEcho);

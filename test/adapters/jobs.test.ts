@@ -87,6 +87,9 @@ describe("a terminal", () => {
     test.skipIf(lacks(SHELL, "python3"))(`${SHELL}: a REPL survives Ctrl+C`, async () => {
       const host = shellHost({ env: { SHELL } });
       await host.call("start_job", { name: "py", command: "python3 -q", terminal: true, waitFor: ">>>" });
+      // At its prompt, Python can miss a signal until the next key.
+      const busy = "import time; print('bu' + 'sy'); [time.sleep(0.02) for _ in range(9999)]\n";
+      await host.call("write_job", { name: "py", text: busy, waitFor: "busy" });
       await host.call("write_job", { name: "py", text: "\u0003", waitFor: "KeyboardInterrupt" });
       expect((await host.call("write_job", { name: "py", text: "6*7\n", waitFor: "42" })).text).toMatch(
         /is running\.\n--- screen[^]*42/,
@@ -133,12 +136,18 @@ describe("what is typed into a job", () => {
         waitFor: command.startsWith("pwsh") ? "PS " : "",
       });
       const long = `expr 3000 + 3 ${"+ 0 ".repeat(60)}+ 0`;
-      await type(host, "expr 1000 + 1\n", "1001");
+      const screen = async () => (await host.call("read_job", { name: "j", fromStart: true })).content[0].text;
+      // PowerShell drops an Enter that is typed before its prompt is back, on any terminal.
+      const enter = async (text, waitFor) => {
+        await type(host, text, waitFor);
+        if (command.startsWith("pwsh")) await expect.poll(screen).toMatch(/\nPS [^\n]*> ?$/);
+      };
+      await enter("expr 1000 + 1\n", "1001");
       await type(host, "env API_TOKEN=s3cret expr 2000 ");
-      await type(host, "+ 2\n", "2002");
-      await type(host, `${long}\nexpr 4000 + 4\n`, "4004");
+      await enter("+ 2\n", "2002");
+      await enter(`${long}\nexpr 4000 + 4\n`, "4004");
       await type(host, "sh ask\n", "Password:");
-      await type(host, "hunter2\n", "Welcome");
+      await enter("hunter2\n", "Welcome");
       expect(inputs(host)).toEqual([
         "expr 1000 + 1",
         "env API_TOKEN=*** expr 2000 + 2",
