@@ -7,6 +7,7 @@ export interface Shape {
   readonly required?: readonly string[];
   readonly items?: Shape;
   readonly enum?: readonly unknown[];
+  readonly minimum?: number;
   readonly const?: unknown;
   readonly anyOf?: readonly Shape[];
 }
@@ -35,6 +36,13 @@ const isBlank = (value: unknown): boolean => value === null || value === undefin
 const isPlaceholder = (value: unknown): boolean =>
   isBlank(value) || (typeof value === "object" && Object.values(value as object).every(isBlank));
 
+/** A client that must fill every field puts 0 for a number. Where 0 is not allowed, it can mean nothing else. */
+function isZeroFill(value: unknown, { minimum = 0, properties }: Shape): boolean {
+  if (!isRecord(value)) return value === 0 && minimum > 0;
+  const fields = Object.entries(value);
+  return fields.every(([, inner]) => inner === 0) && fields.some(([name]) => isZeroFill(0, properties?.[name] ?? {}));
+}
+
 /** What a string spells where no string is due. */
 function spelled(given: unknown): unknown {
   let value = given;
@@ -58,7 +66,8 @@ function undressRecord(given: Record<string, unknown>, shape: Shape): unknown {
       return isPlaceholder(dressed) || isClientKey(name, dressed, declared) ? [] : [[name, dressed]];
     const value = undress(dressed, properties[name] as Shape);
     const keepsEmpty = required.includes(name) || (value === "" && EMPTY_IS_A_VALUE.includes(name));
-    return value === null || value === undefined || (!keepsEmpty && isPlaceholder(value)) ? [] : [[name, value]];
+    const isEmpty = isPlaceholder(value) || isZeroFill(value, properties[name] as Shape);
+    return value === null || value === undefined || (!keepsEmpty && isEmpty) ? [] : [[name, value]];
   });
   const [[onlyName, inner] = [""], ...others] = entries;
   const wrapped = others.length === 0 && WRAPPERS.includes(onlyName) && !declared.includes(onlyName) && spelled(inner);

@@ -45,6 +45,8 @@ test.each([
   ["read_file", '{"path": "a"}', { path: "a" }],
   ["read_file", { arguments: { path: "a" }, tool_use_id: "t" }, { path: "a" }],
   ["list_dir", { path: ".", depth: "" }, { path: "." }],
+  ["read_file", { path: "a", offset: 0, limit: 0, tail: "0" }, { path: "a", offset: 0 }],
+  ["run_command", { command: "up", timeoutMs: 0 }, { command: "up" }],
   ["write_file", { path: 1, content: "", append: "True" }, { path: "1", content: "[0 characters]", append: true }],
   [
     "edit_file",
