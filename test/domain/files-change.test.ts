@@ -11,19 +11,24 @@ describe.each(FILE_HOSTS)("changing: %s", (_name, start) => {
     expect(JSON.stringify(host.audit)).not.toContain("private");
   });
 
-  it("keeps the encoding of a file that it overwrites, or says that it couldn't", async () => {
+  it("keeps the encoding of a file that it overwrites, and asks where that is not certain", async () => {
     const host = start();
-    const overwrite = async (old, content, append) => {
+    const overwrite = async (old, content, append, encoding) => {
       host.put("a", old);
-      return [await host.ok("write_file", { path: "a", content, append }), host.bytes("a")];
+      return [await host.ok("write_file", { path: "a", content, append, encoding }), host.bytes("a")];
     };
     const [wide, legacy] = [Buffer.from("\ufeffold", "utf16le"), Buffer.from("caf\xe9", "latin1")];
     expect((await overwrite(wide, "né"))[1]).toEqual(Buffer.from("\ufeffné", "utf16le"));
     expect((await overwrite(wide, "é", true))[1]).toEqual(Buffer.from("\ufeffoldé", "utf16le"));
     expect((await overwrite("\ufeffold", "\ufeffnew"))[1]).toEqual(Buffer.from("\ufeffnew"));
-    expect((await overwrite(legacy, "€é"))[1]).toEqual(Buffer.of(0x80, 0xe9));
+    host.put("a", legacy);
+    expect(await host.error("write_file", { path: "a", content: "€é" })).toContain("Give its charset as encoding");
+    expect((await overwrite(legacy, "€é", false, "cp1252"))[1]).toEqual(Buffer.of(0x80, 0xe9));
     expect(await host.error("write_file", { path: "a", content: "→", append: true })).toContain("Nothing was appended");
-    expect(await overwrite(legacy, "→")).toEqual([expect.stringContaining("now UTF-8"), Buffer.from("→")]);
+    expect(await overwrite(legacy, "→", false, "utf-8")).toEqual([
+      expect.stringContaining("now UTF-8"),
+      Buffer.from("→"),
+    ]);
     expect((await overwrite("a\r\n", "b\n"))[0]).toContain("were CRLF and are now LF");
   });
 
@@ -37,7 +42,7 @@ describe.each(FILE_HOSTS)("changing: %s", (_name, start) => {
       ["write_file", { path: "d", content: "y" }, "is a folder"],
       ["write_file", { path: "new/", content: "y" }, "names a folder"],
       ["write_file", { path: "new/.", content: "y" }, "names a folder"],
-      ["write_file", { path: "new", content: "y", encoding: "utf-8" }, "leave it out for text"],
+      ["write_file", { path: "new", content: "y", encoding: "klingon" }, "klingon"],
       ["move_file", { from: "d/a", to: "new/" }, `whole new path: "${host.at("new/a")}"`],
       ["write_file", { path: "d/a/b", content: "y" }, "is a file, not a folder"],
       ["write_file", { path: "new/b", content: "not base64!", encoding: "base64" }, "not valid base64"],
