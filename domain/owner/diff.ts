@@ -9,6 +9,7 @@ import { type Step, STEP_READERS } from "../diff/steps.js";
 import { type DiffContext, Versions } from "../diff/versions.js";
 import { splitPath } from "../paths/names.js";
 import { contains, type PathRules, pathRules } from "../paths/path-rules.js";
+import { catchUpHistory } from "./changes.js";
 import { knownLink } from "./known-link.js";
 import { OWNER, ownerPathPermit } from "./owner-permit.js";
 import type { OwnerPorts } from "./owner-ports.js";
@@ -38,7 +39,8 @@ function linkMeant({ config }: OwnerPorts, typed: string, changes: readonly Chan
 async function choose(ports: OwnerPorts, query: DiffQuery): Promise<{ shown: Change[]; read: Change[] }> {
   const { since, sandbox } = query;
   const id = query.id?.trim().toLowerCase();
-  const stands = (change: Change): boolean => change.undoneAt === undefined && change.kind in STEP_READERS;
+  const stands = (change: Change): boolean =>
+    (change.undoneAt === undefined || change.left !== undefined) && change.kind in STEP_READERS;
   const read: Change[] = [];
   for await (const change of ports.history.newestFirst(OWNER)) {
     read.push(change);
@@ -111,7 +113,7 @@ async function diffsOf(steps: readonly Step[], timeout: () => number): Promise<F
 
 /** What the chosen changes did, a file at a time. */
 export async function* diffAsOwner(ports: OwnerPorts, query: DiffQuery): AsyncGenerator<DiffPart> {
-  await ports.daemon.checkpoint([]);
+  await catchUpHistory(ports);
   const { shown, read } = await choose(ports, query);
   const rules = pathRules(ports.machine.platform);
   const context = contextOf(ports, query);
@@ -120,8 +122,13 @@ export async function* diffAsOwner(ports: OwnerPorts, query: DiffQuery): AsyncGe
   const projects = new Set<string>();
   for (const change of shown) {
     const notes = notesOn(change);
+    // By its id a change is shown whole, whatever has been undone.
+    const left = query.id === undefined && change.left ? new Set(change.left) : undefined;
+    if (left) notes.push("It is partly undone, and only the rest is shown.");
+    let place = 0;
     try {
       for await (const step of STEP_READERS[change.kind]?.(context, versions, change) ?? []) {
+        if (left && !left.has(place++)) continue;
         tracks.add(step);
         if (change.command) projects.add(change.path);
         else

@@ -172,3 +172,26 @@ it("shows the release's history by finding content by its fingerprint, or says t
       stderr: expect.stringContaining(message),
     });
 });
+
+it("shows what an undo left standing, and says what may be another's work", async () => {
+  const pc = await project({ a: "a1\n", b: "b1\n" });
+  await pc.call("start_job", { name: "j", command: "echo up; cat", cwd: pc.folder, waitFor: "up" });
+  await pc.sh("sed -i s/1/2/ a b");
+  await pc.call("stop_job", { name: "j" });
+  pc.own("b", "b2", "mine");
+  const undone = (await pc.cli("undo", "--skip-changed")).stdout;
+  const rest = await pc.diff("--since", "1h");
+  expect(changed(rest)).toEqual(expect.arrayContaining(["-b1", "+b2"]));
+  expect(rest).not.toContain("a2");
+  expect(rest).toMatch(/another command that ran at the same time[^]*partly undone/);
+  expect(await pc.diff(/This undo is change (\w+)/.exec(undone)[1])).toContain("no diff of its own");
+});
+
+it("shows what a command did before its agent was killed, as perhaps the owner's", async () => {
+  const pc = await project({ a: "a1\n" });
+  void pc.sandbox.call("run_command", { command: "rm a; sleep 20" }).catch(() => undefined);
+  await expect.poll(() => existsSync(pc.at("a"))).toBe(false);
+  pc.agent.child.kill("SIGKILL");
+  await pc.agent.done;
+  await expect.poll(() => pc.diff("--since", "1h")).toMatch(/may include your own edits[^]*-a1/);
+});
