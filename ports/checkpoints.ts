@@ -18,6 +18,8 @@ export interface FileState {
   readonly size: number;
   readonly hash?: string;
   readonly offset?: number;
+  /** It was moved here from where no checkpoint looks, so it may be somebody's only copy. */
+  readonly movedIn?: boolean;
 }
 
 export type EntryState =

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync 
 import { basename, join } from "node:path";
 import { COVERAGE, type RunningNote, type Scan, type ScanOptions } from "../../ports/checkpoints.js";
 import { saveContents } from "./contents.js";
-import { keep, sortOut } from "./findings.js";
+import { keep, markMovedIn, sortOut } from "./findings.js";
 import { headOf } from "./git-head.js";
 import { Pack } from "./pack.js";
 import { Stillness } from "./stillness.js";
@@ -14,6 +14,8 @@ const FORMAT = 1;
 /** In a smaller project a walk costs less than watching. */
 const WORTH_WATCHING = 500;
 const LARGE_ENTRIES = 5000;
+/** A disk's clock runs up to a tick behind. */
+const TICK_MS = 20;
 const MIN_WASTE_BYTES = 64 * 1024 ** 2;
 
 interface Index {
@@ -52,6 +54,7 @@ export class Baseline {
   #entries = 0;
   #covered: readonly Difference[] = [];
   #isSaved = true;
+  #lastScanAt = 0;
 
   constructor(root: string, store: StoreAccess) {
     this.#root = root;
@@ -71,7 +74,9 @@ export class Baseline {
   scan({ except, atRest }: ScanOptions): Scan {
     const known = this.#known;
     const head = headOf(this.#root);
+    const startedAt = Date.now();
     const walked = known && atRest && this.#stillness.isStill ? undefined : this.#walk();
+    this.#lastScanAt = startedAt - TICK_MS;
     const { covered, scan } = sortOut(known ? (walked?.differences ?? []) : [], except);
     this.#covered = covered;
     this.#known = { tree: walked ? walked.tree : known?.tree, head };
@@ -87,6 +92,7 @@ export class Baseline {
     const walk = new Walk({
       stateDir: this.#store.stateDir,
       deadline,
+      lastScanAt: this.#lastScanAt,
       onFolder: (path, ino) => watches && this.#stillness.watch(path, ino),
     });
     const tree = walk.run(this.#root, this.#known?.tree);
@@ -98,7 +104,7 @@ export class Baseline {
     if (needsLook && !this.#store.makeRoom(wanted)) throw new Error("the store is full of projects that are in use");
     saveContents(walk.unsaved, this.#pack, maxBytes, deadline);
     if (walk.differences.length > 0 || wanted > 0) this.#isSaved = false;
-    return { tree, differences: walk.differences };
+    return { tree, differences: markMovedIn(walk.differences, walk.older) };
   }
 
   keep(stem: string, except: readonly string[]): number {

@@ -27,13 +27,22 @@ function whyUncovered({ before, after }: Difference): WhyUncovered | undefined {
   return needed?.kind === "file" ? needed.unsaved : undefined;
 }
 
+/** An older file that no place in the project has lost came from outside it, or from a folder that is skipped. */
+export function markMovedIn(all: readonly Difference[], older: ReadonlySet<Seen>): readonly Difference[] {
+  if (older.size === 0) return all;
+  const lost = new Set(all.map(({ before }) => before?.ino));
+  return all.map((one) =>
+    one.after && older.has(one.after) && !lost.has(one.after.ino) ? { ...one, movedIn: true } : one,
+  );
+}
+
 /** Sorts a walk's differences into those that can be undone and those that can only be named. */
 export function sortOut(all: readonly Difference[], except: readonly string[]): { covered: Difference[]; scan: Scan } {
   const covered: Difference[] = [];
   const uncovered: Uncovered[] = [];
   const isExcepted = exceptedBy(except);
-  for (const { path, before, after } of all) {
-    const difference = { path, before: unlessIgnored(before), after: unlessIgnored(after) };
+  for (const { path, before, after, movedIn } of all) {
+    const difference = { path, movedIn, before: unlessIgnored(before), after: unlessIgnored(after) };
     if (isSame(difference.before, difference.after) || isExcepted(difference)) continue;
     const why = whyUncovered(difference);
     if (why) uncovered.push({ path, why });
@@ -56,7 +65,7 @@ export function sortOut(all: readonly Difference[], except: readonly string[]): 
 export function keep(differences: readonly Difference[], from: Pack, stem: string): number {
   const [contents, list] = [new Pack(`${stem}.files`), `${stem}.entries`];
   const offsets = new Map<string, number>();
-  const stateOf = (seen: Seen | undefined): EntryState | undefined => {
+  const stateOf = (seen: Seen | undefined, movedIn?: boolean): EntryState | undefined => {
     if (!seen || seen.kind === "skipped") return undefined;
     if (seen.kind === "link") return { kind: "link", target: seen.target };
     const mode = seen.mode & 0o7777;
@@ -68,11 +77,11 @@ export function keep(differences: readonly Difference[], from: Pack, stem: strin
       if (hashOf(bytes) !== hash) throw new Error("the store was damaged");
       offsets.set(hash, contents.add(bytes));
     }
-    return { kind: "file", mode, size, hash, offset: offsets.get(hash) };
+    return { kind: "file", mode, size, hash, offset: offsets.get(hash), movedIn };
   };
   try {
-    const lines = differences.map(({ path, before, after }) =>
-      JSON.stringify({ path, before: stateOf(before), after: stateOf(after) } satisfies ChangedEntry),
+    const lines = differences.map(({ path, before, after, movedIn }) =>
+      JSON.stringify({ path, before: stateOf(before), after: stateOf(after, movedIn) } satisfies ChangedEntry),
     );
     contents.flush();
     const text = `${lines.join("\n")}\n`;

@@ -35,6 +35,8 @@ export interface Difference {
   readonly path: string;
   readonly before: Seen | undefined;
   readonly after: Seen | undefined;
+  /** `after` is a file that already existed elsewhere. */
+  readonly movedIn?: boolean;
 }
 
 /**

@@ -16,6 +16,8 @@ export interface WalkOptions {
   readonly stateDir: string;
   /** On the clock of `performance.now`. */
   readonly deadline: number;
+  /** On the wall clock. */
+  readonly lastScanAt: number;
   /** Called for each folder before it is read. */
   onFolder(path: string, ino: number): void;
 }
@@ -30,6 +32,8 @@ export class Walk {
   readonly unsaved: Unsaved[] = [];
   /** What the files within each of the size limits add up to. */
   readonly bytesWithin: number[] = COVERAGE.fileBytes.map(() => 0);
+  /** The files that are new to their place, though they were made before the last scan and have no other name. */
+  readonly older: Set<Seen> = new Set();
   entries = 0;
   readonly #options: WalkOptions;
   #device = 0;
@@ -128,6 +132,8 @@ export class Walk {
     COVERAGE.fileBytes.forEach((limit, tier) => {
       if (stats.size <= limit) this.bytesWithin[tier] = (this.bytesWithin[tier] ?? 0) + stats.size;
     });
+    const isOlder = stats.birthtimeMs > 0 && Math.max(stats.birthtimeMs, stats.mtimeMs) < this.#options.lastScanAt;
+    if (isOlder && stats.nlink === 1 && stats.ino !== earlier?.ino) this.older.add(file);
     if (!("hash" in file)) this.unsaved.push({ folder, file, earlier });
     return file;
   }

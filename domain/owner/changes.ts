@@ -1,3 +1,4 @@
+import type { AuditEntry } from "../../ports/audit.js";
 import { messageOf } from "../../ports/failure.js";
 import type { Change, CommandFacts, HistoryPort, UndoFacts } from "../../ports/history.js";
 import type { Ports } from "../../ports/ports.js";
@@ -12,6 +13,9 @@ import { undo } from "../undo/undo.js";
 import { knownLink } from "./known-link.js";
 import type { OwnerPorts } from "./owner-ports.js";
 import { OWNER, ownerPathPermit } from "./owner-permit.js";
+
+/** An undo has no `start` lines with paths, so its outcome lists many. */
+const MAX_AUDITED_PATHS = 10_000;
 
 /** One element of `changes --json`. Trash of unknown origin has no `sandbox` and no `path`. */
 export interface ChangeRow extends Pick<Change, "id" | "at" | "kind" | "to" | "undoneAt"> {
@@ -63,8 +67,12 @@ export async function linkInHistory(ports: OwnerPorts, typed: string): Promise<s
   return knownLink(typed, ports.config.read(), [...links]);
 }
 
-async function ownerUndoer(ports: Ports): Promise<Undoer> {
-  const permitter: Undoer["permitter"] = (path, access) => ownerPathPermit(ports.paths, path, access);
+/** `touched` gathers the paths that the undo asks to change. */
+async function ownerUndoer(ports: Ports, touched = new Set<string>()): Promise<Undoer> {
+  const permitter: Undoer["permitter"] = (path, access) => {
+    if (access !== "read") touched.add(path);
+    return ownerPathPermit(ports.paths, path, access);
+  };
   return {
     ports,
     permit: OWNER,
@@ -93,15 +101,25 @@ export async function undoAsOwner(
   const args = { ...rest, since: since === undefined ? undefined : new Date(since).toISOString() };
   const call = `cli-${Math.floor(clock.random() * 36 ** 4).toString(36)}-${clock.now().toString(36)}`;
   const subject = { tool: "undo", door: "cli", sandbox: link, call, args } as const;
+  const touched = new Set<string>();
+  const reached = (): Pick<AuditEntry, "paths" | "morePaths"> => ({
+    ...(touched.size > 0 && { paths: [...touched].slice(0, MAX_AUDITED_PATHS) }),
+    ...(touched.size > MAX_AUDITED_PATHS && { morePaths: touched.size - MAX_AUDITED_PATHS }),
+  });
   try {
     ports.audit.record({ at: isoTime(clock), ...subject, phase: "start" });
-    const { lines, paths, links } = await undo(await ownerUndoer(ports), request);
+    const { lines, paths, links } = await undo(await ownerUndoer(ports, touched), request);
     // A job that is running there would otherwise be taken for the author.
     await ports.daemon?.checkpoint(paths);
-    recordOutcome(ports, { ...subject, sandbox: links.length === 1 ? links[0] : link }, "ok", lines.join(" "));
+    recordOutcome(
+      ports,
+      { ...subject, sandbox: links.length === 1 ? links[0] : link, ...reached() },
+      "ok",
+      lines.join(" "),
+    );
     return lines;
   } catch (error) {
-    recordOutcome(ports, subject, "failed", messageOf(error));
+    recordOutcome(ports, { ...subject, ...reached() }, "failed", messageOf(error));
     throw error;
   }
 }

@@ -89,15 +89,17 @@ export const listChanges = defineTool({
   switches: ["write"],
   async run({ limit = DEFAULT_CHANGES }, call) {
     const { ports, permit, signal } = call;
-    const reader = { ports, permit, sight: await sightOf(call) };
+    let reader: Pick<Undoer, "ports" | "permit" | "sight"> | undefined;
     const rows: string[] = [];
     let chars = 0;
     for await (const change of ports.history.newestFirst(permit)) {
       signal.throwIfAborted();
+      // The path that the gate is asked about is audited, so it is one that the answer names.
+      reader ??= { ports, permit, sight: await sightOf(call, change.path) };
       if (!(await isShown(reader, change))) continue;
       const row =
         `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ` +
-        `${await describe(reader, change)}${change.undoneAt === undefined ? "" : " (undone)"}`;
+        `${await describe(reader, change)}${change.undoneAt === undefined ? "" : change.left ? " (partly undone)" : " (undone)"}`;
       if (rows.length === limit)
         return dataWithNotes(rows.join("\n"), ["There are older changes. Raise limit to see them."]);
       if ((chars += row.length + 1) > PAGE_CHARS)

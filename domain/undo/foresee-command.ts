@@ -33,14 +33,16 @@ interface Way extends Step {
   readonly place: number;
 }
 
-export const isUnsaved = (state: EntryState | undefined): boolean => state?.kind === "file" && state.hash === undefined;
+/** An undo puts such a file in the trash, which is never pruned, and a redo takes it from there. */
+export const isOnlyCopy = (state: EntryState | undefined): boolean =>
+  state?.kind === "file" && (state.hash === undefined || state.movedIn === true);
 
 /** Whether one state must be gone before the other can come. */
 const needsRoom = ({ from, to }: Step): boolean =>
   from !== undefined &&
-  (!to || (from.kind === "folder") !== (to.kind === "folder") || isUnsaved(from) || isUnsaved(to));
+  (!to || (from.kind === "folder") !== (to.kind === "folder") || isOnlyCopy(from) || isOnlyCopy(to));
 
-/** The trash record of a file that an undo of this command had no copy of. */
+/** The trash record of a file that an undo of this command set aside. */
 export async function asideOf({ ports, permit }: Undoer, id: string, path: string): Promise<Change | undefined> {
   for await (const change of ports.history.newestFirst(permit)) {
     if (change.id <= id) break;
@@ -138,9 +140,9 @@ export async function foreseeCommand(
       continue;
     }
     if (await matches(disk, now, to)) continue;
-    const aside = isUnsaved(to) ? await asideOf(undoer, change.id, path) : undefined;
+    const aside = isOnlyCopy(to) ? await asideOf(undoer, change.id, path) : undefined;
     const hasPlace = now !== undefined || (await disk.look(disk.parentOf(path)))?.kind === "folder";
-    if (!hasPlace || !(await matches(disk, now, from)) || (isUnsaved(to) && !aside)) {
+    if (!hasPlace || !(await matches(disk, now, from)) || (isOnlyCopy(to) && !aside)) {
       leave(way, conflicts);
       continue;
     }

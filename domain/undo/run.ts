@@ -4,7 +4,7 @@ import type { PathPermit } from "../../ports/permit.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
 import { requireSamePlace, reverse } from "../files/undo.js";
-import { asideOf, type CommandPlan, isUnsaved, type Step } from "./foresee-command.js";
+import { asideOf, type CommandPlan, isOnlyCopy, type Step } from "./foresee-command.js";
 import type { Part } from "./plan.js";
 import type { Undoer } from "./request.js";
 
@@ -97,7 +97,7 @@ export class Run {
     const { ports, permit, permitter, signal, onNote } = undoer;
     const { fs, history, clock } = ports;
     const { path, top, from, to } = step;
-    if (!isUnsaved(from) && !isUnsaved(to)) {
+    if (!isOnlyCopy(from) && !isOnlyCopy(to)) {
       const content = (to?.kind === "file" && history.content?.(id, to, permit)) || [];
       return (await fs.tree?.set(this.#permits.get(top) as PathPermit<"place">, path, step, content)) ?? false;
     }

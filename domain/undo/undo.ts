@@ -5,7 +5,7 @@ import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
 import { tidyHistory } from "../files/changes.js";
 import { describeChange } from "../files/undo.js";
-import { isUnsaved } from "./foresee-command.js";
+import { isOnlyCopy } from "./foresee-command.js";
 import { type Part, plan, type Plan } from "./plan.js";
 import type { Undoer, UndoRequest } from "./request.js";
 import { HalfDone, Run } from "./run.js";
@@ -55,14 +55,14 @@ function remarksOn(undoer: Undoer, selection: Selection, planned: Plan): string[
   const { changed, doubtful } = obstaclesOf(selection, planned);
   const commands = planned.parts.flatMap(({ change, command }) => (command ? [{ change, ...command }] : []));
   const staying = new Set(commands.flatMap((each) => each.staying.map(quote)));
-  const trashed = commands.flatMap(({ steps }) => steps.filter(({ from }) => isUnsaved(from)));
+  const trashed = commands.flatMap(({ steps }) => steps.filter(({ from }) => isOnlyCopy(from)));
   const undone = selection.redo ? [] : commands;
   const overlapped = undone.filter(({ change }) => change.command?.overlapped).map(({ change }) => change.id);
   return [
     changed && `Left as someone else had changed it: ${changed}.`,
     doubtful && `Left change ${doubtful}: ${UNSURE}.`,
     staying.size > 0 && `These folders stay, as they hold other things: ${some([...staying])}.`,
-    trashed.length > 0 && `To the trash, since no copy was saved: ${some(trashed.map(({ path }) => quote(path)))}.`,
+    trashed.length > 0 && `To the trash, as it may be the only copy: ${some(trashed.map(({ path }) => quote(path)))}.`,
     planned.withheld && "Some of it is beyond the grant, and is left for the owner.",
     ...cut(undone.flatMap(({ change }) => limitsOf(undoer, change))),
     undone.some(({ steps }) => steps.length > 0) &&

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { ProcessRunner } from "../../process/runner.js";
 import { ignore } from "./failures.js";
-import type { Spot } from "./pinned.js";
+import type { PinnedFolder, Spot } from "./pinned.js";
 
 const DEADLINE_MS = 10 * 60_000;
 /** Not the user's PATH, which may hold a folder that a sandbox can write to. */
@@ -54,7 +54,16 @@ export async function copyFileAttributes(
   return existsSync("/proc/self/fd") ? copyWith(runner, FILE_SCRIPT, [`${from}`, `${to}`], signal) : NOTHING;
 }
 
-/** The same for a whole copy, with its times. It also makes the symbolic links, which must not be there yet. */
+/** Whether a folder or a file in it has an ACL. One look serves all its files, where copying takes a process each. */
+export async function holdsAcls(runner: ProcessRunner, { descriptor }: PinnedFolder): Promise<boolean> {
+  if (descriptor === undefined) return false;
+  const script = `ls -lanq "$1/" | grep -v ' \\.\\.$' | grep -m 1 '^[-d].........+'`;
+  const args = ["-c", script, "sh", `${realpathSync("/proc/self")}/fd/${descriptor}`];
+  const result = await runner.run({ file: "/bin/sh", args, env: ENV, timeoutMs: DEADLINE_MS }).catch(ignore);
+  return Boolean(result?.stdout.length);
+}
+
+/** Copies the attributes of a whole tree, with its times. It also makes the symbolic links, which must not be there yet. */
 export async function copyTreeAttributes(
   runner: ProcessRunner,
   from: Spot,

@@ -77,7 +77,7 @@ export function createNodeFs(stateDir: string, runner: ProcessRunner): FsPort {
   };
 
   return {
-    tree: createTree(trashFolder(stateDir)),
+    tree: createTree(trashFolder(stateDir), runner),
     open: ({ path, access }) =>
       access === "write" ? mendInterrupted(stateDir).then(() => openFile(path)) : openFile(path),
     list: listFolder,

@@ -6,12 +6,16 @@ import type { EntryState, FileState } from "../../../ports/checkpoints.js";
 import { codeOf, Failure } from "../../../ports/failure.js";
 import { type Chunks, type Found, isFault, type Place, type TreePort } from "../../../ports/fs.js";
 import type { PathPermit } from "../../../ports/permit.js";
+import type { ProcessRunner } from "../../process/runner.js";
+import { copyFileAttributes, holdsAcls } from "./attributes.js";
 import { explained, fileFailure, ifMissing, quoted } from "./failures.js";
+import { withOpen } from "./mending.js";
 import { atSpot, holding, PinnedFolder, sameButForCase, Spot } from "./pinned.js";
 import { contentOf, openFile, stampOf } from "./reading.js";
 import { atOnce, requireStamp, requireVacant } from "./renaming.js";
 
 const CHUNK_BYTES = 1024 * 1024;
+const ACLS_KNOWN_MS = 1000;
 const modeOf = (stats: fs.Stats): number => stats.mode & 0o7777;
 
 async function digest(content: Chunks, each?: (chunk: Uint8Array) => void): Promise<{ hash: string; size: number }> {
@@ -55,13 +59,23 @@ function inside<T>({ folder }: Spot, step: () => T): T {
   }
 }
 
+/** Gives a draft the ACL of the file that it replaces. False if there is one that could not be kept. */
+type KeepAcl = (draft: number) => Promise<boolean>;
+
 /** The draft is private until it is whole. Nothing is flushed, since the history keeps both versions. */
-async function fill(draft: Spot, file: FileState, content: Chunks, old: fs.Stats | undefined): Promise<void> {
+async function fill(
+  draft: Spot,
+  file: FileState,
+  content: Chunks,
+  old: fs.Stats | undefined,
+  keepAcl: KeepAcl,
+): Promise<void> {
   const descriptor = inside(draft, () => fs.openSync(draft.route, "wx", 0o600));
   try {
     const { hash } = await digest(content, (chunk) => fs.writeFileSync(descriptor, chunk));
     if (hash !== file.hash) throw new Failure(`A saved version for ${quoted(draft.folder.path)} has been altered.`);
-    let { mode } = file;
+    // Beside an ACL the group's bits are only its mask, and without it they would let the group in.
+    let mode = !old?.isFile() || (await keepAcl(descriptor)) ? file.mode : file.mode & 0o700;
     const made = fs.fstatSync(descriptor);
     try {
       if (old?.isFile() && (old.uid !== made.uid || old.gid !== made.gid)) fs.fchownSync(descriptor, old.uid, old.gid);
@@ -101,6 +115,7 @@ async function set(
   from: EntryState | undefined,
   to: EntryState | undefined,
   content: Chunks,
+  keepAcl: KeepAcl,
 ): Promise<boolean> {
   const old = fs.lstatSync(spot.route, { throwIfNoEntry: false });
   if (!(await holds(spot, old, from))) throw fileFailure("changed", spot.path);
@@ -127,7 +142,7 @@ async function set(
     clear();
     try {
       if (to.kind === "link") inside(spot, () => fs.symlinkSync(to.target, draft.route));
-      else await fill(draft, to, content, old);
+      else await fill(draft, to, content, old, keepAcl);
       await ifUnchanged(() => fs.renameSync(draft.route, spot.route));
     } catch (error) {
       clear();
@@ -137,7 +152,18 @@ async function set(
   return true;
 }
 
-export function createTree(trash: string): TreePort {
+export function createTree(trash: string, runner: ProcessRunner): TreePort {
+  let acls = { folder: "", until: 0, found: false };
+
+  async function keepAcl(spot: Spot, draft: number): Promise<boolean> {
+    if (acls.folder !== spot.folder.path || performance.now() > acls.until) {
+      const found = await holdsAcls(runner, spot.folder);
+      acls = { folder: spot.folder.path, until: performance.now() + ACLS_KNOWN_MS, found };
+    }
+    if (!acls.found) return true;
+    return (await withOpen(spot, fs.constants.O_RDONLY, ({ fd }) => copyFileAttributes(runner, fd, draft))).access;
+  }
+
   async function located(permit: PathPermit, { path, trashed }: Place): Promise<string> {
     if (!permit.reveals(path)) throw fileFailure("EACCES", path);
     if (!trashed) return path;
@@ -179,7 +205,7 @@ export function createTree(trash: string): TreePort {
       if (!isBelow || !permit.reveals(path)) throw fileFailure("EACCES", path);
       return explained(
         path,
-        atSpot(path, "take", (spot) => set(spot, from, to, content)),
+        atSpot(path, "take", (spot) => set(spot, from, to, content, (draft) => keepAcl(spot, draft))),
       );
     },
   };
