@@ -176,6 +176,8 @@ describe.skipIf(lacks("bwrap", "nsenter", "curl", "python3"))("a limited network
     await new Promise((resolve) => setTimeout(resolve, 800));
     expect(await host.run(`curl -s localhost:${port}`)).toBe(succeeded("inside"));
     await fetch(`http://127.0.0.1:${port}/quit`).catch(() => undefined);
+    // This ends the spare shell, which would keep the relay for its own 20 s.
+    await host.close();
     await expect.poll(host.relays).toEqual([]);
     expect(await fetched(port)).toBe("unreachable");
     expect(readdirSync(join(host.stateDir, "relays"))).toEqual([]);
@@ -184,7 +186,9 @@ describe.skipIf(lacks("bwrap", "nsenter", "curl", "python3"))("a limited network
   test("says when a server's port is taken outside", async () => {
     const port = await web();
     const host = await limitedHost([]);
-    const text = await host.run(`${serve(port)} & until [ -e up ]; do sleep .05; done; curl -s localhost:${port}`);
+    const text = await host.run(
+      `${serve(port)} & until [ -e up ]; do sleep .05; done; curl -s localhost:${port}; kill $!`,
+    );
     expect(text).toContain("inside");
     expect(text).toContain(`Port ${port} is taken outside`);
     expect(await fetched(port)).toMatch(/^hello/);
