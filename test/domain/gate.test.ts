@@ -148,7 +148,7 @@ test("an allowed folder on a dead mount does not block calls elsewhere", async (
     realPath: (path) => (path.startsWith("/mnt/dead") ? new Promise(() => undefined) : Promise.resolve(path)),
   };
   const { call, clock } = createHarness({ scopes: { write: "on", roots: "~\n/mnt/dead" }, ports: { paths } });
-  await call("list_changes");
+  await call("list_jobs");
   const first = call("write_file", { path: "a", content: "a" });
   await clock.advance(3000);
   expect((await first).isError).toBeUndefined();
