@@ -186,9 +186,8 @@ describe.skipIf(lacks("bwrap", "nsenter", "curl", "python3"))("a limited network
   test("says when a server's port is taken outside", async () => {
     const port = await web();
     const host = await limitedHost([]);
-    const text = await host.run(
-      `${serve(port)} & until [ -e up ]; do sleep .05; done; curl -s localhost:${port}; kill $!`,
-    );
+    const text = await host.run(`${serve(port)} & until [ -e up ]; do sleep .05; done; curl -s localhost:${port}`);
+    await host.run(`curl -s localhost:${port}/quit`);
     expect(text).toContain("inside");
     expect(text).toContain(`Port ${port} is taken outside`);
     expect(await fetched(port)).toMatch(/^hello/);
