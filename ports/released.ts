@@ -1,5 +1,6 @@
 // The types of `@intentic/host/ports`, where they are wider than ours: a program written against a release must
 // go on compiling, though permits now name what they grant and more methods take one.
+import type { Chunks } from "./fs.js";
 import type { HistoryPort } from "./history.js";
 import type * as permits from "./permit.js";
 import type * as ports from "./ports.js";
@@ -16,7 +17,12 @@ type PermitOptional<Method> = Method extends (...args: [...infer Rest, infer Las
     : Method
   : Method;
 
-export type History = { [Name in keyof HistoryPort]: PermitOptional<HistoryPort[Name]> };
+/** Only a history that has `version` is given other versions than these. */
+interface ReleasedHistory extends Omit<HistoryPort, "save"> {
+  save(id: string, version: "before" | "undone", content: Chunks, permit: permits.Permit<"write">): Promise<string>;
+}
+
+export type History = { [Name in keyof ReleasedHistory]: PermitOptional<ReleasedHistory[Name]> };
 
 export interface Ports extends Omit<ports.Ports, "history"> {
   readonly history: History;
