@@ -3,6 +3,7 @@ import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { checkpointRows } from "./checkpoints.js";
 import { floodGrowth, idleMemory, memoryPerLink, startUp } from "./footprint.js";
+import { confinedInstall } from "./installing.js";
 import { onPath, PROGRAMS } from "./rig.js";
 import { bashCommand, linkRead, pingUnderLoad, powerShellCommand, search, stdioRead } from "./speed.js";
 import { taskRows } from "./tasks.js";
@@ -50,6 +51,14 @@ const ROWS = [
     unit: "ms",
     target: 1.5,
     measure: search,
+  },
+  {
+    key: "install",
+    work: "A second `npm ci`, confined with a named network",
+    against: "unconfined",
+    unit: "ms",
+    target: 1.2,
+    measure: onPath("bwrap") && confinedInstall,
   },
   ...checkpointRows(20_000, "checkpoint"),
   ...checkpointRows(200_000, "checkpoint-large"),
