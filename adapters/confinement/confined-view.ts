@@ -132,10 +132,8 @@ export async function confinedView(
     const hidden = await findHidden(tops, (path) => confinement.isHidden(path), isClosed, signal);
     for (const path of [...tops.filter((top) => confinement.isHidden(top)), ...hidden]) mounts.guard(path, "cover");
   }
-  if (confinement.writable) {
-    for (const place of confinement.readOnly) mounts.protect(place, "read");
-    guardGit(mounts, confinement);
-  }
+  if (confinement.writable) for (const place of confinement.readOnly) mounts.protect(place, "read");
+  guardGit(mounts, confinement);
   mounts.settle();
   for (const { path, source } of lent) mounts.bind(path, source, "scratch");
   addOwnFolders(mounts, machine, cacheFor(deps, request), confinement);

@@ -31,9 +31,15 @@ export function showRepositories(mounts: Mounts, confinement: Confinement, code:
     .filter(({ folder, dotGit }) => trace(pointerIn(dotGit) ?? "/").real === folder);
   for (const { folder, dotGit } of worktrees) {
     const common = dirname(dirname(folder));
-    if (mounts.kindAt(dotGit) !== "write" || isAllowed(confinement, common) || isSecret(confinement, common)) continue;
+    if (
+      !isAllowed(confinement, dotGit) ||
+      !mounts.isShown(dotGit) ||
+      isAllowed(confinement, common) ||
+      isSecret(confinement, common)
+    )
+      continue;
     if (!statsOf(join(common, "objects"))) continue;
-    mounts.kinds.set(common, "write");
+    mounts.kinds.set(common, mounts.kindAt(dotGit) === "write" ? "write" : "read");
     // These belong to the main working tree, which is not allowed.
     for (const name of ["HEAD", "index", "modules", "rebase-merge", "sequencer"])
       if (statsOf(join(common, name))?.isSymbolicLink() === false) mounts.guard(join(common, name), "read");

@@ -13,8 +13,6 @@ export async function startBrowser(call: ToolCall<"shell">, rules: BrowserRules,
   const port = await call.ports.browser();
   if (confined && port.launchConfined) {
     const { paths } = await call.authorize({ switches: ["shell"], paths: { cwd: { path: undefined, access: "run" } } });
-    // The browser writes nothing in the folder, so what changes there meanwhile is not its doing.
-    await call.keepWatching().end();
     return port.launchConfined(paths.cwd, rules, call.signal);
   }
   const { permit } = await call.authorize({ switches: ["shell"], paths: {}, unconfined: true });

@@ -33,9 +33,9 @@ export class CheckpointStep {
   async before(permits: readonly PathPermit<Access>[], mayWrite: boolean): Promise<void> {
     const { link, id, command, isOn } = this.#call;
     const folder = permits.find(({ access }) => access === "run") as PathPermit<"run", "shell"> | undefined;
-    // Whatever changes beside a command that can write nothing is somebody else's.
-    if (folder && isOn && folder.confinement?.writable !== false) {
-      const note = { link, call: id, command: shorten(maskSecrets(String(command)), COMMAND_CHARS) };
+    // Whatever changes beside a browser, or a command that can write nothing, is somebody else's.
+    if (folder && typeof command === "string" && isOn && folder.confinement?.writable !== false) {
+      const note = { link, call: id, command: shorten(maskSecrets(command), COMMAND_CHARS) };
       const { watch, ready } = this.#projects.watch(note, folder);
       this.#watch = watch;
       await ready;

@@ -193,7 +193,7 @@ export class Gate {
 
   async #confine(policy: Policy, resolved: ResolvedPolicy, cwd: Target): Promise<Confinement | undefined> {
     const bounds = confinementOf(policy, resolved, this.network);
-    if (!bounds?.writable) return bounds;
+    if (!bounds) return undefined;
     const inUse = (): boolean =>
       [...this.#running].some(({ admissions }) => admissions.some((each) => each.confinement === confinement));
     const code = await this.#resolver.gitCode(resolved, cwd.real, "confinedCommand");

@@ -1,5 +1,6 @@
 import { type Machine, searchPath, variable } from "../../ports/machine.js";
 import { contains, type PathRules, pathRules } from "../paths/path-rules.js";
+import { parseFolder } from "../paths/roots.js";
 
 /**
  * `state` is never reachable, `credentials` only through a root that names it, and `code` is not writable without a
@@ -90,6 +91,7 @@ export function protectedPlaces(machine: Machine): Place[] {
     CODE.filter((name) => name.startsWith(".z")),
   );
   add("code", machine.programPaths);
+  add("code", [parseFolder(env("INTENTIC_HOST_BROWSER") ?? "", machine)]);
   // The agent finds `ic`, `docker` and the screen programs on PATH.
   add(
     "code",

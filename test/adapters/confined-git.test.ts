@@ -30,6 +30,13 @@ async function project({ prepare = "", roots = "~/work", hide = [".env*", "secre
 }
 
 describe.skipIf(lacks("bwrap", "git"))("git in a confined command", () => {
+  test("reads as usual with writing off, and still shows no credentials", async () => {
+    const { host, run } = await project({ prepare: "git config --global http.extraHeader 'Authorization: s3cret'" });
+    host.grant({ shell: "on", roots: "~/work" });
+    expect(await run("git status --short; git config user.name")).toMatch(/^Exit code 0.*\n.*\nOwner$/);
+    expect(await run("cat ~/.gitconfig")).not.toContain("s3cret");
+  });
+
   test("leaves hidden files out of what it commits, and no trace in the owner's index", async () => {
     const { owner, run } = await project();
     expect(await run("git status --short")).toBe("Exit code 0 (success).");

@@ -143,6 +143,11 @@ describe("protected places", () => {
   });
 });
 
+test("the browser that the owner has chosen is a file that runs code", async () => {
+  const { call } = realHost({ scopes: { write: "on" }, env: { INTENTIC_HOST_BROWSER: '"~/work/browser"' } });
+  expect(await call("write_file", { path: "browser", content: "" })).toMatchObject(refused("protected"));
+});
+
 test("an allowed folder on a dead mount does not block calls elsewhere", async () => {
   const paths = {
     realPath: (path) => (path.startsWith("/mnt/dead") ? new Promise(() => undefined) : Promise.resolve(path)),
