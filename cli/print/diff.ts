@@ -40,9 +40,9 @@ function quoted(name: string): string {
   return escaped === name && !name.includes(" ") ? name : `"${escaped}"`;
 }
 
-function title({ id, at, link, kind, path, to, command, undoneAt }: Change): string {
+function title({ id, at, link, kind, path, to, command, undoneAt, left }: Change): string {
   const what = command?.text ?? (to === undefined ? path : `${path} -> ${to}`);
-  return `${id}  ${localTime(at)}  ${link}  ${kind}  ${what}${undoneAt === undefined ? "" : "  (undone)"}`;
+  return `${id}  ${localTime(at)}  ${link}  ${kind}  ${what}${undoneAt === undefined ? "" : left ? "  (partly undone)" : "  (undone)"}`;
 }
 
 const octal = (side: Side | undefined): string => (side?.mode ?? 0o644).toString(8);

@@ -124,7 +124,7 @@ export async function* diffAsOwner(ports: OwnerPorts, query: DiffQuery): AsyncGe
     const notes = notesOn(change);
     // By its id a change is shown whole, whatever has been undone.
     const left = query.id === undefined && change.left ? new Set(change.left) : undefined;
-    if (left) notes.push("It is partly undone, and only the rest is shown.");
+    if (left) notes.push("Only what is not undone is shown.");
     let place = 0;
     try {
       for await (const step of STEP_READERS[change.kind]?.(context, versions, change) ?? []) {

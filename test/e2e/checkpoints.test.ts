@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { connectedAgent } from "../support/agent.js";
+import { connectedAgent, PROGRAM } from "../support/agent.js";
 import { lacks, put } from "../support/machine.js";
 
 const scopes = { shell: "on", write: "on" };
@@ -56,4 +56,14 @@ test.skipIf(lacks("bwrap"))("a confined command is not blamed for the owner's ed
   expect((await answer).text).toContain("Changed made (new):");
   expect((await machine.cli("undo")).code).toBe(0);
   expect([existsSync(join(machine.folder, "made")), readFileSync(env, "utf8")]).toEqual([false, "two"]);
+});
+
+test.skipIf(lacks("setpriv"))("an ordinary user can undo a chmod that shut a folder", async () => {
+  const { call, folder, env } = await connectedAgent({ scopes });
+  put(join(folder, "d", "f"), "one");
+  const { mode } = statSync(join(folder, "d"));
+  await call("run_command", { command: "chmod 644 *" });
+  const ordinary = process.getuid() === 0 ? ["--bounding-set", "-dac_override,-dac_read_search"] : [];
+  execFileSync("setpriv", [...ordinary, ...PROGRAM, "undo"], { env });
+  expect(statSync(join(folder, "d")).mode).toBe(mode);
 });

@@ -183,7 +183,7 @@ it("shows what an undo left standing, and says what may be another's work", asyn
   const rest = await pc.diff("--since", "1h");
   expect(changed(rest)).toEqual(expect.arrayContaining(["-b1", "+b2"]));
   expect(rest).not.toContain("a2");
-  expect(rest).toMatch(/another command that ran at the same time[^]*partly undone/);
+  expect(rest).toMatch(/partly undone[^]*another command that ran at the same time/);
   expect(await pc.diff(/This undo is change (\w+)/.exec(undone)[1])).toContain("no diff of its own");
 });
 

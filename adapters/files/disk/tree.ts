@@ -43,18 +43,21 @@ async function holds(spot: Spot, stats: fs.Stats | undefined, state: EntryState 
   return (await digest(contentOf(spot.path, spot.route))).hash === state.hash;
 }
 
+/** Unlike ".", this reaches a folder that may not be entered, as after `chmod 644 *`. */
+const itself = (folder: PinnedFolder): string => folder.at("");
+
 /** A read-only folder is opened to its owner for this one step. */
 function inside<T>({ folder }: Spot, step: () => T): T {
   try {
     return step();
   } catch (error) {
-    const mode = modeOf(fs.statSync(folder.at(".")));
+    const mode = modeOf(fs.statSync(itself(folder)));
     if (codeOf(error) !== "EACCES" || mode & 0o200) throw error;
-    fs.chmodSync(folder.at("."), mode | 0o200);
+    fs.chmodSync(itself(folder), mode | 0o200);
     try {
       return step();
     } finally {
-      fs.chmodSync(folder.at("."), mode);
+      fs.chmodSync(itself(folder), mode);
     }
   }
 }
@@ -129,7 +132,7 @@ async function set(
   if (!to) await ifUnchanged(() => fs.unlinkSync(spot.route));
   else if (to.kind === "folder") {
     if (!old) inside(spot, () => fs.mkdirSync(spot.route, to.mode & 0o777));
-    await holding(spot.folder.child(spot.name), async (folder) => fs.chmodSync(folder.at("."), to.mode));
+    await holding(spot.folder.child(spot.name), async (folder) => fs.chmodSync(itself(folder), to.mode));
   } else if (to.kind === "file" && from?.kind === "file" && from.hash === to.hash && old?.nlink === 1)
     setFileMode(spot, stampOf(old), to.mode);
   else {
