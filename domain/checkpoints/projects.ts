@@ -39,7 +39,10 @@ export class Projects {
     const watch = new Watch(note, folder, this.#ports.clock);
     const joining = this.#checkpoints()
       .then(async (port) => this.#join(await port.projectAround(folder)))
-      .catch((error: unknown) => void watch.missed(messageOf(error)));
+      .catch((error: unknown) => {
+        watch.missed(messageOf(error));
+        return undefined;
+      });
     return { watch, ready: watch.begin(joining) };
   }
 

@@ -19,6 +19,8 @@ export interface Runner {
   /** False where its confinement shows that somebody else made the change. */
   couldChange(path: string): boolean;
   found(finding: Finding): void;
+  /** What changed while it ran was put down to another command. */
+  passedOver?(): void;
   missed(why: string): void;
 }
 
@@ -110,6 +112,7 @@ export class Timeline {
     for (const runner of runners)
       if (runner === author || runner.hasEnded)
         runner.found({ ...finding, ...(runner.note.link === author.note.link && { id }) });
+      else if (runner.isAttended) runner.passedOver?.();
   }
 
   async #record({ note, permit }: Runner, { scan, overlapped, unsure }: Finding, except: string[]): Promise<string> {

@@ -30,6 +30,7 @@ export class Watch implements Runner, ChangeWatch {
   #root: string;
   #findings: Finding[] = [];
   #missed: string | undefined;
+  #isPassedOver = false;
   #stopTimer: Cancel | undefined;
   #ending: Promise<void> | undefined;
 
@@ -59,6 +60,10 @@ export class Watch implements Runner, ChangeWatch {
     this.#findings = [...this.#findings, finding].slice(-MAX_FINDINGS);
   }
 
+  passedOver(): void {
+    this.#isPassedOver = true;
+  }
+
   missed(why: string): void {
     this.#missed = why;
   }
@@ -74,7 +79,10 @@ export class Watch implements Runner, ChangeWatch {
     const line = changesLine(this.#root, this.#findings.splice(0), (path) => this.permit.reveals(path));
     const missed = this.#missed && `No checkpoint of ${quote(this.#root)}, so no undo: ${shorten(this.#missed, 200)}.`;
     this.#missed = undefined;
-    return [line, missed].filter(Boolean).join(" ");
+    // Said once, at its end: a server would otherwise hear it after every command.
+    const shared = this.hasEnded && this.#isPassedOver && "Some of its work may be in another command's change.";
+    if (shared) this.#isPassedOver = false;
+    return [line, shared, missed].filter(Boolean).join(" ");
   }
 
   end(): Promise<void> {

@@ -13,7 +13,7 @@ function project(files = {}, options = {}) {
   for (const [name, content] of Object.entries(files)) put(at(name), content);
   /** What the answer says of changes, without the id. */
   const said = ({ content }) => content[1]?.text.replace(/change \w{12}/, "change ID") ?? "";
-  const run = async (command, cwd = undefined) => said(await host.call("run_command", { command, cwd }));
+  const run = async (command, cwd?) => said(await host.call("run_command", { command, cwd }));
   async function recorded() {
     const changes = [];
     for await (const change of host.ports.history.newestFirst(OWNER)) {
@@ -162,11 +162,22 @@ describe.skipIf(lacks("bash", "git"))("checkpoints", () => {
     expect((await recorded()).map(({ command }) => command.unsure)).toEqual([true]);
   });
 
+  test("tell a command that another's change may hold its work", async () => {
+    const { run, at } = project();
+    const longer = run(": > mine; until [ -e ../go ]; do sleep 0.05; done");
+    await expect.poll(() => existsSync(at("mine"))).toBe(true);
+    await run(": > theirs");
+    writeFileSync(at("../go"), "");
+    expect(await longer).toBe("Changed mine (new): change ID. Some of its work may be in another command's change.");
+  });
+
   test("record each of many overlapping commands' changes once", async () => {
     const { run, recorded } = project();
     const names = Array.from({ length: 12 }, (_, index) => `f${index + 10}`);
     await Promise.all(names.map((name) => run(`mv ../${name} . || (printf x > ../${name}; mv ../${name} .)`)));
-    expect((await recorded()).flatMap(({ files }) => files.map(([name]) => name)).sort()).toEqual(names);
+    expect(
+      (await recorded()).flatMap(({ files }) => files.map(([name]) => name)).sort((a, b) => a.localeCompare(b)),
+    ).toEqual(names);
   });
 
   test("can be switched off, and then store nothing", async () => {

@@ -15,7 +15,8 @@ import { contentOf, openFile, stampOf } from "./reading.js";
 import { atOnce, requireStamp, requireVacant } from "./renaming.js";
 
 const CHUNK_BYTES = 1024 * 1024;
-const ACLS_KNOWN_MS = 1000;
+/** A look for ACLs holds this many times as long as it took, so a large folder is not listed over and over. */
+const ACLS_KNOWN_FACTOR = 30;
 const modeOf = (stats: fs.Stats): number => stats.mode & 0o7777;
 
 async function digest(content: Chunks, each?: (chunk: Uint8Array) => void): Promise<{ hash: string; size: number }> {
@@ -160,8 +161,9 @@ export function createTree(trash: string, runner: ProcessRunner): TreePort {
 
   async function keepAcl(spot: Spot, draft: number): Promise<boolean> {
     if (acls.folder !== spot.folder.path || performance.now() > acls.until) {
+      const start = performance.now();
       const found = await holdsAcls(runner, spot.folder);
-      acls = { folder: spot.folder.path, until: performance.now() + ACLS_KNOWN_MS, found };
+      acls = { folder: spot.folder.path, until: start + (performance.now() - start) * ACLS_KNOWN_FACTOR, found };
     }
     if (!acls.found) return true;
     return (await withOpen(spot, fs.constants.O_RDONLY, ({ fd }) => copyFileAttributes(runner, fd, draft))).access;
