@@ -42,7 +42,8 @@ function quoted(name: string): string {
 
 function title({ id, at, link, kind, path, to, command, undoneAt, left }: Change): string {
   const what = command?.text ?? (to === undefined ? path : `${path} -> ${to}`);
-  return `${id}  ${localTime(at)}  ${link}  ${kind}  ${what}${undoneAt === undefined ? "" : left ? "  (partly undone)" : "  (undone)"}`;
+  const undone = undoneAt === undefined ? "" : left ? "  (partly undone)" : "  (undone)";
+  return `${id}  ${localTime(at)}  ${link}  ${kind}  ${what}${undone}`;
 }
 
 const octal = (side: Side | undefined): string => (side?.mode ?? 0o644).toString(8);

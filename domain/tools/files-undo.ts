@@ -97,9 +97,8 @@ export const listChanges = defineTool({
       // The path that the gate is asked about is audited, so it is one that the answer names.
       reader ??= { ports, permit, sight: await sightOf(call, change.path) };
       if (!(await isShown(reader, change))) continue;
-      const row =
-        `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ` +
-        `${await describe(reader, change)}${change.undoneAt === undefined ? "" : change.left ? " (partly undone)" : " (undone)"}`;
+      const undone = change.undoneAt === undefined ? "" : change.left ? " (partly undone)" : " (undone)";
+      const row = `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ` + `${await describe(reader, change)}${undone}`;
       if (rows.length === limit)
         return dataWithNotes(rows.join("\n"), ["There are older changes. Raise limit to see them."]);
       if ((chars += row.length + 1) > PAGE_CHARS)

@@ -63,7 +63,7 @@ export async function holdsAcls(runner: ProcessRunner, { descriptor }: PinnedFol
   return Boolean(result?.stdout.length);
 }
 
-/** Copies the attributes of a whole tree, with its times. It also makes the symbolic links, which must not be there yet. */
+/** Copies a tree's attributes and times. It also makes the symbolic links, which must not be there yet. */
 export async function copyTreeAttributes(
   runner: ProcessRunner,
   from: Spot,
