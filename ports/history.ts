@@ -1,11 +1,23 @@
-import type { ChangedEntry, FileState, MovedHead, Uncovered } from "./checkpoints.js";
+import type { ChangedEntry, EntryState, FileState, MovedHead, Uncovered } from "./checkpoints.js";
 import type { Chunks } from "./fs.js";
 import type { OwnerPermit, Permit } from "./permit.js";
 
 /** When the oldest changes are forgotten, with their saved versions. What is in the trash never is. */
 export const RETENTION = { days: 30, bytes: 1024 ** 3, changes: 10_000 } as const;
 
-export const CHANGE_KINDS = ["create", "overwrite", "edit", "append", "move", "trash", "command", "undo"] as const;
+export const CHANGE_KINDS = [
+  "create",
+  "overwrite",
+  "edit",
+  "append",
+  "move",
+  "moves",
+  "copy",
+  "mkdir",
+  "trash",
+  "command",
+  "undo",
+] as const;
 
 /** What a command or job changed in its project, which is the change's `path`. */
 export interface CommandFacts {
@@ -42,6 +54,9 @@ export interface UndoFacts {
   readonly unfinished?: boolean;
 }
 
+/** One move among several. */
+export type Move = Pick<Change, "path" | "after" | "madeFolders"> & { readonly to: string };
+
 export interface Change {
   readonly id: string;
   readonly at: string;
@@ -50,6 +65,13 @@ export interface Change {
   /** The real path that was written, moved away or trashed. */
   readonly path: string;
   readonly to?: string;
+  /** What a copy was made of. */
+  readonly from?: string;
+  /** In the order in which they were made. The change's own `path` is the folder that the first one left. */
+  readonly moves?: readonly Move[];
+  /** How many `ChangedEntry`s a tool's change has, and the size of their saved contents. */
+  readonly entries?: number;
+  readonly savedBytes?: number;
   /** Fingerprints of the file before and after. */
   readonly before?: string;
   readonly after?: string;
@@ -71,6 +93,26 @@ export interface Change {
   readonly withheld?: boolean;
   /** The command whose undo trashed this file, having no copy of it. */
   readonly asideFor?: string;
+}
+
+/** How many entries or moves it has, each of which can be undone without the rest. Undefined for a single step. */
+export const placesIn = ({
+  command,
+  entries,
+  moves,
+}: Pick<Change, "command" | "entries" | "moves">): number | undefined => command?.entries ?? entries ?? moves?.length;
+
+/** The change itself, or each of its moves as a change of its own. */
+export const singly = (change: Change): Change[] =>
+  change.moves?.map((move) => ({ ...change, moves: undefined, kind: "move", ...move })) ?? [change];
+
+/** A side of an entry that is to be saved. A file without `content` goes to the trash when it is undone. */
+export type StateToSave = EntryState & { readonly content?: Chunks };
+
+export interface EntryToSave {
+  readonly path: string;
+  readonly before?: StateToSave;
+  readonly after?: StateToSave;
 }
 
 /** Whether only its id can select it for an undo. */
@@ -116,7 +158,13 @@ export interface HistoryPort {
   saved(id: string, permit: Permit<"write">): Chunks;
   /** The same for any version. */
   version?(id: string, version: Version, permit: Permit<"write">): Chunks;
-  /** What a command changed, sorted by path. Reading it throws a `Failure` if it is gone. */
+  /** Saves a change's entries, each folder before what it holds. Resolves to the facts for its record. */
+  saveEntries?(
+    id: string,
+    entries: AsyncIterable<EntryToSave> | Iterable<EntryToSave>,
+    permit: Permit<"write">,
+  ): Promise<{ entries: number; savedBytes: number }>;
+  /** What a command or tool changed, sorted by path. Reading it throws a `Failure` if it is gone. */
   entries?(id: string, permit: Permit<"write">): AsyncIterable<ChangedEntry>;
   /** The saved content of one side of such an entry. */
   content?(id: string, file: FileState, permit: Permit<"write">): Chunks;

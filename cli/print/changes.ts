@@ -6,8 +6,10 @@ import { localTime, say, sayJson } from "./output.js";
 
 const COMMAND_CHARS = 80;
 
-function subjectOf({ path, to, command, undo }: ChangeRow): string {
+function subjectOf({ path, to, from, moves, entries, command, undo }: ChangeRow): string {
   if (undo) return describeUndo(undo) + (undo.unfinished ? "  (interrupted)" : "");
+  if (moves) return `${path}  (${count(moves.length, "move")})`;
+  if (entries) return `${from === undefined ? "" : `${from} -> `}${path}  (${count(entries, "path")})`;
   if (!command) return `${path}${to === undefined ? "" : ` -> ${to}`}`;
   const facts = [
     count(command.entries, "path"),

@@ -1,6 +1,6 @@
 import type { EntryState } from "../../ports/checkpoints.js";
 import type { Chunks } from "../../ports/fs.js";
-import type { Change } from "../../ports/history.js";
+import { type Change, singly } from "../../ports/history.js";
 import { joinPath, splitPath } from "../paths/names.js";
 import { pathRules } from "../paths/path-rules.js";
 import { type Content, type DiffContext, gather, MAX_SHOWN_BYTES, type Versions } from "./versions.js";
@@ -70,6 +70,13 @@ function* moveSteps(context: DiffContext, versions: Versions, change: Change): G
   yield { change, path, to, before: side, after: side };
 }
 
+/** The moves come first, so that each step has its move's place. */
+function* manyMoveSteps(context: DiffContext, versions: Versions, change: Change): Generator<Step> {
+  const steps = singly(change).flatMap((move) => [...moveSteps(context, versions, move)]);
+  yield* steps.filter(({ to }) => to !== undefined);
+  yield* new Map(steps.filter(({ to }) => to === undefined).map((step) => [step.path, step])).values();
+}
+
 async function* trashSteps({ ports, read }: DiffContext, _: Versions, change: Change): AsyncGenerator<Step> {
   const { inspector } = ports.paths;
   const rules = pathRules(ports.machine.platform);
@@ -94,5 +101,8 @@ export const STEP_READERS: Partial<Record<Change["kind"], Reader>> = {
   edit: writeSteps,
   append: writeSteps,
   move: moveSteps,
+  moves: manyMoveSteps,
+  copy: commandSteps,
+  mkdir: commandSteps,
   trash: trashSteps,
 };

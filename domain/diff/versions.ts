@@ -1,6 +1,6 @@
 import { Failure } from "../../ports/failure.js";
 import type { Chunks } from "../../ports/fs.js";
-import type { Change } from "../../ports/history.js";
+import { type Change, placesIn, singly } from "../../ports/history.js";
 import type { Permit } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
 import { concat, MIB } from "../common/bytes.js";
@@ -77,10 +77,12 @@ export class Versions {
     yield () => history.version?.(change.id, "after", permit);
     if (change.undoneAt !== undefined) yield () => history.version?.(change.id, "undone", permit);
     yield () => read(path);
-    for (const later of this.#changes.slice(this.#changes.indexOf(change) + 1)) {
+    for (const later of this.#changes
+      .slice(this.#changes.findIndex(({ id }) => id === change.id) + 1)
+      .flatMap(singly)) {
       if (!contains(rules, later.path, path)) continue;
       const below = path.slice(later.path.length);
-      if (later.kind === "command") yield (await this.#savedBy(later)).get(path) ?? (() => undefined);
+      if (placesIn(later) !== undefined) yield (await this.#savedBy(later)).get(path) ?? (() => undefined);
       else if (later.kind === "trash") yield () => read(history.locate(later) + below);
       else if (later.before !== undefined) yield () => history.saved(later.id, permit);
       else if (later.to !== undefined && later.undoneAt === undefined) path = later.to + below;

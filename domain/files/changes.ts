@@ -56,7 +56,7 @@ export async function tidyHistory({ ports: { history }, onNote }: FileContext): 
  * A change is recorded before it happens, so that a crash can leave a record too many but never a change without one.
  * The history drops that record once it sees that the step never ended.
  */
-async function journalled(
+export async function journalled(
   context: FileContext,
   act: (id: string, record: (facts: Facts) => Promise<Change>) => Promise<unknown>,
 ): Promise<string> {
@@ -81,7 +81,7 @@ async function journalled(
   return id;
 }
 
-async function makingFolders(
+export async function makingFolders(
   { ports: { fs } }: FileContext,
   permit: PathPermit<"write" | "place">,
   act: (madeFolders: number | undefined) => Promise<string>,

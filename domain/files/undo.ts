@@ -22,8 +22,8 @@ export interface Viewer {
 }
 
 /** The link is checked here too, since a program's own history may give every change. */
-export function isVisible({ permit, reveals }: Viewer, { link, path, to }: Change): boolean {
-  return covers(permit, link) && reveals(path) && (to === undefined || reveals(to));
+export function isVisible({ permit, reveals }: Viewer, { link, path, to, from }: Change): boolean {
+  return covers(permit, link) && [path, to, from].every((each) => each === undefined || reveals(each));
 }
 
 /** What taking one change in either direction did. It is `idle` if the disk was that way already. */
@@ -132,6 +132,9 @@ async function undoWrite(context: FileContext, change: Change, permit: PathPermi
   }
 }
 
+/** A moved file that was recorded by its size is recognised by its size. */
+export const hashedUpTo = ({ after }: Change): number => (after?.startsWith("size:") ? -1 : MOVE_HASH_BYTES);
+
 async function undoMove(
   context: FileContext,
   change: Change,
@@ -142,8 +145,8 @@ async function undoMove(
     ports: { fs, machine },
     signal,
   } = context;
-  const now = await fs.fingerprint(moved, MOVE_HASH_BYTES);
-  if (now === undefined && (await fs.fingerprint(origin, MOVE_HASH_BYTES)) === change.after)
+  const now = await fs.fingerprint(moved, hashedUpTo(change));
+  if (now === undefined && (await fs.fingerprint(origin, hashedUpTo(change))) === change.after)
     return already(change.path, "back in its place");
   if (now !== change.after)
     throw blocked(

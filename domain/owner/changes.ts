@@ -18,7 +18,10 @@ import { OWNER, ownerPathPermit } from "./owner-permit.js";
 const MAX_AUDITED_PATHS = 10_000;
 
 /** One element of `changes --json`. Trash of unknown origin has no `sandbox` and no `path`. */
-export interface ChangeRow extends Pick<Change, "id" | "at" | "kind" | "to" | "undoneAt"> {
+export interface ChangeRow extends Pick<
+  Change,
+  "id" | "at" | "kind" | "to" | "from" | "moves" | "entries" | "undoneAt"
+> {
   readonly sandbox?: string;
   readonly path?: string;
   readonly savedAt?: string;
@@ -35,9 +38,10 @@ export async function listChanges({ history }: Pick<Ports, "history">): Promise<
     const { id, at, link, kind, path, to, undoneAt } = change;
     const saved = kind === "trash" ? undoneAt === undefined : change.before !== undefined;
     const savedAt = saved ? history.locate(change) : undefined;
-    const { command, undo: facts, left } = change;
+    const { command, undo: facts, left, from, entries } = change;
     const parts = facts?.parts.map((part) => ({ id: part.id })) ?? [];
-    const more = { command, undo: facts && { ...facts, parts }, partly: left && true };
+    const moves = change.moves?.map((move) => ({ path: move.path, to: move.to }));
+    const more = { from, moves, entries, command, undo: facts && { ...facts, parts }, partly: left && true };
     rows.push({ id, at, sandbox: link, kind, path, to, undoneAt, savedAt, ...more });
   }
   const stray = (await history.strayTrash(OWNER)).sort((a, b) => b.at.localeCompare(a.at));

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Failure, orRefused, Refused } from "../../ports/failure.js";
-import { type Change, isSettled } from "../../ports/history.js";
+import { type Change, isSettled, placesIn } from "../../ports/history.js";
 import type { PathPermit } from "../../ports/permit.js";
 import { defineTool, text, type ToolCall } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
@@ -12,7 +12,7 @@ import { typedMoment } from "../common/typed-time.js";
 import { sees, type Undoer } from "../undo/request.js";
 import { entriesOf, isShown } from "../undo/selection.js";
 import { undo } from "../undo/undo.js";
-import { describeCommand, describeUndo } from "../undo/wording.js";
+import { describeMany, describeUndo } from "../undo/wording.js";
 import { createPace } from "../files/pace.js";
 import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
@@ -43,9 +43,10 @@ async function likelyPaths(
 
 async function describe(reader: Pick<Undoer, "ports" | "permit" | "sight">, change: Change): Promise<string> {
   if (change.undo) return `undo ${describeUndo(change.undo)}`;
-  if (!change.command) return describeChange(change);
-  const entries = (await entriesOf(reader, change)).filter(({ path }) => sees(reader, path));
-  return describeCommand(change, entries) + (change.command.unsure ? " (may be the owner's)" : "");
+  if (placesIn(change) === undefined) return describeChange(change);
+  const all: readonly Pick<Change, "path" | "to">[] = change.moves ?? (await entriesOf(reader, change));
+  const named = all.filter(({ path, to = path }) => sees(reader, path) && sees(reader, to));
+  return describeMany(change, named) + (change.command?.unsure ? " (may be the owner's)" : "");
 }
 
 async function undoerOf(call: ToolCall<"write">, id: string | undefined): Promise<Undoer> {
@@ -81,8 +82,7 @@ export const listChanges = defineTool({
   name: "list_changes",
   title: "List file changes",
   description:
-    "Lists your writes, edits, moves, trashing, undos and what your commands changed, newest first, " +
-    "with ids for undo_change.",
+    "Lists your file changes, undos and what your commands changed, newest first, " + "with ids for undo_change.",
   effect: "read",
   input: z.strictObject({ limit: z.int().min(1).optional() }),
   audit: { limit: "text" },

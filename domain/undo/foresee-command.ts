@@ -16,6 +16,8 @@ export interface Step {
 
 export interface CommandPlan {
   readonly steps: Step[];
+  /** In place of steps, for a change that is made of moves. */
+  readonly moves?: Change[];
   /** The entries that have steps, and their places unless they are all. */
   readonly taken: ChangedEntry[];
   readonly places: number[] | undefined;

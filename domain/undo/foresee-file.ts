@@ -2,8 +2,7 @@ import { Failure } from "../../ports/failure.js";
 import type { Chunks } from "../../ports/fs.js";
 import type { Change } from "../../ports/history.js";
 import { quote } from "../common/text.js";
-import { MOVE_HASH_BYTES } from "../files/changes.js";
-import { undoneVersion } from "../files/undo.js";
+import { hashedUpTo, undoneVersion } from "../files/undo.js";
 import { pathRules } from "../paths/path-rules.js";
 import { type Forecast, type Foreseen, slice } from "./forecast.js";
 import { sees, type Undoer } from "./request.js";
@@ -99,18 +98,21 @@ export class FileForecast {
     return undefined;
   }
 
+  /** Whether this is what a move moved. */
+  async isMoved(entry: Foreseen | undefined): Promise<boolean> {
+    const { after } = this.#change;
+    if (entry?.kind !== "file") return after === (entry && (entry.kind === "folder" ? "folder" : "other"));
+    const hash = (entry.size ?? 0) > hashedUpTo(this.#change) ? undefined : await this.#disk.hashOf(entry);
+    return after === (hash ?? `size:${entry.size}`);
+  }
+
   async #move(): Obstacle {
     const disk = this.#disk;
-    const { path, to: target = path, after } = this.#change;
+    const { path, to: target = path } = this.#change;
     const [from, to] = this.#redo ? [path, target] : [target, path];
-    const isIt = async (entry: Foreseen | undefined): Promise<boolean> => {
-      if (entry?.kind !== "file") return after === (entry && (entry.kind === "folder" ? "folder" : "other"));
-      const hash = (entry.size ?? 0) > MOVE_HASH_BYTES ? undefined : await disk.hashOf(entry);
-      return after === (hash ?? `size:${entry.size}`);
-    };
     const [moved, there] = [await disk.look(from), await disk.look(to)];
-    if (!moved && (await isIt(there))) return undefined;
-    if (!(await isIt(moved))) return from;
+    if (!moved && (await this.isMoved(there))) return undefined;
+    if (!(await this.isMoved(moved))) return from;
     const rules = pathRules(this.#undoer.ports.machine.platform);
     if (rules.fold(from) === rules.fold(to)) return undefined;
     if (there) return to;

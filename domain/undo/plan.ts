@@ -1,9 +1,10 @@
 import { Failure } from "../../ports/failure.js";
-import type { Change } from "../../ports/history.js";
+import { type Change, placesIn } from "../../ports/history.js";
 import { pathRules } from "../paths/path-rules.js";
 import { Forecast } from "./forecast.js";
 import { type CommandPlan, foreseeCommand } from "./foresee-command.js";
 import { FileForecast } from "./foresee-file.js";
+import { foreseeMoves } from "./foresee-moves.js";
 import type { Undoer, UndoRequest } from "./request.js";
 import { isShown, type Selection } from "./selection.js";
 
@@ -27,7 +28,13 @@ export async function plan(undoer: Undoer, selection: Selection, { dryRun, skipC
   for (const each of selection.chosen) if (await isShown(undoer, each.change)) chosen.push(each);
   let withheld = chosen.length < selection.chosen.length;
   // A file tool's change checks itself as it is undone, so alone it needs no forecast.
-  if (chosen.length <= 1 && !chosen[0]?.change.command && !redo && !dryRun && !skipChanged)
+  if (
+    chosen.length <= 1 &&
+    chosen.every(({ change }) => placesIn(change) === undefined) &&
+    !redo &&
+    !dryRun &&
+    !skipChanged
+  )
     return { parts: chosen.filter(({ change }) => change.undoneAt === undefined), conflicts: [], withheld };
   if (!ports.fs.tree || !sight)
     throw new Failure("This file system can undo only one change of a file tool at a time.");
@@ -39,8 +46,9 @@ export async function plan(undoer: Undoer, selection: Selection, { dryRun, skipC
     signal.throwIfAborted();
     const { change } = each;
     if (!redo && change.undoneAt !== undefined && !change.left) continue;
-    if (change.command) {
-      const command = await foreseeCommand(undoer, disk, each, { redo, resuming: resumed !== undefined, avoided });
+    if (placesIn(change) !== undefined) {
+      const foresee = change.moves ? foreseeMoves : foreseeCommand;
+      const command = await foresee(undoer, disk, each, { redo, resuming: resumed !== undefined, avoided });
       for (const path of command.conflicts) avoided.add(path);
       withheld ||= command.withheld;
       parts.push({ change, command });

@@ -77,10 +77,10 @@ export class Run {
 
   async #takeCommand(
     change: Change,
-    { steps, places, left, withheld }: CommandPlan,
+    { steps, moves = [], places, left, withheld }: CommandPlan,
     by: string | undefined,
   ): Promise<void> {
-    const { ports, permit, signal, onNote } = this.#undoer;
+    const { ports, permit, permitter, signal, onNote } = this.#undoer;
     await this.authorize(steps.map(({ top }) => top));
     for (const step of steps) {
       signal.throwIfAborted();
@@ -88,7 +88,12 @@ export class Run {
         this.#back.push((undoer) => this.#step(undoer, change, { ...step, from: step.to, to: step.from }));
       else onNote?.(`${quote(step.path)} stays, since something was put in it meanwhile.`);
     }
-    if (steps.length > 0) this.parts.push({ id: change.id, entries: places });
+    for (const move of moves) {
+      signal.throwIfAborted();
+      const { idle } = await reverse(this.#undoer, move, this.#redo, permitter);
+      if (!idle) this.#back.push((undoer) => reverse(undoer, move, !this.#redo, permitter));
+    }
+    if (steps.length + moves.length > 0) this.parts.push({ id: change.id, entries: places });
     await this.#mark(change, { by, ...(!this.#redo && left.length > 0 && { left, ...(withheld && { withheld }) }) });
     this.#back.push(() => ports.history.record(change, permit));
   }

@@ -1,6 +1,6 @@
 import type { ChangedEntry } from "../../ports/checkpoints.js";
 import { Failure } from "../../ports/failure.js";
-import { type Change, isSettled, type UndoPart } from "../../ports/history.js";
+import { type Change, isSettled, placesIn, singly, type UndoPart } from "../../ports/history.js";
 import { OwnerPermit } from "../../ports/permit.js";
 import { isVisible } from "../files/undo.js";
 import { type Chosen, sees, type Undoer, type UndoRequest } from "./request.js";
@@ -20,9 +20,10 @@ export interface Selection {
 
 type Reader = Pick<Undoer, "ports" | "permit" | "sight">;
 
-export async function entriesOf({ ports, permit }: Reader, { id, command }: Change): Promise<ChangedEntry[]> {
+export async function entriesOf({ ports, permit }: Reader, change: Change): Promise<ChangedEntry[]> {
   const entries: ChangedEntry[] = [];
-  if (command?.entries) for await (const entry of ports.history.entries?.(id, permit) ?? []) entries.push(entry);
+  if (placesIn(change) && !change.moves)
+    for await (const entry of ports.history.entries?.(change.id, permit) ?? []) entries.push(entry);
   return entries;
 }
 
@@ -30,7 +31,8 @@ export async function entriesOf({ ports, permit }: Reader, { id, command }: Chan
 export async function isShown(reader: Reader, change: Change): Promise<boolean> {
   const { ports, permit } = reader;
   const { id, command } = change;
-  if (!isVisible({ permit, reveals: (path) => sees(reader, path) }, change)) return false;
+  const viewer = { permit, reveals: (path: string) => sees(reader, path) };
+  if (!singly(change).some((each) => isVisible(viewer, each))) return false;
   if (!command || permit instanceof OwnerPermit || limitsOf(reader, change).length > 0) return true;
   if (command.entries > 0)
     for await (const { path } of ports.history.entries?.(id, permit) ?? []) if (sees(reader, path)) return true;

@@ -1,5 +1,5 @@
 import { Failure } from "../../ports/failure.js";
-import type { Change, UndoFacts } from "../../ports/history.js";
+import { type Change, singly, type UndoFacts } from "../../ports/history.js";
 import { count } from "../common/bytes.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
@@ -10,7 +10,7 @@ import { type Part, plan, type Plan } from "./plan.js";
 import type { Undoer, UndoRequest } from "./request.js";
 import { HalfDone, Run } from "./run.js";
 import { select, type Selection } from "./selection.js";
-import { describeCommand, limitsOf, some, UNSURE } from "./wording.js";
+import { describeCommand, describeMany, limitsOf, some, UNSURE } from "./wording.js";
 
 const MAX_LINES = 20;
 const MAX_CONFLICTS_NAMED = 20;
@@ -24,10 +24,14 @@ export interface Undone {
 
 const MAX_PATHS_EACH = 500;
 
-const pathsOf = ({ change: { path, to }, command }: Part): string[] => {
-  if (!command) return to === undefined ? [path] : [path, to];
-  return command.taken.length > MAX_PATHS_EACH ? [path] : command.taken.map((entry) => entry.path);
+const endsOf = (change: Change): string[] => singly(change).flatMap(({ path, to }) => [path, to ?? path]);
+
+const pathsOf = ({ change, command }: Part): string[] => {
+  if (!command || command.moves) return (command?.moves ?? [change]).flatMap(endsOf);
+  return command.taken.length > MAX_PATHS_EACH ? [change.path] : command.taken.map((entry) => entry.path);
 };
+
+const hasWork = ({ command }: Part): boolean => !command || command.steps.length > 0 || Boolean(command.moves?.length);
 
 const cut = (lines: readonly string[]): string[] =>
   lines.length > MAX_LINES ? [...lines.slice(0, MAX_LINES), `… and ${lines.length - MAX_LINES} more.`] : [...lines];
@@ -65,7 +69,7 @@ function remarksOn(undoer: Undoer, selection: Selection, planned: Plan): string[
     trashed.length > 0 && `To the trash, as it may be the only copy: ${some(trashed.map(({ path }) => quote(path)))}.`,
     planned.withheld && "Some of it is beyond the grant, and is left for the owner.",
     ...cut(undone.flatMap(({ change }) => limitsOf(undoer, change))),
-    undone.some(({ steps }) => steps.length > 0) &&
+    undone.some(({ change, steps }) => change.command && steps.length > 0) &&
       "Edits that someone else made to those files while a command ran can't be told from its own.",
     overlapped.length > 0 && `Another command ran beside ${some(overlapped)}, and some of this may be its work.`,
     ...cut(selection.notes),
@@ -134,7 +138,7 @@ export async function undo(given: Undoer, request: UndoRequest): Promise<Undone>
   const undoer = { ...given, onNote: (note: string) => void notes.add(note) };
   const selection = await select(undoer, request);
   const { chosen, redo } = selection;
-  const held = chosen.flatMap(({ change: { path, to } }) => [path, to ?? path]);
+  const held = chosen.flatMap(({ change }) => endsOf(change));
   return undoer.locks.hold([...new Set(held)], undoer.signal, async () => {
     const planned = await plan(undoer, selection, request);
     if (!request.skipChanged) requireNoObstacle(undoer, selection, planned);
@@ -142,16 +146,17 @@ export async function undo(given: Undoer, request: UndoRequest): Promise<Undone>
     const remarks = remarksOn(undoer, selection, planned);
     if (parts.length === 0) throw new Failure(["There is nothing to undo.", ...remarks].join(" "));
     const run = new Run(undoer, redo);
-    await run.authorize(parts.flatMap(({ command }) => (command?.steps.length ? command.knownTops : [])));
+    await run.authorize(parts.filter(hasWork).flatMap(({ command }) => command?.knownTops ?? []));
     const id = request.dryRun ? undefined : await recorded(undoer, run, selection, parts);
     if (!request.dryRun) await tidyHistory(undoer);
 
     const verb = request.dryRun ? (redo ? "Would redo" : "Would undo") : redo ? "Redid" : "Undid";
-    const rows = parts.map(({ change, command }) => {
+    const rows = parts.map((part) => {
+      const { change, command } = part;
       const what = command
-        ? describeCommand(change, command.taken)
+        ? describeMany(change, command.moves ?? command.taken)
         : (run.said.get(change.id) ?? describeChange(change));
-      return `${change.id}: ${what}${command?.steps.length === 0 ? ", with no file to put back" : ""}.`;
+      return `${change.id}: ${what}${hasWork(part) ? "" : ", with no file to put back"}.`;
     });
     const lines = [
       ...(rows.length === 1

@@ -1,6 +1,7 @@
 import type { ChangedEntry } from "../../ports/checkpoints.js";
 import type { Change, UndoFacts } from "../../ports/history.js";
 import { relativeTo, uncoveredWords } from "../checkpoints/findings.js";
+import { count } from "../common/bytes.js";
 import { quote, shorten } from "../common/text.js";
 import { sees, type Undoer } from "./request.js";
 
@@ -19,6 +20,21 @@ const nameIn = (root: string, path: string): string => quote(shorten(relativeTo(
 export function describeCommand({ path, command }: Change, entries: readonly Pick<ChangedEntry, "path">[]): string {
   const names = some(entries.map((entry) => nameIn(path, entry.path)));
   return `command ${quote(shorten(command?.text ?? "", COMMAND_CHARS))} in ${quote(path)}${names && `: ${names}`}`;
+}
+
+/** A change of many entries or moves, of which these may be named. */
+export function describeMany(change: Change, named: readonly Pick<Change, "path" | "to">[]): string {
+  const { kind, path, from, command, moves } = change;
+  if (command) return describeCommand(change, named);
+  if (moves) {
+    const examples = some(
+      named.map((move) => `${quote(move.path)} to ${quote(move.to ?? "")}`),
+      1,
+    );
+    return count(named.length, "move") + (examples && `: ${examples}`);
+  }
+  const size = named.length > 1 ? ` (${count(named.length, "path")})` : "";
+  return `${kind} ${from === undefined ? "" : `${quote(from)} to `}${quote(path)}${size}`;
 }
 
 export function describeUndo({ of, parts }: UndoFacts): string {

@@ -10,6 +10,7 @@ import { Failure, messageOf } from "../../../ports/failure.js";
 import type { Chunks } from "../../../ports/fs.js";
 import {
   type Change,
+  type EntryToSave,
   type HistoryPort,
   isSettled,
   RETENTION,
@@ -25,13 +26,13 @@ import { explain, explained, ifMissing, ignore, quoted } from "../disk/failures.
 import { isAbandoned, releaseMark, takeMark } from "../disk/marks.js";
 import { recover } from "../disk/mending.js";
 import { trashFolder } from "../disk/node-fs.js";
-import { isAsBefore, removeMadeFolders } from "./interrupted.js";
+import { isAsBefore, movesMade, removeMadeFolders } from "./interrupted.js";
 import { LinkIndex } from "./link-index.js";
 import { FILES_PER_TURN, ID, idOf, namesIn, touch } from "./names.js";
 import { Order } from "./order.js";
 import { prune, type Retention } from "./pruning.js";
 import { readRecord } from "./record.js";
-import { readEntries, readSaved } from "./saved.js";
+import { packed, readEntries, readSaved } from "./saved.js";
 
 const TIDY_EVERY_MS = 3600_000;
 /** Tidying is also due once this share of either limit has been added. */
@@ -115,7 +116,9 @@ export class Journal implements HistoryPort {
 
   async forget(id: string): Promise<void> {
     await Promise.all(
-      ["json", "before", "after"].map((ending) => rm(join(this.#changes, `${id}.${ending}`), { force: true })),
+      ["json", "before", "after", "entries", "files"].map((ending) =>
+        rm(join(this.#changes, `${id}.${ending}`), { force: true }),
+      ),
     );
     await this.#dropTrashRecord(id);
   }
@@ -150,6 +153,25 @@ export class Journal implements HistoryPort {
           `${messageOf(explain(error, this.#changes))}`,
       );
     }
+  }
+
+  async saveEntries(
+    id: string,
+    entries: AsyncIterable<EntryToSave> | Iterable<EntryToSave>,
+  ): Promise<{ entries: number; savedBytes: number }> {
+    const saved: ChangedEntry[] = [];
+    let savedBytes = 0;
+    const write = async (ending: string, content: Chunks): Promise<void> => {
+      const file = join(this.#changes, `${id}.${ending}`);
+      await makeFolders(this.#changes);
+      await rm(file, { force: true });
+      await writeNew(file, 0o600, content, async (handle) => void (savedBytes += (await handle.stat()).size));
+    };
+    await explained(this.#changes, write("files", packed(entries, saved)));
+    const lines = saved.map((entry) => `${JSON.stringify(entry)}\n`);
+    await explained(this.#changes, write("entries", [Buffer.from(lines.join(""))]));
+    this.#sinceTidy.bytes += savedBytes;
+    return { entries: saved.length, savedBytes };
   }
 
   saved(id: string): Chunks {
@@ -288,6 +310,10 @@ export class Journal implements HistoryPort {
       const change = await this.#read(id);
       // A version is saved before its record is written.
       if (step === "do" && !this.#filesOf(id).some((record) => existsSync(record))) return await this.forget(id);
+      if (change?.moves) {
+        const moves = await movesMade(change.moves);
+        return await (moves.length > 0 ? this.record({ ...change, moves }) : this.forget(id));
+      }
       if (!change || change.undoneAt !== undefined || !(await isAsBefore(change, this.locate(change)))) return;
       await removeMadeFolders(change);
       if (step === "do") await this.forget(id);

@@ -12,6 +12,19 @@ const stored = z.object({
   kind: z.enum(CHANGE_KINDS),
   path: z.string(),
   to: z.optional(z.string()),
+  from: z.optional(z.string()),
+  moves: z.optional(
+    z.array(
+      z.object({
+        path: z.string(),
+        to: z.string(),
+        after: z.optional(z.string()),
+        madeFolders: z.optional(z.number()),
+      }),
+    ),
+  ),
+  entries: z.optional(z.number()),
+  savedBytes: z.optional(z.number()),
   before: z.optional(z.string()),
   after: z.optional(z.string()),
   keptBytes: z.optional(z.number()),

@@ -1,7 +1,9 @@
+import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
-import type { ChangedEntry } from "../../../ports/checkpoints.js";
+import type { ChangedEntry, EntryState } from "../../../ports/checkpoints.js";
 import { Failure, messageOf } from "../../../ports/failure.js";
+import type { EntryToSave, StateToSave } from "../../../ports/history.js";
 import { explain } from "../disk/failures.js";
 
 const unreadable = (error: unknown, file: string): Failure =>
@@ -13,6 +15,26 @@ export async function* readSaved(file: string, range?: { start: number; end: num
   } catch (error) {
     throw unreadable(error, file);
   }
+}
+
+/** Gives the contents one after another, and adds each entry to `saved` with their fingerprints and places. */
+export async function* packed(
+  entries: AsyncIterable<EntryToSave> | Iterable<EntryToSave>,
+  saved: ChangedEntry[],
+): AsyncGenerator<Uint8Array> {
+  let end = 0;
+  async function* pack(side: StateToSave | undefined): AsyncGenerator<Uint8Array, EntryState | undefined> {
+    if (side?.kind !== "file" || !side.content) return side;
+    const [hash, offset] = [createHash("sha256"), end];
+    for await (const chunk of side.content) {
+      hash.update(chunk);
+      end += chunk.length;
+      yield chunk;
+    }
+    return { kind: "file", mode: side.mode, size: end - offset, hash: `sha256:${hash.digest("hex")}`, offset };
+  }
+  for await (const { path, before, after } of entries)
+    saved.push({ path, before: yield* pack(before), after: yield* pack(after) });
 }
 
 export async function* readEntries(file: string): AsyncGenerator<ChangedEntry> {
