@@ -15,7 +15,7 @@ import {
 } from "./entry.js";
 import { DESKTOP_FILE, desktopText, desktopWords } from "./xdg-entry.js";
 import { UNIT, unitText, unitWords } from "./systemd-unit.js";
-import { enableLinger, managerEnvironment, succeeds, systemctl } from "./systemd-manager.js";
+import { enableLinger, managerEnvironment, succeeds, systemctl } from "../system/user-manager.js";
 import type { ProcessRunner } from "../process/runner.js";
 
 interface Deps {
