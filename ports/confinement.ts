@@ -15,6 +15,8 @@ export interface EnclosureRequest {
   readonly cwd: string;
   readonly shell: ShellNeeds;
   readonly terminal: boolean;
+  /** It is only for running the owner's profile, which is kept from what commands have written. */
+  readonly forProfile?: boolean;
   /** Folders of the program's own, such as a browser's profile, to be writable inside at `path`. */
   readonly lent?: readonly { readonly source: string; readonly path: string }[];
   readonly signal: AbortSignal;

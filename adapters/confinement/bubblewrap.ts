@@ -108,7 +108,8 @@ async function enclose(deps: Deps, networks: Lazy<Networks>, request: EnclosureR
   };
   const bwrap = await findBubblewrap(deps).catch(refuse);
   const mounts = await confinedView(deps, request);
-  const { network } = request.confinement;
+  const isOffline = request.forProfile && request.confinement.network;
+  const network = isOffline ? undefined : request.confinement.network;
   const entrance = network && (await (await networks()).enter([bwrap, ...TRIAL], request.link, network).catch(refuse));
   if (entrance) mounts.bind(entrance.file.path, entrance.file.source, "read");
   const planned = mounts.sorted();
@@ -127,6 +128,7 @@ async function enclose(deps: Deps, networks: Lazy<Networks>, request: EnclosureR
     ...(entrance?.argv ?? []),
     bwrap,
     ...ISOLATION,
+    ...(isOffline ? ["--unshare-net"] : []),
     ...planned.flatMap(([path, kind]) => mountArguments(path, kind, mounts.sources.get(path))),
     ...[...mounts.links]
       .filter(([path]) => !mounts.isShown(path))

@@ -98,7 +98,7 @@ export async function confinedView(
   request: EnclosureRequest,
 ): Promise<Mounts> {
   const { machine } = deps;
-  const { confinement, shell, lent = [], signal } = request;
+  const { confinement, shell, lent = [], forProfile = false, signal } = request;
   const mounts = new Mounts();
   const isKernels = (path: string): boolean => isWithin("/proc", path) || isWithin("/dev", path);
   const folders = confinement.folders.filter((folder) => isItself(folder) && !isKernels(folder));
@@ -112,12 +112,18 @@ export async function confinedView(
   for (const folder of ["/tmp", "/var/tmp", ...(home.stats && home.real !== "/" ? [home.real] : [])])
     if (!isAllowed(folder)) mounts.kinds.set(folder, "scratch");
   mounts.kinds.set("/run", "scratch").set("/dev", "dev").set("/proc", "proc");
-  for (const folder of folders) mounts.kinds.set(folder, confinement.writable ? "write" : "read");
+  const writable = confinement.writable && !forProfile;
+  // A profile can't do without the home folder, even where commands may write there.
+  const withheld = forProfile ? folders.filter((folder) => !isWithin(folder, home.real)) : [];
+  for (const folder of folders)
+    mounts.kinds.set(folder, withheld.includes(folder) ? "scratch" : writable ? "write" : "read");
+  // A command gets git's settings only without their credentials.
+  const isWithheld = (path: string): boolean => (forProfile && /\/(\.git|git\/)config$/.test(path)) || withheld.some((folder) => isWithin(folder, path));
 
   const profilePath = shell.profilePath((file) => !isAllowed(trace(file).real));
   const programFolders = [...profilePath, dirname(shell.file), dirname(trace(shell.file).real)];
   for (const place of shownPlaces(machine, programFolders))
-    mounts.show(place, isAllowed, (path) => isSecret(path) || isWithin(path, home.real));
+    mounts.show(place, isAllowed, (path) => isSecret(path) || isWithheld(path) || isWithin(path, home.real));
 
   for (const place of concealed) mounts.protect(place, "cover");
   for (const path of [...existing(socketFolders(machine, mounts.isShown("/tmp"))), ...socketsToCover(machine, folders)])
@@ -132,10 +138,10 @@ export async function confinedView(
     const hidden = await findHidden(tops, (path) => confinement.isHidden(path), isClosed, signal);
     for (const path of [...tops.filter((top) => confinement.isHidden(top)), ...hidden]) mounts.guard(path, "cover");
   }
-  if (confinement.writable) for (const place of confinement.readOnly) mounts.protect(place, "read");
-  guardGit(mounts, confinement);
+  if (writable) for (const place of confinement.readOnly) mounts.protect(place, "read");
+  if (!forProfile) guardGit(mounts, confinement);
   mounts.settle();
   for (const { path, source } of lent) mounts.bind(path, source, "scratch");
-  addOwnFolders(mounts, machine, cacheFor(deps, request), confinement);
+  if (!forProfile) addOwnFolders(mounts, machine, cacheFor(deps, request), confinement);
   return mounts;
 }

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
-import { parse } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Enclosure, ShellNeeds } from "../../ports/confinement.js";
+import type { Enclosure } from "../../ports/confinement.js";
 import { messageOf } from "../../ports/failure.js";
 import { searchPath } from "../../ports/machine.js";
 import type { PathPermit } from "../../ports/permit.js";
@@ -20,31 +19,37 @@ import { posixDialect } from "./posix/dialects.js";
 import { launchRelayed } from "./posix/relayed-launch.js";
 import { launchDirect } from "./powershell/direct-launch.js";
 import { powerShellDialect } from "./powershell/dialect.js";
-import { powerShellEnvironment, systemProgram } from "../process/windows-programs.js";
+import { systemProgram } from "../process/windows-programs.js";
 import type { Boot, Dialect } from "./launch/dialect.js";
 import { type Launched, type LaunchSpec, STREAMS } from "./launch/launch.js";
-import type { LoginShell } from "./login-shell.js";
+import { type LoginShell, loginFolder } from "./login-shell.js";
 import { ChatterFilter, EndFilter } from "./launch/markers.js";
 import { fingerprint, scanProfile } from "./profile-scan.js";
+import { Profiles } from "./profiles.js";
 import { Spares } from "./spare.js";
 import { launchOnTerminal } from "./terminal/terminal-launch.js";
 
 interface WaitingShell extends Launched {
-  run(folder: string, spec: CommandSpec): RunningCommand;
+  run(folder: string, spec: CommandSpec, preamble: string | undefined): RunningCommand;
 }
 
-/** Runs each command in a login shell of its own. */
+/** Runs each command in a shell of its own. */
 export class Commands {
   readonly #deps: ShellDeps;
   readonly #shell: LoginShell;
   readonly #cat: string;
   readonly #dialect: Dialect;
   readonly #spares: Spares<WaitingShell>;
+  readonly #profiles: Profiles;
+  /** The others read their profile at every start, so one is started ahead. */
+  readonly #startsBare: boolean;
   #turn: Promise<void> = Promise.resolve();
 
   constructor(deps: ShellDeps, shell: LoginShell) {
     this.#deps = deps;
     this.#shell = shell;
+    this.#profiles = new Profiles(deps, shell);
+    this.#startsBare = shell.family === "bash" || shell.family === "zsh";
     // PowerShell takes longer to start than a model pauses between calls, so it is started two commands ahead.
     this.#spares = new Spares(shell.family === "powershell" ? 2 : 1);
     this.#cat =
@@ -57,17 +62,20 @@ export class Commands {
     const { input, signal } = spec;
     if (!(await stat(folder.path).catch(() => undefined))?.isDirectory())
       throw new NoSuchFolder(`${folder.path} is not a folder.`);
-    const enclosure = await this.#enclose(folder, typeof input === "object", signal);
+    const prelude = await this.#profiles.prelude(folder, signal);
+    const enclosure = await this.#profiles.enclose(folder, typeof input === "object" ? "terminal" : "pipes", signal);
+    const { preamble, notes } = prelude(spec.command, enclosure);
     // Starting a process blocks for milliseconds, so many commands at once take a turn of the event loop each.
     await (this.#turn = this.#turn.then(() => nextTurn()));
     signal.throwIfAborted();
+    const bare = this.#startsBare && preamble !== undefined;
     const spare = input === "closed" ? this.#spares.take(enclosure.key) : undefined;
     const attendants = enclosure.attendants?.map((attend) => attend()) ?? [];
     const dismiss = (): void => attendants.forEach((attendant) => attendant.close?.());
     const starting = async (): Promise<RunningCommand> =>
       typeof input === "object"
-        ? await this.#onTerminal(enclosure, folder.path, spec, input)
-        : (spare ?? (await this.#launch(enclosure, input))).run(folder.path, spec);
+        ? await this.#onTerminal(enclosure, folder.path, spec, input, preamble)
+        : (spare ?? (await this.#launch(enclosure, { input, bare }))).run(folder.path, spec, preamble);
     const running = await starting().catch((error: unknown) => {
       dismiss();
       throw error;
@@ -77,50 +85,39 @@ export class Commands {
     // needs a hint.
     if (this.#shell.family !== "powershell" || /profile|module|\.ps[md]?1/i.test(spec.command))
       void running.exited.then(() => this.#spares.discard());
-    return { ...running, notes: async () => (await Promise.all(attendants.map((one) => one.notes()))).flat() };
+    const fromAttendants = (): Promise<(readonly string[])[]> => Promise.all(attendants.map((one) => one.notes()));
+    return { ...running, notes: async () => [...notes.splice(0), ...(await fromAttendants()).flat()] };
   }
 
   async prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void> {
     try {
+      await this.#profiles.refresh(folder, until);
+      if (this.#startsBare) return;
       await this.#spares.fill(async () => {
-        const enclosure = await this.#enclose(folder, false, until);
+        const enclosure = await this.#profiles.enclose(folder, "pipes", until);
         const { files } = scanProfile(this.#deps.machine, this.#shell);
         const before = fingerprint(files);
         return async () => ({
-          shell: await this.#launch(enclosure, "closed", true),
+          shell: await this.#launch(enclosure, { input: "closed", spare: true }),
           key: enclosure.key,
           isFresh: () => fingerprint(files) === before,
         });
       }, until);
     } catch (error) {
-      if (!until.aborted) this.#deps.log(`No spare shell was started: ${messageOf(error)}`);
+      if (!until.aborted) this.#deps.log(`No shell was prepared: ${messageOf(error)}`);
     }
   }
 
-  async #enclose(
-    { link, confinement, path }: PathPermit<"run">,
-    terminal: boolean,
-    signal: AbortSignal,
-  ): Promise<Enclosure> {
-    const { machine } = this.#deps;
-    if (!confinement) return { argv: [], env: powerShellEnvironment(machine, this.#shell.file), key: "" };
-    const shell: ShellNeeds = {
-      file: this.#shell.file,
-      profilePath: (mayRead) => scanProfile(machine, this.#shell, mayRead).path,
-    };
-    return (await this.#deps.confinement()).enclose({ link, confinement, cwd: path, shell, terminal, signal });
-  }
-
-  /** A login starts in the home folder. The script moves to the command's own, whatever the profile did. */
   #launchSpec({ argv, env }: Enclosure, boot: Omit<Boot, "path">, onOutput: LaunchSpec["onOutput"]): LaunchSpec {
     const { machine } = this.#deps;
-    const cwd = existsSync(machine.home) ? machine.home : parse(machine.home).root;
+    const cwd = loginFolder(machine);
     // On Windows nothing resets PATH, and a long one would not fit on the command line.
     const path = machine.platform === "win32" ? [] : [...new Set(searchPath(machine))];
     return { argv: [...argv, this.#shell.file, ...this.#dialect.args({ ...boot, path })], cwd, env, onOutput };
   }
 
-  async #launch(enclosure: Enclosure, input: "closed" | "pipe", spare = false): Promise<WaitingShell> {
+  async #launch(enclosure: Enclosure, boot: Pick<Boot, "input" | "bare" | "spare">): Promise<WaitingShell> {
+    const { input } = boot;
     const { machine, runner } = this.#deps;
     const marker = randomUUID();
     let onOutput: CommandSpec["onOutput"] | undefined;
@@ -134,19 +131,17 @@ export class Commands {
     };
     const filters = { stdout: filter("stdout"), stderr: filter("stderr") };
     const windows = machine.platform === "win32";
-    const spec = this.#launchSpec(
-      enclosure,
-      { source: windows ? "stdin" : "descriptor", input, spare },
-      (stream, bytes) => filters[stream].chatter.feed(bytes),
+    const spec = this.#launchSpec(enclosure, { ...boot, source: windows ? "stdin" : "descriptor" }, (stream, bytes) =>
+      filters[stream].chatter.feed(bytes),
     );
     const launched = windows
       ? await launchDirect(runner, { file: systemProgram(machine, "findstr.exe"), args: ["^"] }, spec, input === "pipe")
       : await launchRelayed(runner, this.#cat, spec, input === "pipe");
     return {
       ...launched,
-      run: (folder, command) => {
+      run: (folder, command, preamble) => {
         onOutput = (stream, bytes) => command.onOutput(stream, bytes);
-        launched.send(this.#dialect.script({ command: command.command, folder, marker }));
+        launched.send(this.#dialect.script({ command: command.command, folder, marker, preamble }));
         // A shell may announce the end itself, ahead of its exit.
         const announced = filters.stderr.end.code.then(() => filters.stdout.end.code);
         const exited = Promise.race([announced, launched.exited]).then(async (code) => {
@@ -163,18 +158,20 @@ export class Commands {
     };
   }
 
-  /** The profile's output is shown here, as it would be to a person, so that its questions can be answered. */
+  /** Where a profile runs here, its output is shown as it would be to a person, so that it can be answered. */
   async #onTerminal(
     enclosure: Enclosure,
     folder: string,
     spec: CommandSpec,
     size: TerminalSize,
+    preamble: string | undefined,
   ): Promise<RunningCommand> {
-    const script = this.#dialect.script({ command: spec.command, folder, marker: undefined });
+    const script = this.#dialect.script({ command: spec.command, folder, marker: undefined, preamble });
+    const bare = this.#startsBare && preamble !== undefined;
     const onOutput: LaunchSpec["onOutput"] = (stream, bytes) => spec.onOutput(stream, bytes);
     const launched = await launchOnTerminal(
       this.#deps,
-      (source) => this.#launchSpec(enclosure, { source, input: "terminal" }, onOutput),
+      (source) => this.#launchSpec(enclosure, { source, input: "terminal", bare }, onOutput),
       size,
       script,
     );

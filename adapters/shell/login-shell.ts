@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
-import { basename } from "node:path";
+import { basename, parse } from "node:path";
 import type { Machine } from "../../ports/machine.js";
 import { findProgram, isProgram } from "../process/find-program.js";
 import { findPowerShell } from "../process/windows-programs.js";
@@ -37,3 +38,6 @@ export function findLoginShell(machine: Machine): LoginShell {
   }
   return { file: "/bin/sh", family: "sh" };
 }
+
+/** A login starts in the home folder. The script moves to the command's own, whatever the profile did. */
+export const loginFolder = ({ home }: Machine): string => (existsSync(home) ? home : parse(home).root);

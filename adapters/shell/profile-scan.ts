@@ -14,18 +14,21 @@ export interface ProfileScan {
   readonly path: readonly string[];
 }
 
-function startupFiles(machine: Machine, { file, family }: LoginShell): string[] {
+type Login = LoginShell & { readonly interactive?: boolean };
+
+function startupFiles(machine: Machine, { file, family, interactive }: Login): string[] {
   const { home } = machine;
   const config = variable(machine, "XDG_CONFIG_HOME") ?? join(home, ".config");
   const under = (folders: readonly string[], names: readonly string[]): string[] =>
     folders.flatMap((folder) => names.map((name) => join(folder, name)));
   const sh = ["/etc/profile", join(home, ".profile")];
-  const zsh = ["zshenv", "zprofile", "zlogin"];
+  const zsh = ["zshenv", "zprofile", ...(interactive ? ["zshrc"] : []), "zlogin"];
+  const bash = [".bash_profile", ".bash_login", ...(interactive ? [".bashrc"] : [])];
   switch (family) {
     case "sh":
       return sh;
     case "bash":
-      return [...sh, ...under([home], [".bash_profile", ".bash_login"]), variable(machine, "BASH_ENV") ?? ""];
+      return [...sh, ...under([home], bash), variable(machine, "BASH_ENV") ?? ""];
     case "zsh":
       return [
         ...under(["/etc", "/etc/zsh"], zsh),
@@ -74,7 +77,7 @@ function attempt<T>(read: () => T): T | undefined {
  */
 export function scanProfile(
   machine: Machine,
-  shell: LoginShell,
+  shell: Login,
   mayRead: (file: string) => boolean = () => true,
 ): ProfileScan {
   const files = new Set<string>();

@@ -11,7 +11,7 @@ const SPARE_LIFE_MS = 20_000;
 /** A process stuck in the kernel survives even SIGKILL. */
 const LAST_OUTPUT_MS = 1000;
 
-/** The spare shell runs the owner's profile, so it lives under the grant like any other work. */
+/** Preparing runs the owner's profile, so it lives under the grant like any other work. */
 function prepareNextShell(call: CommandCall): void {
   const { shell, clock } = call.ports;
   const hold = call.hold("spare");

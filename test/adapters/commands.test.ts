@@ -134,7 +134,9 @@ describe("what a command finds", () => {
       const home = scratch();
       for (const name of [".profile", ".zprofile"]) put(join(home, name), `echo chatter; ${profile}\n`);
       for (const SHELL of ["bash", "sh", "zsh"].filter((name) => !lacks(name))) {
-        expect(await shellHost({ home, env: { SHELL } }).run("echo hello; echo err >&2")).toBe(expected);
+        // A snapshot leaves the profile's redirections behind.
+        const streams = SHELL === "sh" ? expected : `${succeeded("hello")}\n--- stderr ---\nerr`;
+        expect(await shellHost({ home, env: { SHELL } }).run("echo hello; echo err >&2")).toBe(streams);
       }
     },
   );
@@ -224,21 +226,9 @@ describe("floods", () => {
 
 describe("the spare shell", () => {
   const PROFILES = {
-    bash: [
-      ".bash_profile",
-      "echo $$ >> ~/pids\nexport LOGIN=$$\n[ -f ~/.extra ] && . ~/.extra\n",
-      "export VALUE=",
-      "echo $LOGIN/$VALUE",
-    ],
-    zsh: [
-      ".zprofile",
-      'echo $$ >> ~/pids\nexport LOGIN=$$\nDIR="$HOME"\n[ -f "$DIR/.extra" ] && source "${DIR}/.extra"\n',
-      "export VALUE=",
-      "echo $LOGIN/$VALUE",
-    ],
     fish: [
       ".config/fish/config.fish",
-      "echo $fish_pid >> ~/pids\nset -x LOGIN $fish_pid\ntest -f ~/.extra; and source ~/.extra\n",
+      "status is-interactive; and return\necho $fish_pid >> ~/pids\nset -x LOGIN $fish_pid\ntest -f ~/.extra; and source ~/.extra\n",
       "set -x VALUE ",
       'echo "$LOGIN/$VALUE"',
     ],
@@ -278,8 +268,8 @@ describe("the spare shell", () => {
 
   test("sees what the last command changed, even in a file whose name is computed", async () => {
     const home = scratch();
-    put(join(home, ".bash_profile"), 'eval "$(head -1 $(echo ~)/computed)"');
-    const host = shellHost({ home });
+    put(join(home, ".profile"), 'eval "$(head -1 $(echo ~)/computed)"');
+    const host = shellHost({ home, env: { SHELL: "sh" } });
     for (const value of [1, 2, 3]) {
       await host.run(`sleep 0.1; echo VALUE=${value} > ~/computed`);
       expect(await host.run("echo $VALUE")).toBe(succeeded(value));
@@ -293,9 +283,9 @@ describe("the spare shell", () => {
     ["it has waited 20 s", (host) => host.clock.advance(20_000)],
   ])("is gone once %s, and no profile runs after that", async (name, end) => {
     const home = scratch();
-    put(join(home, ".bash_profile"), "echo $$ >> ~/pids");
+    put(join(home, ".profile"), "echo $$ >> ~/pids");
     const clock = new ManualClock();
-    const host = shellHost({ home, ports: { clock } });
+    const host = shellHost({ home, env: { SHELL: "sh" }, ports: { clock } });
     await host.run("true");
     await pidsIn(home, 2);
     await end({ ...host, clock });

@@ -9,6 +9,8 @@ export interface Boot {
   /** Folders to add to the end of the profile's PATH. */
   readonly path: readonly string[];
   readonly input: "closed" | "pipe" | "terminal";
+  /** It reads no profile, since its script brings a snapshot of one. */
+  readonly bare?: boolean;
   /** It is started ahead, so it has time to warm up. */
   readonly spare?: boolean;
 }
@@ -16,6 +18,8 @@ export interface Boot {
 export interface Script {
   readonly command: string;
   readonly folder: string;
+  /** Shell text to run first. */
+  readonly preamble?: string | undefined;
   /** Printed between two record separators, on both streams, just before the command. A terminal has none. */
   readonly marker: string | undefined;
 }
