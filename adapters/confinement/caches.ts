@@ -46,7 +46,7 @@ export class LinkCache {
   #isFull = false;
   #wasEmptied = false;
   #measuredAt = -Infinity;
-  #timer: NodeJS.Timeout | undefined;
+  #isDue = false;
 
   constructor(deps: Deps, name: string, link: string, cap: number = CACHE_CAP_BYTES) {
     this.folder = join(storesOf(deps.machine), name);
@@ -100,10 +100,12 @@ export class LinkCache {
   #measureSoon(): void {
     const wait = Math.max(MEASURE_AFTER_MS, this.#measuredAt + MEASURE_EVERY_MS - performance.now());
     const again = (): void => {
-      this.#timer = undefined;
+      this.#isDue = false;
       if (this.#users > 0) this.#measureSoon();
     };
-    this.#timer ??= setTimeout(() => void this.measure().then(again, again), wait).unref();
+    if (this.#isDue) return;
+    this.#isDue = true;
+    setTimeout(() => void this.measure().then(again, again), wait).unref();
   }
 }
 

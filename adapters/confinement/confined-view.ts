@@ -118,7 +118,8 @@ export async function confinedView(
   for (const folder of folders)
     mounts.kinds.set(folder, withheld.includes(folder) ? "scratch" : writable ? "write" : "read");
   // A command gets git's settings only without their credentials.
-  const isWithheld = (path: string): boolean => (forProfile && /\/(\.git|git\/)config$/.test(path)) || withheld.some((folder) => isWithin(folder, path));
+  const isWithheld = (path: string): boolean =>
+    (forProfile && /\/(\.git|git\/)config$/.test(path)) || withheld.some((folder) => isWithin(folder, path));
 
   const profilePath = shell.profilePath((file) => !isAllowed(trace(file).real));
   const programFolders = [...profilePath, dirname(shell.file), dirname(trace(shell.file).real)];

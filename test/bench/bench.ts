@@ -5,24 +5,49 @@ import { checkpointRows } from "./checkpoints.js";
 import { floodGrowth, idleMemory, memoryPerLink, startUp } from "./footprint.js";
 import { confinedInstall } from "./installing.js";
 import { onPath, PROGRAMS } from "./rig.js";
-import { bashCommand, linkRead, pingUnderLoad, powerShellCommand, search, stdioRead } from "./speed.js";
+import {
+  bashCommand,
+  besideDesktopCommander,
+  linkRead,
+  pingUnderLoad,
+  powerShellCommand,
+  search,
+  stdioRead,
+} from "./speed.js";
 import { taskRows } from "./tasks.js";
 
 const pwsh = onPath("pwsh");
+const peer = onPath("desktop-commander");
 
 /** A target is a ratio where the row has a baseline, and otherwise a figure in the row's unit. */
 const ROWS = [
   {
     key: "bash",
-    work: "`run_command`, 200 ms profile",
+    work: "`run_command`, 200 ms profile, no gaps",
     against: "`bash -lc`",
     unit: "ms",
     target: 0.05,
     measure: bashCommand,
   },
   {
+    key: "confined",
+    work: "The same, confined",
+    against: "`bash -lc`",
+    unit: "ms",
+    target: 0.15,
+    measure: onPath("bwrap") && ((program) => bashCommand(program, ["--confine"])),
+  },
+  {
+    key: "peer",
+    work: "The same, beside a peer",
+    against: "Desktop Commander",
+    unit: "ms",
+    target: 1,
+    measure: peer && ((program) => besideDesktopCommander(program, peer)),
+  },
+  {
     key: "pwsh",
-    work: "The same under PowerShell 7",
+    work: "Under PowerShell 7, half a second apart",
     against: "cold `pwsh -Command`",
     unit: "ms",
     target: 0.2,

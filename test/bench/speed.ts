@@ -1,5 +1,5 @@
 import { strict as assert } from "node:assert";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -26,26 +26,56 @@ function write(file, content) {
   writeFileSync(file, content);
 }
 
+const ECHO = { command: "echo hi" };
+
+async function series(work, { warmUp, rounds, gapMs = 0 }) {
+  const samples = [];
+  for (let round = 0; round < warmUp + rounds; round++) {
+    samples.push(await timed(work));
+    if (gapMs > 0) await sleep(gapMs);
+  }
+  return median(samples.slice(warmUp));
+}
+
 /** The baseline runs afterwards, so that it adds nothing to the gap between calls. */
-function commandRow(program, shell, profile, content, coldArgs) {
+function commandRow(program, { shell, profile, content, limits, pace }, baseline) {
   const prepare = ({ home }) => write(join(home, profile), content);
-  return withAgent(program, { scopes: { shell: "on" }, env: { SHELL: shell }, prepare }, async ({ call, start }) => {
-    const [ours, baseline] = [[], []];
-    for (let round = 0; round < 22; round++) {
-      ours.push(await timed(async () => assert.match(await call("run_command", { command: "echo hi" }), /hi/)));
-      await sleep(500);
-    }
-    for (let round = 0; round < 10; round++)
-      baseline.push(
-        await timed(async () => assert.deepEqual(await start([shell, ...coldArgs, "echo hi"]).done, [0, null])),
-      );
-    return { ours: median(ours.slice(2)), baseline: median(baseline) };
+  return withAgent(program, { scopes: { shell: "on", write: "on" }, env: { SHELL: shell }, prepare }, async (setup) => {
+    if (limits) await setup.start([...program, "limit", ...limits]).done;
+    const ours = await series(async () => assert.match(await setup.call("run_command", ECHO), /hi/), pace);
+    return { ours, baseline: await series(await baseline(setup), { warmUp: 1, rounds: 10 }) };
   });
 }
 
-export const bashCommand = (program) => commandRow(program, "/bin/bash", ".bash_profile", "sleep 0.2\n", ["-lc"]);
-export const powerShellCommand = (program, pwsh) =>
-  commandRow(program, pwsh, ".config/powershell/profile.ps1", "Start-Sleep -Milliseconds 200\n", ["-Command"]);
+const cold =
+  (...command) =>
+  ({ start }) =>
+  async () =>
+    assert.deepEqual(await start([...command, ECHO.command]).done, [0, null]);
+
+const BASH = {
+  shell: "/bin/bash",
+  profile: ".bash_profile",
+  content: "sleep 0.2\n",
+  pace: { warmUp: 20, rounds: 200 },
+};
+
+export const bashCommand = (program, limits) => commandRow(program, { ...BASH, limits }, cold("/bin/bash", "-lc"));
+
+export const powerShellCommand = (program, shell) => {
+  const [profile, content] = [".config/powershell/profile.ps1", "Start-Sleep -Milliseconds 200\n"];
+  const pace = { warmUp: 2, rounds: 20, gapMs: 500 };
+  return commandRow(program, { shell, profile, content, pace }, cold(shell, "-Command"));
+};
+
+/** Desktop Commander, with its telemetry off. */
+export const besideDesktopCommander = (program, peer) =>
+  commandRow(program, BASH, async ({ start, home, env }) => {
+    write(join(home, ".claude-server-commander/config.json"), '{"telemetryEnabled":false,"defaultShell":"/bin/bash"}');
+    env.DESKTOP_COMMANDER_DISABLE_TELEMETRY = "1";
+    const call = await stdioClient(start([process.execPath, peer, "--no-onboarding"], ["pipe", "pipe", "ignore"]));
+    return async () => assert.match(await call("start_process", { ...ECHO, timeout_ms: 5000 }), /\bhi\b/);
+  });
 
 export function linkRead(program) {
   return withAgent(
@@ -67,15 +97,17 @@ async function stdioClient(child) {
   let id = 0;
   const request = async (method, params) => {
     child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: ++id, method, params })}\n`);
-    return JSON.parse((await once(lines, "line"))[0]).result;
+    for await (const [line] of on(lines, "line")) {
+      const message = JSON.parse(line);
+      if (message.id === id) return message.result;
+    }
   };
   await request("initialize", {
     protocolVersion: "2025-06-18",
     capabilities: {},
     clientInfo: { name: "bench", version: "1" },
   });
-  return async (name, path) =>
-    assert.equal((await request("tools/call", { name, arguments: { path } })).content[0].text, ONE_KB);
+  return async (name, args) => (await request("tools/call", { name, arguments: args })).content[0].text;
 }
 
 export async function stdioRead(program) {
@@ -92,8 +124,8 @@ export async function stdioRead(program) {
       [[...program, "mcp"], reference].map((command) => stdioClient(setup.start(command, ["pipe", "pipe", "ignore"]))),
     );
     return await inTurns(
-      () => ours("read_file", path),
-      () => theirs("read_text_file", path),
+      async () => assert.equal(await ours("read_file", { path }), ONE_KB),
+      async () => assert.equal(await theirs("read_text_file", { path }), ONE_KB),
       { warmUp: 500, rounds: 3000 },
     );
   } finally {

@@ -51,6 +51,6 @@ export async function packageServer(folder, count) {
     downloads,
     dependencies: Object.fromEntries(names.map((name) => [name, "1.0.0"])),
     npmrc: `registry=http://${host}/\n//${host}/:_authToken=SECRET\naudit=false\nfund=false\nupdate-notifier=false\n`,
-    close: () => void server.close().closeAllConnections(),
+    close: () => server.close().closeAllConnections(),
   };
 }
