@@ -1,6 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { CheckpointPort, Project, RunningNote } from "../../ports/checkpoints.js";
+import { isOnLocalDisk } from "../files/paths/local-disk.js";
+import { projectRoot } from "./project-root.js";
 import { type ScannerDeps, ScannerProcess, TooLarge } from "./scanner-process.js";
 import { isAbandoned, RUNNING, shelves } from "./store.js";
 
@@ -32,7 +34,8 @@ export function createCheckpoints(deps: ScannerDeps): CheckpointPort {
     async projectAround(folder) {
       let ceiling = folder.path;
       while (dirname(ceiling) !== ceiling && folder.reveals(dirname(ceiling))) ceiling = dirname(ceiling);
-      return projectAt(await scanner.ask("root", folder.path, ceiling, home));
+      const where = [folder.path, ceiling, home] as const;
+      return projectAt(isOnLocalDisk(folder.path) ? projectRoot(...where) : await scanner.ask("root", ...where));
     },
 
     async interrupted() {

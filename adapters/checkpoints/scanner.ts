@@ -2,6 +2,7 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import type { RunningNote } from "../../ports/checkpoints.js";
 import { codeOf, messageOf } from "../../ports/failure.js";
 import { Baseline } from "./baseline.js";
 import { leave } from "./entering.js";
@@ -11,6 +12,8 @@ import { makeRoom } from "./store.js";
 import { PastLimit } from "./walk.js";
 
 const SAVE_AFTER_MS = 2000;
+/** Most commands are over by then. The notes are also written when the agent dies. */
+const NOTE_AFTER_MS = 100;
 const UNLOAD_AFTER_MS = 180_000;
 
 const [script = "", stateDir = "", pid = ""] = process.argv.slice(1);
@@ -28,6 +31,13 @@ function attempt(housekeeping: () => void): void {
   } catch {
     // The store is a cache, and the next scan names whatever is wrong with it.
   }
+}
+
+const unnoted = new Map<Baseline, RunningNote | undefined>();
+
+function writeNotes(): void {
+  for (const [baseline, running] of unnoted) attempt(() => baseline.noteRunning(running));
+  unnoted.clear();
 }
 
 /** After any failure the project starts afresh, since a half-finished scan is no baseline. */
@@ -50,7 +60,8 @@ const requests: Requests = {
   scan: (root, options) =>
     withBaseline(root, (baseline) => {
       const scan = baseline.scan(options);
-      queueMicrotask(() => attempt(() => baseline.noteRunning(options.running)));
+      if (unnoted.size === 0) setTimeout(writeNotes, NOTE_AFTER_MS);
+      unnoted.set(baseline, options.running);
       return scan;
     }),
   keep: (root, id, except) =>
@@ -85,6 +96,7 @@ function tidy(): void {
 }
 
 function exit(): void {
+  writeNotes();
   for (const { baseline } of loaded.values()) attempt(() => baseline.save());
   process.exit(0);
 }

@@ -33,6 +33,14 @@ export function isShut(folder: string): boolean {
   }
 }
 
+/** One plan traces hundreds of paths through the same few folders. They are forgotten as soon as it yields. */
+const realFolders = new Set<string>();
+
+function rememberFolder(path: string): void {
+  if (realFolders.size === 0) queueMicrotask(() => realFolders.clear());
+  realFolders.add(path);
+}
+
 /** Resolves a path one name at a time. Whoever can replace a link on the way decides where it leads. */
 export function trace(path: string): Trace {
   const links: Trace["links"][number][] = [];
@@ -41,7 +49,12 @@ export function trace(path: string): Trace {
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     if (name === "") continue;
     const next = name === ".." ? dirname(real) : join(real, name);
+    if (realFolders.has(next)) {
+      real = next;
+      continue;
+    }
     const stats = statsOf(next);
+    if (stats?.isDirectory()) rememberFolder(next);
     if (!stats || links.length > MAX_LINKS) return { links, real, stats: undefined };
     if (stats.isSymbolicLink()) {
       const target = readlinkSync(next);

@@ -26,7 +26,7 @@ import { type LoginShell, loginFolder } from "./login-shell.js";
 import { ChatterFilter, EndFilter } from "./launch/markers.js";
 import { fingerprint, scanProfile } from "./profile-scan.js";
 import { Profiles } from "./profiles.js";
-import { Spares } from "./spare.js";
+import { type Prepared, Spares } from "./spare.js";
 import { launchOnTerminal } from "./terminal/terminal-launch.js";
 
 interface WaitingShell extends Launched {
@@ -41,8 +41,10 @@ export class Commands {
   readonly #dialect: Dialect;
   readonly #spares: Spares<WaitingShell>;
   readonly #profiles: Profiles;
-  /** The others read their profile at every start, so one is started ahead. */
+  /** The others read their profile at every start. */
   readonly #startsBare: boolean;
+  /** What each command that began bare ran in. */
+  readonly #bareIn = new WeakMap<PathPermit<"run">, Enclosure>();
   #turn: Promise<void> = Promise.resolve();
 
   constructor(deps: ShellDeps, shell: LoginShell) {
@@ -51,7 +53,7 @@ export class Commands {
     this.#profiles = new Profiles(deps, shell);
     this.#startsBare = shell.family === "bash" || shell.family === "zsh";
     // PowerShell takes longer to start than a model pauses between calls, so it is started two commands ahead.
-    this.#spares = new Spares(shell.family === "powershell" ? 2 : 1);
+    this.#spares = new Spares(shell.family === "powershell" ? 2 : 1, this.#startsBare ? 0 : 25);
     this.#cat =
       ["/bin/cat", "/usr/bin/cat"].find((path) => existsSync(path)) ?? findProgram(deps.machine, "cat") ?? "cat";
     this.#dialect =
@@ -69,7 +71,8 @@ export class Commands {
     await (this.#turn = this.#turn.then(() => nextTurn()));
     signal.throwIfAborted();
     const bare = this.#startsBare && preamble !== undefined;
-    const spare = input === "closed" ? this.#spares.take(enclosure.key) : undefined;
+    if (bare) this.#bareIn.set(folder, enclosure);
+    const spare = input === "closed" && bare === this.#startsBare ? this.#spares.take(enclosure.key) : undefined;
     const attendants = enclosure.attendants?.map((attend) => attend()) ?? [];
     const dismiss = (): void => attendants.forEach((attendant) => attendant.close?.());
     const starting = async (): Promise<RunningCommand> =>
@@ -83,29 +86,44 @@ export class Commands {
     void running.exited.then(dismiss);
     // It may have changed anything that a profile reads. PowerShell can't afford to start over each time, so it
     // needs a hint.
-    if (this.#shell.family !== "powershell" || /profile|module|\.ps[md]?1/i.test(spec.command))
+    if (this.#shell.family === "powershell" ? /profile|module|\.ps[md]?1/i.test(spec.command) : !this.#startsBare)
       void running.exited.then(() => this.#spares.discard());
     const fromAttendants = (): Promise<(readonly string[])[]> => Promise.all(attendants.map((one) => one.notes()));
     return { ...running, notes: async () => [...notes.splice(0), ...(await fromAttendants()).flat()] };
   }
 
   async prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void> {
-    try {
-      await this.#profiles.refresh(folder, until);
-      if (this.#startsBare) return;
-      await this.#spares.fill(async () => {
-        const enclosure = await this.#profiles.enclose(folder, "pipes", until);
-        const { files } = scanProfile(this.#deps.machine, this.#shell);
-        const before = fingerprint(files);
-        return async () => ({
-          shell: await this.#launch(enclosure, { input: "closed", spare: true }),
-          key: enclosure.key,
-          isFresh: () => fingerprint(files) === before,
-        });
-      }, until);
-    } catch (error) {
-      if (!until.aborted) this.#deps.log(`No shell was prepared: ${messageOf(error)}`);
-    }
+    const bareIn = this.#bareIn.get(folder);
+    const results = await Promise.allSettled([
+      this.#profiles.refresh(folder, until),
+      bareIn ? this.#startBare(bareIn, until) : !this.#startsBare && this.#startLogin(folder, until),
+    ]);
+    for (const result of results)
+      if (result.status === "rejected" && !until.aborted)
+        this.#deps.log(`No shell was prepared: ${messageOf(result.reason)}`);
+  }
+
+  /** Starting the processes is most of a quick command's time. A bare shell holds nothing that could go stale. */
+  #startBare(enclosure: Enclosure, until: AbortSignal): Promise<void> {
+    const start = async (): Promise<Prepared<WaitingShell>> => ({
+      shell: await this.#launch(enclosure, { input: "closed", bare: true }),
+      key: enclosure.key,
+      isFresh: () => true,
+    });
+    return this.#spares.fill(async () => start, until);
+  }
+
+  #startLogin(folder: PathPermit<"run">, until: AbortSignal): Promise<void> {
+    return this.#spares.fill(async () => {
+      const enclosure = await this.#profiles.enclose(folder, "pipes", until);
+      const { files } = scanProfile(this.#deps.machine, this.#shell);
+      const before = fingerprint(files);
+      return async () => ({
+        shell: await this.#launch(enclosure, { input: "closed", spare: true }),
+        key: enclosure.key,
+        isFresh: () => fingerprint(files) === before,
+      });
+    }, until);
   }
 
   #launchSpec({ argv, env }: Enclosure, boot: Omit<Boot, "path">, onOutput: LaunchSpec["onOutput"]): LaunchSpec {

@@ -1,9 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ShellProcess } from "./launch/launch.js";
 
-/** Starting a process blocks for a moment, so the answer to the last command goes out first. */
-const HEAD_START_MS = 25;
-
 export interface Prepared<Shell> {
   readonly shell: Shell;
   /** Names the confinement that it runs under. */
@@ -19,12 +16,15 @@ interface Slot<Shell> {
   settle(taken: boolean): void;
 }
 
-/** Login shells started ahead of their commands, oldest first. Each is used once, so nothing carries over. */
+/** Shells started ahead of their commands, oldest first. Each is used once, so nothing carries over. */
 export class Spares<Shell extends ShellProcess> {
   readonly #slots = new Set<Slot<Shell>>();
   readonly #count: number;
+  readonly #headStartMs: number;
 
-  constructor(count: number) {
+  /** Starting a process blocks for a moment, and `headStartMs` lets the last command's answer go out first. */
+  constructor(count: number, headStartMs: number) {
+    this.#headStartMs = headStartMs;
     this.#count = count;
   }
 
@@ -67,7 +67,7 @@ export class Spares<Shell extends ShellProcess> {
     this.#slots.add(slot);
     until.addEventListener("abort", drop);
     try {
-      await sleep(HEAD_START_MS);
+      if (this.#headStartMs > 0) await sleep(this.#headStartMs);
       const start = this.#slots.has(slot) ? await plan() : undefined;
       if (!start || !this.#slots.has(slot)) return;
       slot.ready = await start();
