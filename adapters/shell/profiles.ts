@@ -7,7 +7,7 @@ import { sessionEnvironment, withBasics } from "./login-environment.js";
 import { type LoginShell, loginFolder } from "./login-shell.js";
 import { preambleOf } from "./posix/preamble.js";
 import { takeSnapshot } from "./posix/snapshot.js";
-import { Snapshots, type Source } from "./posix/snapshots.js";
+import { Snapshots, type Source } from "./snapshots.js";
 import { scanProfile } from "./profile-scan.js";
 
 export interface Prelude {

@@ -1,5 +1,5 @@
-import { fingerprint } from "../profile-scan.js";
-import { NoSnapshot, type Snapshot } from "./snapshot.js";
+import { fingerprint } from "./profile-scan.js";
+import { NoSnapshot, type Snapshot } from "./posix/snapshot.js";
 
 const MAX_KEPT = 8;
 /** A profile also depends on what no file that it reads shows, such as nvm's default version. */
