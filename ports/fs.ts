@@ -1,6 +1,6 @@
 import type { EntryState } from "./checkpoints.js";
 import { Failure } from "./failure.js";
-import type { HistoryPort } from "./history.js";
+import type { EntryToSave, HistoryPort } from "./history.js";
 import type { Lazy } from "./lazy.js";
 import type { PathPermit } from "./permit.js";
 import type { SearchPort } from "./search.js";
@@ -69,6 +69,13 @@ export interface MoveOptions {
   readonly signal?: AbortSignal;
 }
 
+export interface CopyOptions extends Pick<MoveOptions, "onNote" | "signal"> {
+  /** Which entries of a folder of the original to copy. */
+  readonly namesIn: (folder: string) => readonly string[];
+  /** Runs once the copy is whole, before it gets its name. Throwing calls it off. */
+  readonly beforeCommit: (made: readonly EntryToSave[]) => Promise<void>;
+}
+
 /** A real path, or with `trashed` where that path is now that the entry at `top` has gone to the trash. */
 export interface Place {
   readonly path: string;
@@ -133,6 +140,12 @@ export interface FsPort {
   discard(permit: PathPermit<"write">, stamp: string): Promise<void>;
   /** Never replaces anything. */
   move(from: PathPermit<"remove">, to: PathPermit<"place">, options?: MoveOptions): Promise<void>;
+  /** Takes back a `move` with the same permits, which still serve when the grant has since been narrowed. */
+  moveBack?(from: PathPermit<"remove">, to: PathPermit<"place">): Promise<void>;
+  /** The copy appears whole or not at all, replaces nothing, and is open to nobody that the original is closed to. */
+  copy?(from: PathPermit<"read">, to: PathPermit<"place">, options: CopyOptions): Promise<void>;
+  /** Makes the folder and its parents. They go again if that fails, or `confirm` does. */
+  makeFolder?(permit: PathPermit<"write">, confirm: () => Promise<void>): Promise<void>;
   /** Moves the entry into the trash under a change's id. */
   trash(permit: PathPermit<"remove">, id: string, signal?: AbortSignal, onNote?: OnNote): Promise<void>;
   /** Moves it back. Never replaces anything. */

@@ -19,6 +19,20 @@ import { reportProgress } from "./progress.js";
 /** By this many requests the agent is busy, and compiling hot code is worth its memory. */
 const WAKE_JIT_AT_REQUEST = 100;
 
+/** Clients put this before the model in every conversation, so it is short. It never depends on the grant. */
+const INSTRUCTIONS = [
+  "These tools act on a person's own computer, not on your sandbox.",
+  "Call describe first: it gives the system, the shell, the allowed folders and what is switched on.",
+  "Files: search_files, list_dir and read_file to look; edit_file for a part, write_file for a whole file; " +
+    "move_file (many at once with moves), copy_file, make_dir and trash_file to arrange. They work with commands off.",
+  "Commands: run_command for what ends by itself; start_job for servers and anything that asks for input.",
+  "Web pages: the browser_ tools. Other programs: screenshot and computer.",
+  "The owner sees every call in a log, and can pause you or stop your work. " +
+    "A refusal says what they could allow: ask them, and don't work around it.",
+  "They, or you with list_changes and undo_change, can undo file changes, also most that a command makes in its " +
+    "project. Nothing else can be undone.",
+].join("\n");
+
 /** One client connection. Many conversations may share it, each numbering its requests from 1. */
 export interface Peer {
   readonly session: Session;
@@ -115,7 +129,10 @@ export class McpEndpoint {
   }
 
   #createServer(): Server {
-    const server = new Server({ name: "intentic-host", version: VERSION }, { capabilities: { tools: {} } });
+    const server = new Server(
+      { name: "intentic-host", version: VERSION },
+      { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+    );
     // The SDK rejects a registered method's bad params before any handler runs, so the call would never be audited.
     // The fallback handler gets them unchecked.
     server.fallbackRequestHandler = async ({ method, params }, extra) => {

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Chunks, FileFailure, type FsPort, type Place } from "../../ports/fs.js";
+import type { EntryToSave } from "../../ports/history.js";
 import { fileFailure, quoted } from "../files/disk/failures.js";
 import type { DiskNode, MemoryDisk } from "./disk.js";
 
@@ -11,6 +12,11 @@ export async function gather(content: Chunks): Promise<Uint8Array> {
 
 export const fingerprintOfBytes = (bytes: Uint8Array): string =>
   `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
+
+function stateOf(node: DiskNode): EntryToSave["after"] {
+  if (node.kind !== "file") return node.kind === "directory" ? { kind: "folder", mode: 0o755 } : node;
+  return { kind: "file", mode: node.readOnly ? 0o444 : 0o644, size: node.bytes.length, content: [node.bytes] };
+}
 
 export function createMemoryFs(disk: MemoryDisk, stateDir: string): FsPort {
   const { paths } = disk;
@@ -143,6 +149,31 @@ export function createMemoryFs(disk: MemoryDisk, stateDir: string): FsPort {
     async move(from, to, { name } = {}) {
       const respelled = name !== undefined && disk.fold(name) === disk.fold(paths.basename(to.path));
       move(from.path, respelled ? paths.join(paths.dirname(to.path), name) : to.path);
+    },
+    moveBack: async (from, to) => move(to.path, from.path),
+    async copy(from, to, { namesIn, beforeCommit }) {
+      const walk = (path: string): string[] => [path, ...namesIn(path).flatMap((name) => walk(paths.join(path, name)))];
+      const copies = walk(from.path).map((path) => ({
+        path: to.path + path.slice(from.path.length),
+        node: existing(path),
+      }));
+      disk.makeFolder(paths.dirname(to.path));
+      await beforeCommit(copies.map(({ path, node }) => ({ path, after: stateOf(node) })));
+      if (disk.get(to.path)) throw fileFailure("EEXIST", to.path);
+      for (const { path, node } of copies) {
+        if (node.kind === "directory") disk.makeFolder(path);
+        else if (node.kind === "link") disk.link(path, node.target);
+        else disk.put(path, node.bytes, { readOnly: node.readOnly });
+      }
+    },
+    async makeFolder({ path }, confirm) {
+      let top = path;
+      for (let above = missingFolders(path); above > 0; above--) top = paths.dirname(top);
+      disk.makeFolder(path);
+      await confirm().catch((error: unknown) => {
+        disk.remove(top);
+        throw error;
+      });
     },
     trash: async ({ path }, id) => move(path, inTrash(id, path)),
     async restore({ path }, id) {

@@ -1,13 +1,10 @@
-import { Failure } from "../../ports/failure.js";
 import { type Chunks, FileFailure, isFault, type OnNote, type OpenFile } from "../../ports/fs.js";
 import type { Change } from "../../ports/history.js";
 import type { PathPermit, Permit } from "../../ports/permit.js";
 import type { ToolPorts } from "../../ports/ports.js";
-import { contains, pathRules } from "../paths/path-rules.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
 import { chunksOf, count, MIB } from "../common/bytes.js";
-import { joinPath, namesFolder, splitPath } from "../paths/names.js";
 import { withSuggestion } from "./near-miss.js";
 import type { PathLocks } from "./path-locks.js";
 
@@ -81,11 +78,11 @@ export async function journalled(
   return id;
 }
 
-export async function makingFolders(
+export async function makingFolders<T>(
   { ports: { fs } }: FileContext,
   permit: PathPermit<"write" | "place">,
-  act: (madeFolders: number | undefined) => Promise<string>,
-): Promise<string> {
+  act: (madeFolders: number | undefined) => Promise<T>,
+): Promise<T> {
   const missing = await fs.missingFolders(permit);
   try {
     return await act(missing || undefined);
@@ -237,48 +234,5 @@ export function trashEntry(
       await ports.fs.trash(permit, id, signal, context.onNote);
     });
     return { id, location };
-  });
-}
-
-/** `typed` is `to` as the caller spelled it. */
-export function moveEntry(
-  context: FileContext,
-  from: PathPermit<"remove">,
-  to: PathPermit<"place">,
-  typed: string,
-): Promise<{ id: string; target: string }> {
-  const { ports, signal } = context;
-  const rules = pathRules(ports.machine.platform);
-  const onDisk = splitPath(rules, to.path);
-  const spelledName = typed.split(/[\\/]/).findLast(Boolean) ?? "";
-  const name = rules.fold(spelledName) === rules.fold(onDisk.name) ? spelledName : onDisk.name;
-  const target = joinPath(rules, onDisk.folder, name);
-  const intoFolder =
-    "To move into that folder, give the whole new path: " +
-    `${quote(joinPath(rules, target, splitPath(rules, from.path).name))}.`;
-  return context.locks.hold([from.path, to.path], signal, async () => {
-    const after = await ports.fs.fingerprint(from, MOVE_HASH_BYTES);
-    if (after === undefined) throw await missing(context, from);
-    if (target === from.path) throw new Failure(`from and to are both ${quote(target)}, so there is nothing to move.`);
-    if (contains(rules, from.path, onDisk.folder))
-      throw new Failure(`${quote(from.path)} can't be moved into itself. Choose a place outside it.`);
-    if (after !== "folder" && namesFolder(rules, typed))
-      throw new Failure(`${quote(typed)} names a folder. ${intoFolder}`);
-    const id = await makingFolders(context, to, (madeFolders) =>
-      journalled(context, async (_id, record) => {
-        // After a kill, the record of a move onto something would look like that of a move half done.
-        if (from.path !== to.path && (await ports.fs.fingerprint(to, 0)) !== undefined)
-          throw new FileFailure(
-            "exists",
-            `${quote(target)} already exists, and is never overwritten. Move or trash it first.`,
-          );
-        await record({ kind: "move", path: from.path, to: target, after, madeFolders });
-        await ports.fs.move(from, to, { name, signal, onNote: context.onNote });
-      }),
-    ).catch(async (error: unknown) => {
-      if (!isFault(error, "exists") || (await ports.fs.fingerprint(to, 0)) !== "folder") throw error;
-      throw new Failure(`${quote(target)} already exists. ${intoFolder}`);
-    });
-    return { id, target };
   });
 }

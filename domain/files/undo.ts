@@ -146,8 +146,10 @@ async function undoMove(
     signal,
   } = context;
   const now = await fs.fingerprint(moved, hashedUpTo(change));
-  if (now === undefined && (await fs.fingerprint(origin, hashedUpTo(change))) === change.after)
+  if (now === undefined && (await fs.fingerprint(origin, hashedUpTo(change))) === change.after) {
+    await fs.removeEmptyFolders(moved, change.madeFolders ?? 0);
     return already(change.path, "back in its place");
+  }
   if (now !== change.after)
     throw blocked(
       context,

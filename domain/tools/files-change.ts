@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Failure } from "../../ports/failure.js";
 import { type Answer, defineTool, text, type ToolCall } from "../calls/tool.js";
 import { count, fromBase64 } from "../common/bytes.js";
-import { missing, moveEntry, rewriteFile, trashEntry, type FileContext } from "../files/changes.js";
+import { missing, rewriteFile, trashEntry, type FileContext } from "../files/changes.js";
 import { charsetGiven, meansBase64 } from "../files/charset.js";
 import { planEdit } from "../files/editing.js";
 import { PAGE_CHARS } from "../files/lines.js";
@@ -38,7 +38,7 @@ export function fileContextOf(call: ToolCall<"write">): FileContext & { readonly
 }
 
 /** Only the summary is audited, since the rest may quote the file. */
-function changed(summary: string, id: string | undefined, ...rest: readonly string[]): Answer {
+export function changed(summary: string, id: string | undefined, ...rest: readonly string[]): Answer {
   const detail = `${summary} Change ${id}.`;
   return { content: [text([detail, ...rest].join("\n"))], detail };
 }
@@ -121,24 +121,6 @@ export const editFile = defineTool({
     return dryRun
       ? [`Dry run, nothing written: ${what}.`, ...notes, diff].join("\n")
       : changed(`Edited ${what}.`, id, ...context.notes, ...notes, diff);
-  },
-});
-
-export const moveFile = defineTool({
-  name: "move_file",
-  title: "Move or rename",
-  description:
-    "Moves or renames a file, folder or link. to is the whole new path; its folders are made. Never overwrites.",
-  effect: "change",
-  input: z.strictObject({ from: z.string(), to: z.string() }),
-  audit: { from: "text", to: "text" },
-  switches: ["write"],
-  paths: ({ from, to }) => ({ from: { path: from, access: "remove" }, to: { path: to, access: "place" } }),
-  deadlineMs: changeDeadlineMs,
-  async run({ to }, call) {
-    const context = fileContextOf(call);
-    const { id, target } = await moveEntry(context, call.paths.from, call.paths.to, to);
-    return changed(`Moved ${quote(call.paths.from.path)} to ${quote(target)}.`, id, ...context.notes);
   },
 });
 

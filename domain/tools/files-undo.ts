@@ -14,11 +14,10 @@ import { entriesOf, isShown } from "../undo/selection.js";
 import { undo } from "../undo/undo.js";
 import { describeMany, describeUndo } from "../undo/wording.js";
 import { createPace } from "../files/pace.js";
+import { PATHS_AT_ONCE } from "./files-arrange.js";
 import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;
-/** The gate decides this many paths without a pause, and they share an audit line. */
-const PATHS_AT_ONCE = 500;
 
 /** A permit for any allowed path tells what the gate would read, in all folders. `preferred` are asked for first. */
 async function sightOf(call: ToolCall<"write">, ...preferred: string[]): Promise<PathPermit | undefined> {

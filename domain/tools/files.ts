@@ -1,5 +1,6 @@
 import type { Tool } from "../calls/tool.js";
-import { editFile, moveFile, trashFile, writeFile } from "./files-change.js";
+import { copyFile, makeDir, moveFile } from "./files-arrange.js";
+import { editFile, trashFile, writeFile } from "./files-change.js";
 import { listDir, readFile, searchFiles } from "./files-read.js";
 import { listChanges, undoChangeTool } from "./files-undo.js";
 
@@ -10,6 +11,8 @@ export const fileTools: readonly Tool[] = [
   writeFile,
   editFile,
   moveFile,
+  copyFile,
+  makeDir,
   trashFile,
   listChanges,
   undoChangeTool,

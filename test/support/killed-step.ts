@@ -5,13 +5,25 @@ import { syncBuiltinESMExports } from "node:module";
 import { createNodeFs } from "../../adapters/files/disk/node-fs.js";
 import { Journal } from "../../adapters/files/history/journal.js";
 import { ProcessRunner } from "../../adapters/process/runner.js";
-import { moveEntry, rewriteFile, trashEntry } from "../../domain/files/changes.js";
+import { rewriteFile, trashEntry } from "../../domain/files/changes.js";
+import { copyEntry, makeFolder } from "../../domain/files/making.js";
+import { moveEntries } from "../../domain/files/moves.js";
 import { createPathLocks } from "../../domain/files/path-locks.js";
 import { planWrite } from "../../domain/files/writing.js";
 import { undoAsOwner } from "../../domain/owner/changes.js";
 import { OWNER, ownerPathPermit } from "../../domain/owner/owner-permit.js";
 
-const { stateDir, now, action, path, to, content, request, killAt } = JSON.parse(process.argv[2]);
+const {
+  stateDir,
+  now,
+  action,
+  path,
+  to,
+  moves = [{ from: path, to }],
+  content,
+  request,
+  killAt,
+} = JSON.parse(process.argv[2]);
 const probe = await fs.promises.open(process.execPath);
 let steps = 0;
 for (const [owner, names] of [
@@ -39,9 +51,19 @@ const context = { ports, permit: OWNER, locks: createPathLocks({ ports }), signa
 const paths = { realPath: async (real) => real };
 const permit = (entry, access) => ownerPathPermit(paths, entry, access);
 
+const ends = async (move, access) => ({
+  from: await permit(move.from, access),
+  to: await permit(move.to, "place"),
+  typed: move.to,
+});
+
 if (action === "undo") await undoAsOwner({ ...ports, paths, audit: { record() {} } }, request);
 else if (action === "trash") await trashEntry(context, await permit(path, "remove"));
-else if (action === "move") await moveEntry(context, await permit(path, "remove"), await permit(to, "place"), to);
+else if (action === "move")
+  await moveEntries(context, await Promise.all(moves.map((move) => ends(move, "remove"))), async () => {});
+else if (action === "copy")
+  await copyEntry(context, { ...(await ends(moves[0], "read")), refusedAmong: async () => new Set() });
+else if (action === "mkdir") await makeFolder(context, await permit(path, "write"));
 else
   await rewriteFile(context, await permit(path, "write"), (old) =>
     planWrite(old, Buffer.from(content), action === "append"),

@@ -85,3 +85,17 @@ export async function dropInherited(runner: ProcessRunner, path: string): Promis
   // S-1-3-4 stands for whoever owns the file.
   await run(icacls, [path, "/inheritance:r", "/grant:r", "*S-1-3-4:(OI)(CI)F"]);
 }
+
+/** False only if it is known that nothing at or below these places has an ACL. */
+export async function mayHaveAcls(
+  runner: ProcessRunner,
+  spots: readonly Spot[],
+  signal?: AbortSignal,
+): Promise<boolean> {
+  if (spots.some(({ folder }) => folder.descriptor === undefined)) return true;
+  const script = `ls -d "$@" >/dev/null && { ls -ldnq "$@"; ls -lARnq "$@"; } | grep -c '^[-d].........+'`;
+  const routes = spots.map(({ folder, name }) => `${realpathSync("/proc/self")}/fd/${folder.descriptor}/${name}`);
+  const args = ["-c", script, "sh", ...routes];
+  const result = await runner.run({ file: "/bin/sh", args, env: ENV, timeoutMs: DEADLINE_MS, signal }).catch(ignore);
+  return result?.stdout.toString().trim() !== "0";
+}

@@ -72,13 +72,15 @@ async function copyContent(from: Spot, to: Spot, copying: Copying): Promise<Copi
   return { stats };
 }
 
+export async function makeLink(target: string, at: Spot): Promise<void> {
+  // Without special rights, Windows makes a link to a folder only as a junction.
+  const junction = process.platform === "win32" && (await stat(target).catch(ignore))?.isDirectory();
+  await symlink(target, at.route, junction ? "junction" : undefined);
+}
+
 /** Does what the copying of attributes left undone, as far as that opens the entry to nobody new. */
 async function finish(to: Spot, { stats, target, children }: Copied, kept: Kept, notes: Set<string>): Promise<void> {
-  if (target !== undefined && !(await lstat(to.route).catch(ifMissing))) {
-    // Without special rights, Windows makes a link to a folder only as a junction.
-    const junction = process.platform === "win32" && (await stat(target).catch(ignore))?.isDirectory();
-    await symlink(target, to.route, junction ? "junction" : undefined);
-  }
+  if (target !== undefined && !(await lstat(to.route).catch(ifMissing))) await makeLink(target, to);
   if (children)
     await holding(to.folder.child(to.name), async (folder) => {
       for (const [name, child] of children) await finish(new Spot(folder, name), child, kept, notes);

@@ -25,7 +25,7 @@ function handingOver(stateDir: string, from: Spot, arriving: Spot, to: Spot, wor
 }
 
 /** A folder can only change its parent while it is writable. */
-async function bringOut(draft: Spot, to: Spot): Promise<void> {
+export async function bringOut(draft: Spot, to: Spot): Promise<void> {
   const stats = lstatSync(draft.route);
   if (!stats.isDirectory() || stats.mode & 0o200) return renameNew(draft, to);
   await chmod(draft.route, stats.mode | 0o200);

@@ -7,10 +7,11 @@ import type { ProcessRunner } from "../../process/runner.js";
 import { withLock } from "../../state/file-lock.js";
 import { makeFolders } from "../../state/make-folders.js";
 import { append, truncate } from "./appending.js";
+import { duplicate } from "./duplicating.js";
 import { explained, ifMissing, ignore, quoted } from "./failures.js";
 import { mendInterrupted } from "./mending.js";
 import { moveEntry } from "./moving.js";
-import { atSpot, sameButForCase, type Spot } from "./pinned.js";
+import { atSpot, PinnedFolder, sameButForCase, type Spot } from "./pinned.js";
 import { fingerprintOf, listFolder, openFile } from "./reading.js";
 import { atOnce, requireStamp } from "./renaming.js";
 import { createTree } from "./tree.js";
@@ -99,6 +100,22 @@ export function createNodeFs(stateDir: string, runner: ProcessRunner): FsPort {
     move(from, to, { name, ...options } = {}) {
       const respelled = name !== undefined && from.path === to.path && sameButForCase(name, basename(to.path));
       return explained(from.path, move(from.path, respelled ? join(dirname(to.path), name) : to.path, options));
+    },
+    moveBack: (from, to) => explained(to.path, move(to.path, from.path, {})),
+    copy: (from, to, options) =>
+      change(from, "take", (source) =>
+        change(to, "make", (target) => duplicate({ stateDir, runner }, source, target, options)),
+      ),
+    async makeFolder({ path }, confirm) {
+      const inside = join(path, "_");
+      const count = await explained(path, missingFolders(inside));
+      try {
+        (await explained(path, PinnedFolder.make(path))).release();
+        await confirm();
+      } catch (error) {
+        await removeEmptyFolders(inside, count);
+        throw error;
+      }
     },
     trash: ({ path }, id, signal, onNote) => explained(path, trash(path, id, { signal, onNote })),
     restore: ({ path }, id, signal, onNote) => explained(path, restore(path, id, { signal, onNote })),
