@@ -1,7 +1,9 @@
-import { headOf, MAX_ANSWER_CHARS, tailOf } from "../common/text.js";
+import { headOf, tailOf } from "../common/text.js";
+import { Drawing } from "./drawing.js";
+import { EscapeReader } from "./escapes.js";
 
-/** A UTF-16 unit takes at most three bytes, so either end alone can fill an answer. */
-const KEPT_BYTES = MAX_ANSWER_CHARS * 3;
+/** Data can hold carriage returns too, as an old Mac file does, and must not vanish in silence. */
+const OVERDRAWN = "[Redrawn lines are shown as they ended up.]\n";
 
 const decode = (bytes: Uint8Array): string => new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
 
@@ -18,52 +20,34 @@ export function trailingLines(text: string, max: number): string {
   return tail.slice(tail.indexOf("\n") + 1) || tail;
 }
 
-/** Keeps the start and the end of one stream in constant memory, and decodes nothing until asked. */
+/** At most `max` characters. A cut, and that text was drawn over, are each stated on a line of their own. */
+export function textOf(drawing: Drawing, max: number): string {
+  const kept = decode(drawing.bytes());
+  const lead = drawing.isOverdrawn ? OVERDRAWN : "";
+  if (lead.length + kept.length <= max) return lead + kept;
+  const note =
+    `[… The middle of ${drawing.total} bytes is cut. ` +
+    "To see it all, redirect the output to a file and read that in parts. …]\n";
+  const room = max - lead.length - note.length - 1;
+  const head = leadingLines(kept, Math.floor(room / 2));
+  return `${lead}${head}${head.endsWith("\n") ? "" : "\n"}${note}${trailingLines(kept, room - head.length)}`;
+}
+
+/** Keeps the start and the end of one stream as a person would see it, in constant memory. */
 export class Capture {
-  /** The head, then a ring for the tail. It grows on demand, since most output is small. */
-  #store = new Uint8Array(0);
-  #total = 0;
+  readonly #drawing = new Drawing();
+  readonly #reader = new EscapeReader(this.#drawing);
 
   add(bytes: Uint8Array): void {
-    const needed = Math.min(this.#total + bytes.length, 2 * KEPT_BYTES);
-    if (needed > this.#store.length) {
-      const grown = new Uint8Array(Math.min(needed * 2, 2 * KEPT_BYTES));
-      grown.set(this.#store);
-      this.#store = grown;
-    }
-    for (let rest = bytes; rest.length > 0;) {
-      const at = this.#nextIndex;
-      const piece = rest.subarray(0, 2 * KEPT_BYTES - at);
-      this.#store.set(piece, at);
-      this.#total += piece.length;
-      rest = rest.subarray(piece.length);
-    }
+    this.#reader.add(bytes);
   }
 
-  /** What was kept, in order. Past the store's size its middle is a seam, which no answer is long enough to reach. */
   kept(): string {
-    if (this.#total <= 2 * KEPT_BYTES) return decode(this.#store.subarray(0, this.#total));
-    const at = this.#nextIndex;
-    const ordered = this.#store.slice();
-    ordered.set(this.#store.subarray(at), KEPT_BYTES);
-    ordered.set(this.#store.subarray(KEPT_BYTES, at), 3 * KEPT_BYTES - at);
-    return decode(ordered);
+    return decode(this.#drawing.bytes());
   }
 
-  get #nextIndex(): number {
-    return this.#total < KEPT_BYTES ? this.#total : KEPT_BYTES + (this.#total % KEPT_BYTES);
-  }
-
-  /** At most `max` characters. A cut is stated on a line of its own. */
   text(max: number): string {
-    const kept = this.kept();
-    if (kept.length <= max) return kept;
-    const note =
-      `[… The middle of ${this.#total} bytes is cut. ` +
-      "To see it all, redirect the output to a file and read that in parts. …]\n";
-    const room = max - note.length - 1;
-    const head = leadingLines(kept, Math.floor(room / 2));
-    return `${head}${head.endsWith("\n") ? "" : "\n"}${note}${trailingLines(kept, room - head.length)}`;
+    return textOf(this.#drawing, max);
   }
 }
 
@@ -73,6 +57,6 @@ export function sections(stdout: Capture, stderr: Capture, max: number): string 
   const out = stdout.text(room - stderr.text(Math.floor(room / 2)).length);
   const err = stderr.text(room - out.length);
   const section = (name: string, body: string): string =>
-    /^\r?\n?$/.test(body) ? "" : `\n--- ${name} ---\n${body.replace(/\r?\n$/, "")}`;
+    /^\n?$/.test(body) ? "" : `\n--- ${name} ---\n${body.replace(/\n$/, "")}`;
   return section("stdout", out) + section("stderr", err);
 }

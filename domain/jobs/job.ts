@@ -1,6 +1,7 @@
 import type { Clock } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
-import type { CommandExit, OutputStream, RunningCommand } from "../../ports/shell.js";
+import type { TerminalCommand } from "../../ports/keyboard.js";
+import type { CommandExit, OutputStream } from "../../ports/shell.js";
 import { recordOutcome } from "../audit/entry.js";
 import type { ChangeWatch } from "../checkpoints/watch.js";
 import { NO_WATCH } from "../checkpoints/step.js";
@@ -9,8 +10,10 @@ import { type CommandCall, exitLine, OUTPUT_CHARS, PROFILE_PROBLEM, startCommand
 import { quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
 import { EchoWatch, runsItsInput } from "./echo.js";
+import { LongLines } from "./long-lines.js";
 import { PipeView } from "./pipe-view.js";
 import type { View } from "./view.js";
+import { outcomeLines, type Wanted } from "./wanted.js";
 
 export interface JobRequest {
   readonly name: string;
@@ -21,8 +24,8 @@ export interface JobRequest {
 
 export interface Wait {
   readonly ms: number;
-  readonly text?: string | undefined;
-  /** Without `text`, a pause in the output ends the wait. */
+  readonly wanted?: Wanted | undefined;
+  /** With nothing wanted, a pause in the output ends the wait. */
   readonly untilQuiet?: boolean;
   readonly signal: AbortSignal;
 }
@@ -41,14 +44,20 @@ export class Job {
   readonly #startedAt: number;
   readonly #listeners = new Set<() => void>();
   readonly #echo = new EchoWatch();
+  readonly #longLines = new LongLines();
   readonly #runsItsInput: boolean;
+  /** Writes keep their order, though each may have to ask the terminal first. */
+  #lastWrite: Promise<unknown> = Promise.resolve();
+  #warnings: string[] = [];
   changes: ChangeWatch = NO_WATCH;
   #hint: ((output: string) => string[]) | undefined;
   #view: View = new PipeView();
-  #running: RunningCommand | undefined;
+  #running: TerminalCommand | undefined;
   #exit: CommandExit | undefined;
   #endedBecause: string | undefined;
   #over = false;
+  /** Output has come since the last write. */
+  #hasAnswered = false;
   #ending: Promise<void> | undefined;
   #onOver: (() => void) | undefined;
   #onEnded: (() => void) | undefined;
@@ -119,6 +128,7 @@ export class Job {
   }
 
   #onOutput(stream: OutputStream, bytes: Uint8Array): void {
+    this.#hasAnswered = true;
     this.#echo.output(bytes);
     this.#view.add(stream, bytes);
     for (const listener of this.#listeners) listener();
@@ -159,13 +169,42 @@ export class Job {
   }
 
   /** `record` gets what counts as a command: each line that a terminal echoes, or all that a shell on pipes is sent. */
-  write(text: string, record: (input: string) => void): void {
-    if (this.#over || !this.#running) throw new Failure(`${this.state} Nothing was written.`);
-    const closes = !this.#request.terminal && text.endsWith(END_OF_INPUT);
-    if (!this.#request.terminal && this.#runsItsInput) record(text);
-    this.#running.write(this.#view.typed(closes ? text.slice(0, -1) : text));
-    if (this.#request.terminal) this.#echo.typed(text, (line) => this.#recordEchoed(line, record));
-    if (closes) this.#running.closeInput();
+  write(text: string, record: (input: string) => void, signal: AbortSignal): Promise<void> {
+    const written = this.#lastWrite.then(async () => {
+      const readsLines = this.#over ? undefined : await this.#running?.keyboard?.readsLines();
+      signal.throwIfAborted();
+      if (this.#over || !this.#running) throw new Failure(`${this.state} Nothing was written.`);
+      this.#hasAnswered = false;
+      if (this.#request.terminal) await this.#type(this.#running, text, readsLines, record);
+      else this.#pipe(this.#running, text, record);
+    });
+    this.#lastWrite = written.catch(() => undefined);
+    return written;
+  }
+
+  #pipe(running: TerminalCommand, text: string, record: (input: string) => void): void {
+    const closes = text.endsWith(END_OF_INPUT);
+    if (this.#runsItsInput) record(text);
+    running.write(this.#view.typed(closes ? text.slice(0, -1) : text));
+    if (closes) running.closeInput();
+  }
+
+  async #type(
+    running: TerminalCommand,
+    text: string,
+    readsLines: boolean | undefined,
+    record: (input: string) => void,
+  ): Promise<void> {
+    const { keyboard } = running;
+    const warnings = keyboard ? this.#longLines.check(text, keyboard.maxLineBytes, readsLines) : [];
+    const keys = this.#view.typed(text);
+    // Only a program that reads keys can see a paste. For the others a pause would let output split the line's echo.
+    const isEnterApart = !readsLines && keys.length > 1 && keys.endsWith("\r");
+    const entered = isEnterApart ? keyboard?.writeThenEnter(keys.slice(0, -1)) : undefined;
+    if (!entered) running.write(keys);
+    this.#echo.typed(text, (line) => this.#recordEchoed(line, record));
+    if (warnings.length > 0) this.#warnings = warnings;
+    if (entered) await within(this.#clock, LAST_OUTPUT_MS, entered);
   }
 
   /** An echo comes too late to refuse the line, so the job is ended instead. */
@@ -177,19 +216,21 @@ export class Job {
     }
   }
 
-  /** Waits no longer than the job runs. Resolves to whether the text appeared. */
-  async #wait({ ms, text, untilQuiet, signal }: Wait): Promise<boolean> {
-    let found = false;
+  /** Waits no longer than the job runs. Resolves to the texts that appeared. */
+  async #wait({ ms, wanted, untilQuiet, signal }: Wait): Promise<string[]> {
+    const found = new Set<string>();
     let wake!: () => void;
     const woken = new Promise<void>((resolve) => (wake = resolve));
     let stopQuietTimer: (() => void) | undefined;
     const listener = (): void => {
       if (this.#over) return wake();
-      if (!untilQuiet || text !== undefined) return;
+      if (!untilQuiet || wanted) return;
       stopQuietTimer?.();
       stopQuietTimer = this.#clock.after(QUIET_MS, wake);
     };
-    const stopWatching = text === undefined ? undefined : this.#view.watch(text, () => ((found = true), wake()));
+    // What a write brought may have come before its wait began.
+    if (untilQuiet && this.#hasAnswered) listener();
+    const stopWatching = (wanted?.texts ?? []).map((text) => this.#view.watch(text, () => (found.add(text), wake())));
     this.#listeners.add(listener);
     signal.addEventListener("abort", wake);
     if (!this.#over && !signal.aborted && ms > 0) await within(this.#clock, ms, woken);
@@ -197,19 +238,19 @@ export class Job {
     signal.removeEventListener("abort", wake);
     this.#listeners.delete(listener);
     stopQuietTimer?.();
-    stopWatching?.();
-    return found;
+    for (const stop of stopWatching) stop();
+    return [...found];
   }
 
   /** Waits, then gives the state and the output. A cancelled wait leaves the output unread. */
   async report(wait: Wait, how: "glance" | "new" | "all"): Promise<string> {
     const found = await this.#wait(wait);
     wait.signal.throwIfAborted();
-    const lines = [this.state, ...((await this.#running?.notes?.()) ?? [])];
-    if (wait.text !== undefined && !found) {
-      const earlier = this.#view.holds(wait.text) ? " It is in earlier output." : "";
-      lines.push(`${quote(wait.text)} did not appear${this.#over ? "" : ` within ${wait.ms / 1000} s`}.${earlier}`);
-    }
+    const lines = [this.state, ...this.#warnings.splice(0), ...((await this.#running?.notes?.()) ?? [])];
+    if (wait.wanted)
+      lines.push(
+        ...outcomeLines(wait.wanted, found, this.#over ? undefined : wait.ms, (text) => this.#view.holds(text)),
+      );
     const head = lines.join("\n");
     const output = this.#view.read(how, OUTPUT_CHARS - head.length - (this.#hint ? HINT_CHARS : 1));
     return [head, output, ...(this.#hint?.(output) ?? [])].join("\n");

@@ -1,4 +1,5 @@
 import { Failure, Refused } from "../../ports/failure.js";
+import { MAX_RUNNING } from "../calls/slots.js";
 import type { ToolCall } from "../calls/tool.js";
 import type { CommandCall } from "../commands/start.js";
 import { quote } from "../common/text.js";
@@ -6,6 +7,9 @@ import { Job, type JobRequest } from "./job.js";
 
 const MAX_RUNNING_JOBS = 16;
 const MAX_FINISHED_JOBS = 16;
+const LONG_WAIT_MS = 50_000;
+/** A waiting call holds one of the link's turns, and the call that would end its wait needs one too. */
+const MAX_LONG_WAITS = MAX_RUNNING / 2;
 
 /** One link's jobs, oldest first. Each ends through its own hold when the link closes. */
 class Jobs {
@@ -13,6 +17,19 @@ class Jobs {
   /** Names whose job is on its way. */
   readonly #starting = new Set<string>();
   #forgotten = 0;
+  #longWaits = 0;
+
+  /** Runs a call that may wait for `ms`, unless too many already wait long. */
+  async waiting<T>(ms: number, run: () => Promise<T>): Promise<T> {
+    if (ms <= LONG_WAIT_MS) return run();
+    if (this.#longWaits >= MAX_LONG_WAITS)
+      throw new Refused(
+        `${MAX_LONG_WAITS} calls are in long waits, which is the most. ` +
+          `Try again when one has answered, or with a waitMs of at most ${LONG_WAIT_MS}.`,
+      );
+    this.#longWaits++;
+    return run().finally(() => this.#longWaits--);
+  }
 
   async start(call: CommandCall, request: JobRequest): Promise<Job> {
     const { name } = request;

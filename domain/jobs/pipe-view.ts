@@ -1,13 +1,12 @@
 import type { OutputStream } from "../../ports/shell.js";
-import { Capture } from "../commands/capture.js";
+import { textOf } from "../commands/capture.js";
+import { Drawing } from "../commands/drawing.js";
+import { EscapeReader, type Pen } from "../commands/escapes.js";
+import { KeptEnds } from "../commands/kept-ends.js";
+import { concat } from "../common/bytes.js";
 import type { View } from "./view.js";
 
 const HEADING = "--- output ---\n";
-const ESCAPE = 0x1b;
-const COLOUR = /\u001b\[[\d:;]*[A-Za-z]/g;
-
-/** Digits, `:`, `;` and `[`: what stands between an escape and the letter that ends a colour. */
-const isInsideColour = (byte = 0): boolean => (byte >= 0x30 && byte <= 0x3b) || byte === 0x5b;
 
 /** How many bytes at the end are the start of a character. */
 function unfinishedBytes(bytes: Uint8Array): number {
@@ -19,20 +18,15 @@ function unfinishedBytes(bytes: Uint8Array): number {
   return 0;
 }
 
-function joined(first: Uint8Array, second: Uint8Array): Uint8Array {
-  if (first.length === 0) return second;
-  const both = new Uint8Array(first.length + second.length);
-  both.set(first);
-  both.set(second, first.length);
-  return both;
-}
-
 /**
  * Searches a stream in linear time (Knuth, Morris and Pratt).
  * Decoding a flood to search it would cost tens of megabytes.
- * Colours inside the text are passed over, since some programs send them even to a pipe.
  */
-function searchFor(wanted: Uint8Array, found: () => void): (bytes: Uint8Array) => void {
+function searchFor(text: string, found: () => void): Pen {
+  // The output comes without its control codes, so the text must lose its own.
+  const plain = new KeptEnds();
+  new EscapeReader(plain).add(new TextEncoder().encode(text));
+  const wanted = plain.bytes();
   const fallback = [0, 0];
   const advance = (from: number, byte: number | undefined): number => {
     let matched = from;
@@ -40,64 +34,93 @@ function searchFor(wanted: Uint8Array, found: () => void): (bytes: Uint8Array) =
     return wanted[matched] === byte ? matched + 1 : 0;
   };
   for (let length = 1; length < wanted.length; length++) fallback.push(advance(fallback[length] ?? 0, wanted[length]));
-  const skipsColours = !wanted.includes(ESCAPE);
   let matched = 0;
-  let inColour = false;
-  return (bytes) => {
-    for (let at = 0; at < bytes.length; at++) {
-      if (matched === 0 && (at = bytes.indexOf(wanted[0] ?? 0, at)) < 0) return;
-      if (inColour) inColour = isInsideColour(bytes[at]);
-      else if (skipsColours && bytes[at] === ESCAPE) inColour = true;
-      else matched = advance(matched, bytes[at]);
-      if (matched === wanted.length) return found();
-    }
+  return {
+    write(bytes, start, end) {
+      for (let at = start; at < end; at++) {
+        // A native search can't be told where to stop, so it is used only when the rest is all text.
+        if (matched === 0 && end === bytes.length && (at = bytes.indexOf(wanted[0] ?? 0, at)) < 0) return;
+        matched = advance(matched, bytes[at]);
+        if (matched === wanted.length) return found();
+      }
+    },
   };
 }
 
+const feed = (pen: Pen, bytes: Uint8Array): void => pen.write(bytes, 0, bytes.length);
+
 /** Both streams as one text, in the order they arrived. */
 export class PipeView implements View {
-  readonly #all = new Capture();
-  #unread = new Capture();
-  /** Where `watch` looks: what came after the last read or write. */
-  #recent = new Capture();
+  readonly #all = new Drawing();
+  #unread = new Drawing();
+  /**
+   * Where `watch` looks: what came after the last read or write. As sent, it has what was drawn over; as drawn, it has
+   * what stood between more frames than are kept.
+   */
+  #recent = { sent: new KeptEnds(), drawn: new Drawing() };
+  readonly #watchers = new Set<Pen>();
+  readonly #pen: Pen = {
+    write: (bytes, start, end) => {
+      for (const drawing of this.#drawings) drawing.write(bytes, start, end);
+      this.#recent.sent.write(bytes, start, end);
+      for (const watcher of this.#watchers) watcher.write(bytes, start, end);
+    },
+    control: (code, amount) => {
+      for (const drawing of this.#drawings) drawing.control(code, amount);
+    },
+  };
+  readonly #readers = { stdout: new EscapeReader(this.#pen), stderr: new EscapeReader(this.#pen) };
   /** Held back so that the other stream never lands inside a character. */
   readonly #unfinished: Record<OutputStream, Uint8Array> = { stdout: new Uint8Array(0), stderr: new Uint8Array(0) };
-  readonly #watchers = new Set<(bytes: Uint8Array) => void>();
+  #lastStream: OutputStream = "stdout";
+
+  get #drawings(): readonly Drawing[] {
+    return [this.#all, this.#unread, this.#recent.drawn];
+  }
 
   add(stream: OutputStream, chunk: Uint8Array): void {
-    const bytes = joined(this.#unfinished[stream], chunk);
+    const held = this.#unfinished[stream];
+    const bytes = held.length === 0 ? chunk : concat([held, chunk]);
     const whole = bytes.subarray(0, bytes.length - unfinishedBytes(bytes));
     this.#unfinished[stream] = Uint8Array.from(bytes.subarray(whole.length));
-    for (const capture of [this.#all, this.#unread, this.#recent]) capture.add(whole);
-    for (const watcher of this.#watchers) watcher(whole);
+    // Two pipes keep no order between them, so one's progress must never draw over the other's warning.
+    if (stream !== this.#lastStream) for (const drawing of this.#drawings) drawing.settle();
+    this.#lastStream = stream;
+    this.#readers[stream].add(whole);
   }
 
   async flush(): Promise<void> {}
 
   watch(text: string, found: () => void): () => void {
-    const encoder = new TextEncoder();
-    const watcher = searchFor(encoder.encode(text), found);
-    watcher(encoder.encode(this.#recent.kept()));
+    feed(searchFor(text, found), this.#recent.drawn.bytes());
+    const watcher = searchFor(text, found);
+    feed(watcher, this.#recent.sent.bytes());
     this.#watchers.add(watcher);
     return () => this.#watchers.delete(watcher);
   }
 
   holds(text: string): boolean {
-    const kept = this.#all.kept();
-    return kept.includes(text) || kept.replace(COLOUR, "").includes(text);
+    let found = false;
+    const search = searchFor(text, () => (found = true));
+    feed(search, this.#all.bytes());
+    return found;
   }
 
   read(how: "glance" | "new" | "all", max: number): string {
-    const body = (how === "all" ? this.#all : this.#unread).text(max - HEADING.length);
-    if (how !== "glance") this.#recent = new Capture();
-    this.#unread = new Capture();
+    const body = textOf(how === "all" ? this.#all : this.#unread, max - HEADING.length);
+    if (how !== "glance") this.#forgetRecent();
+    this.#unread = new Drawing();
     if (body === "") return how === "all" ? "No output." : "No new output.";
-    return HEADING + body.replace(/\r?\n$/, "");
+    return HEADING + body.replace(/\n$/, "");
   }
 
   typed(text: string): string {
-    this.#recent = new Capture();
+    this.#forgetRecent();
     return text;
+  }
+
+  #forgetRecent(): void {
+    this.#recent = { sent: new KeptEnds(), drawn: new Drawing() };
   }
 
   finish(): void {}

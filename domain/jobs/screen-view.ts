@@ -1,6 +1,7 @@
 import type { IMarker, Terminal } from "@xterm/headless";
 import type { OutputStream, TerminalSize } from "../../ports/shell.js";
 import { trailingLines } from "../commands/capture.js";
+import { Highlights } from "./highlights.js";
 import type { View } from "./view.js";
 
 export const TERMINAL_SIZE: TerminalSize = { columns: 120, rows: 40 };
@@ -13,7 +14,8 @@ const PIECE_BYTES = 4 * 1024;
 /** Sequences that repeat something as often as they say, which could be billions of times. */
 const REPEATING_SEQUENCES = ["b", "S", "T", "L", "M", "I", "Z"];
 const MAX_REPEATS = 1000;
-const NOTES_CHARS = 400;
+const NOTES_CHARS = 1200;
+const CURSOR_MODE = 25;
 
 /** What a person would see on the job's terminal. */
 export class ScreenView implements View {
@@ -22,6 +24,7 @@ export class ScreenView implements View {
   readonly #waiting = new Uint8Array(MAX_WAITING_BYTES);
   readonly #watchers = new Set<() => void>();
   readonly #flushes = new Set<{ upTo: number; done(): void }>();
+  readonly #highlights = new Highlights();
   #added = 0;
   #taken = 0;
   #skipped = 0;
@@ -55,6 +58,11 @@ export class ScreenView implements View {
     terminal.onData((text) => this.#finished || reply(text));
     for (const final of REPEATING_SEQUENCES)
       terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MAX_REPEATS);
+    for (const final of ["h", "l"])
+      terminal.parser.registerCsiHandler({ prefix: "?", final }, (modes) => {
+        if (modes.includes(CURSOR_MODE)) this.#highlights.isCursorHidden = final === "l";
+        return false;
+      });
   }
 
   add(_stream: OutputStream, bytes: Uint8Array): void {
@@ -131,7 +139,8 @@ export class ScreenView implements View {
 
   read(how: "glance" | "new" | "all", max: number): string {
     const buffer = this.#terminal.buffer.active;
-    const drawn = this.#textFrom(how === "all" ? 0 : buffer.baseY)
+    const firstRow = how === "all" ? 0 : buffer.baseY;
+    const drawn = this.#textFrom(firstRow)
       .replace(/(?<! ) +$/gm, "")
       .trimEnd();
     const shown = trailingLines(drawn, max - NOTES_CHARS);
@@ -143,6 +152,7 @@ export class ScreenView implements View {
       how !== "all" &&
         this.#firstUnreadRow < buffer.baseY &&
         "[More lines have scrolled off the top. read_job with fromStart shows them.]",
+      ...(shown === drawn && !this.#finished ? this.#highlights.notes(buffer, firstRow) : []),
     ];
     this.#skipped = 0;
     if (how !== "glance" && buffer.type === "normal") {

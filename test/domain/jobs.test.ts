@@ -85,6 +85,46 @@ describe("reading", () => {
   });
 });
 
+describe("waiting", () => {
+  test.each([
+    [["done", "error"], "an error", '"error" appeared.\n'],
+    ['["done", "error"]', "an error", '"error" appeared.\n'],
+    ['["a"]', 'got ["a"]', '"a", "[\"a\"]" appeared.\n'],
+    ["[1, 2]", "[1, 2]", ""],
+    ["[]", "[]", ""],
+    [8080, "port 8080", ""],
+    [[200, 404], "404", '"404" appeared.\n'],
+  ])("for %j ends at %j", async (waitFor, output, said) => {
+    const { job, read, clock } = await withJob();
+    const waiting = read({ waitFor });
+    await clock.advance(1000);
+    job.print(output);
+    expect(await waiting).toBe(`Job "j" is running.\n${said}--- output ---\n${output}`);
+  });
+
+  test.each([
+    ["read_job", { name: "j" }],
+    ["write_job", { name: "j", text: "x" }],
+    ["start_job", { name: "k", command: "serve" }],
+  ])("%s waits for ten minutes", async (tool, args) => {
+    const { call, clock } = await withJob();
+    const waiting = call(tool, { ...args, waitFor: ["a!", "b!"], waitMs: 600_000 });
+    await clock.advance(600_000);
+    expect((await waiting).text).toContain('None of "a!", "b!" appeared within 600 s.');
+  });
+
+  test("long waits leave room for other calls, and end at a pause", async () => {
+    const { call, read, clock, setLimits } = await withJob();
+    const waits = Array.from({ length: 40 }, () => read({ waitMs: 600_000 }));
+    await clock.advance(1000);
+    expect((await call("list_jobs")).text).toContain("is running");
+    await setLimits({ all: { pause: {} } });
+    const answers = await Promise.all(waits);
+    expect(answers.filter((text) => text.includes("16 calls are in long waits"))).toHaveLength(24);
+    expect(answers.filter((text) => text.includes("was ended"))).toHaveLength(16);
+  });
+});
+
 describe("a terminal's screen", () => {
   test("is drawn, with wrapped lines whole", async () => {
     const { job, read } = await withJob({ terminal: true });

@@ -1,5 +1,6 @@
 import { after } from "../../process/timer.js";
-import { exitCodeOf, type OpenTerminal, refuseBacklog, TERMINAL_NAME } from "../launch/launch.js";
+import { exitCodeOf, refuseBacklog, TERMINAL_NAME } from "../launch/launch.js";
+import type { TerminalOpener } from "./line-mode.js";
 
 /** The part of Bun that is used. */
 declare const Bun: {
@@ -11,14 +12,19 @@ declare const Bun: {
     readonly exited: Promise<number>;
     readonly exitCode: number | null;
     readonly signalCode: string | null;
-    readonly terminal: { readonly closed: boolean; write(text: string): number; close(): void };
+    readonly terminal: {
+      readonly closed: boolean;
+      readonly localFlags: number;
+      write(text: string): number;
+      close(): void;
+    };
   };
 };
 
 /** When a background child holds the terminal open, how long the shell's own last output may take. */
 const LINGER_MS = 200;
 
-export const openBunTerminal: OpenTerminal = ({ argv, cwd, env, onOutput }, { columns, rows }) => {
+export const openBunTerminal: TerminalOpener = ({ argv, cwd, env, onOutput }, { columns, rows }) => {
   let backlog = 0;
   let onClosed!: () => void;
   const closed = new Promise<void>((resolve) => (onClosed = resolve));
@@ -38,6 +44,7 @@ export const openBunTerminal: OpenTerminal = ({ argv, cwd, env, onOutput }, { co
   });
   return {
     pid: child.pid,
+    localFlags: () => child.terminal.localFlags,
     exited: child.exited.then(async () => {
       await Promise.race([closed, new Promise<void>((resolve) => after(LINGER_MS, resolve))]);
       child.terminal.close();

@@ -2,7 +2,8 @@ import { readSync, writeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { createRequire } from "node:module";
 import { codeOf } from "../../../ports/failure.js";
-import { type OpenTerminal, refuseBacklog, TERMINAL_NAME } from "../launch/launch.js";
+import { refuseBacklog, TERMINAL_NAME } from "../launch/launch.js";
+import type { TerminalOpener } from "./line-mode.js";
 
 /** The part of node-pty that is used. The package is optional, so its own types may be absent. */
 interface NodePty {
@@ -13,6 +14,7 @@ interface NodePty {
   ): {
     readonly pid: number;
     readonly fd: number;
+    readonly ptsName: string;
     readonly _socket: Socket;
     write(text: string): void;
     onData(listener: (data: string) => void): void;
@@ -66,7 +68,7 @@ function readRestOnClose(socket: Socket, descriptor: number, onBytes: (bytes: Bu
   };
 }
 
-export function loadNodeTerminal(): OpenTerminal {
+export function loadNodeTerminal(): TerminalOpener {
   // Through `createRequire`, so that no bundler follows it into the single binary.
   const library = createRequire(import.meta.url)("node-pty") as NodePty;
   return ({ argv: [file = "", ...args], cwd, env, onOutput }, { columns, rows }) => {
@@ -84,6 +86,6 @@ export function loadNodeTerminal(): OpenTerminal {
     readRestOnClose(socket, pty.fd, (bytes) => onOutput("stdout", bytes));
     let open = true;
     pty.on("close", () => (open = false));
-    return { pid: pty.pid, exited, inheritable: pty.fd, write: patientWriter(pty.fd, () => open) };
+    return { pid: pty.pid, exited, inheritable: pty.fd, device: pty.ptsName, write: patientWriter(pty.fd, () => open) };
   };
 }

@@ -1,12 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Keyboard } from "../../../ports/keyboard.js";
 import type { Machine } from "../../../ports/machine.js";
 import type { TerminalSize } from "../../../ports/shell.js";
 import { type ProcessRunner, StartFailure } from "../../process/runner.js";
 import { SCRIPT_FD, type ScriptSource } from "../launch/dialect.js";
-import type { LaunchSpec, ShellProcess, TerminalChild } from "../launch/launch.js";
+import type { LaunchSpec, ShellProcess } from "../launch/launch.js";
+import { maxLineBytes, type OpenedTerminal, readsLines } from "./line-mode.js";
 import { loadTerminal } from "./terminal.js";
+import { Typist } from "./typist.js";
 import { makeFolders } from "../../state/make-folders.js";
 
 const OPEN_SCRIPT = `exec ${SCRIPT_FD}<"$1"; command -p rm -f -- "$1"; shift; exec "$@"`;
@@ -20,7 +23,7 @@ export async function launchOnTerminal(
   specFor: (source: ScriptSource) => LaunchSpec,
   size: TerminalSize,
   script: string,
-): Promise<ShellProcess> {
+): Promise<ShellProcess & { readonly keyboard: Keyboard }> {
   const open = await loadTerminal();
   const folder = join(machine.stateDir, "running");
   const file = join(folder, `${randomUUID()}.script`);
@@ -28,7 +31,8 @@ export async function launchOnTerminal(
   const windows = machine.platform === "win32";
   const spec = specFor(windows ? { file } : "descriptor");
   const marked = runner.mark(spec.env);
-  let child: TerminalChild;
+  let child: OpenedTerminal;
+  const typist = new Typist((text) => child.write(text));
   try {
     await makeFolders(folder);
     await writeFile(file, script, { mode: 0o600, flag: "wx" });
@@ -36,6 +40,10 @@ export async function launchOnTerminal(
       {
         ...spec,
         env: marked.env,
+        onOutput(stream, bytes) {
+          typist.onOutput();
+          spec.onOutput(stream, bytes);
+        },
         argv: windows ? spec.argv : ["/bin/sh", "-c", OPEN_SCRIPT, "intentic-host-job", file, ...spec.argv],
       },
       size,
@@ -47,11 +55,20 @@ export async function launchOnTerminal(
   const tree = marked.own(child.pid, child.exited);
   const stopWithholding = child.inheritable === undefined ? undefined : runner.withhold(child.inheritable);
   void child.exited.then(stopWithholding).then(removeScript);
+  void child.exited.then(() => typist.letGo());
   return {
     exited: child.exited,
-    write: (text) => child.write(text),
-    closeInput: () => child.write("\u0004"),
-    end: () => tree.endTree(),
+    write: (text) => typist.write(text),
+    closeInput: () => typist.write("\u0004"),
+    keyboard: {
+      maxLineBytes: maxLineBytes(machine.platform),
+      readsLines: () => readsLines(child, machine.platform, runner),
+      writeThenEnter: (text) => typist.writeThenEnter(text),
+    },
+    end() {
+      typist.letGo();
+      return tree.endTree();
+    },
     tree: tree.tree,
     release: () => tree.release(),
   };

@@ -1,9 +1,9 @@
 import { Failure, messageOf } from "../../../ports/failure.js";
 import { lazy } from "../../../ports/lazy.js";
-import type { OpenTerminal } from "../launch/launch.js";
+import type { TerminalOpener } from "./line-mode.js";
 
 /** node-pty does not work under Bun, which has terminals of its own. */
-export const loadTerminal = lazy(async (): Promise<OpenTerminal> => {
+export const loadTerminal = lazy(async (): Promise<TerminalOpener> => {
   if (process.versions["bun"]) return (await import("./bun-terminal.js")).openBunTerminal;
   try {
     return (await import("./node-terminal.js")).loadNodeTerminal();
