@@ -4,6 +4,7 @@ import { agentCommands } from "./commands/agent.js";
 import { CachesCommand } from "./commands/caches.js";
 import { approvalCommands } from "./commands/approvals.js";
 import { changeCommands } from "./commands/changes.js";
+import { CopyCommand } from "./commands/cp.js";
 import { diffCommands } from "./commands/diff.js";
 import { hubCommands } from "./commands/hub.js";
 import { LimitCommand } from "./commands/limit.js";
@@ -23,6 +24,7 @@ const COMMANDS = [
   ...diffCommands,
   ...localCommands,
   ...hubCommands,
+  CopyCommand,
 ];
 
 export async function runCommandLine(typed: string[]): Promise<number> {

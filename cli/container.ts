@@ -88,6 +88,11 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
       (await import("../adapters/checkpoints/checkpoints.js")).createCheckpoints(deps),
     ),
   },
+  copying: {
+    default: onFirstUse(["machine"], async ({ machine }) =>
+      (await import("../adapters/copying/copy-port.js")).createCopyPort(machine.stateDir),
+    ),
+  },
   search: {
     default: onFirstUse(["runner"], async (deps) =>
       (await import("../adapters/files/search/ripgrep.js")).createRipgrep(deps.runner),

@@ -2,6 +2,7 @@ import type { AuditPort, Log } from "./audit.js";
 import type { BrowserPorts } from "./browser.js";
 import type { CheckpointPort } from "./checkpoints.js";
 import type { Clock } from "./clock.js";
+import type { CopyPort } from "./copying.js";
 import type { FilePorts } from "./fs.js";
 import type { FleetPorts } from "./ic.js";
 import type { Lazy } from "./lazy.js";
@@ -18,6 +19,8 @@ export interface ToolPorts extends FilePorts, ShellPorts, FleetPorts, ScreenPort
   readonly clock: Clock;
   readonly audit: AuditPort;
   readonly log: Log;
+  /** Without it, `intentic-host cp` is refused. */
+  readonly copying?: Lazy<CopyPort>;
 }
 
 export interface Ports extends ToolPorts {

@@ -37,6 +37,8 @@ export class CallRecord {
   readonly #input: string[] = [];
   #kind: "read" | "harmless" | "change" | undefined;
   #finished = false;
+  #isOpen = false;
+  #resumedAt: readonly string[] | undefined;
 
   constructor(ports: ToolPorts, subject: Subject, args: Record<string, unknown>) {
     this.#ports = ports;
@@ -50,6 +52,18 @@ export class CallRecord {
     this.#announce(kind, { args: this.args, ...(paths.length > 0 && { paths }) });
     this.#kind = kind;
     for (const path of paths) this.#paths.add(path);
+  }
+
+  /** For a call whose start an earlier one announced. Further paths are still on record first, and only there. */
+  resume(paths: readonly string[]): void {
+    this.#kind = "change";
+    this.#resumedAt = paths;
+    for (const path of paths) this.#paths.add(path);
+  }
+
+  /** Whether a line of this call awaits its outcome. */
+  get isOpen(): boolean {
+    return this.#isOpen;
   }
 
   addPaths(reached: readonly string[]): void {
@@ -70,7 +84,7 @@ export class CallRecord {
     this.#finished = true;
     const args = this.#kind ? { ...this.args } : abridged(this.args);
     if (this.#input.length > 0) args["input"] = this.#input.join("\n");
-    const paths = [...this.#paths];
+    const paths = this.#resumedAt ?? [...this.#paths];
     const facts = {
       args,
       ...(paths.length > 0 && { paths: paths.slice(0, MAX_PATHS) }),
@@ -92,6 +106,7 @@ export class CallRecord {
 
   #announce(kind: string | undefined, facts: Partial<AuditEntry>): void {
     if (kind === "read") return;
+    this.#isOpen = true;
     const { audit, clock } = this.#ports;
     const entry = { at: isoTime(clock), ...this.subject, ...facts, phase: "start" } as const;
     if (kind === "harmless") audit.record(entry);

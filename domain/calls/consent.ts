@@ -98,6 +98,7 @@ export class Consent {
 
   async #isExempt({ switches }: Needs): Promise<boolean> {
     const [tool, args] = [this.#tool, this.#args];
+    if (tool.continues?.(args)) return true;
     if (tool.effect === "read" || tool.harmless?.(args)) return switches.every((name) => ACTING.includes(name));
     const { gate, ports } = this.#scope;
     const { allowCommands } = gate.policy.limits;

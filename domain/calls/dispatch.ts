@@ -71,9 +71,9 @@ class Dispatch {
     this.#record = new CallRecord(scope.ports, subject, args);
   }
 
-  finish({ outcome, content, isError = false, exitCode, detail }: Ending): ToolResult {
-    this.#record.finish(outcome, detail, exitCode);
-    return toResult(content, isError);
+  finish({ outcome, content, isError = false, exitCode, detail, whole, onRecord }: Ending): ToolResult {
+    if (!onRecord || this.#record.isOpen) this.#record.finish(outcome, detail, exitCode);
+    return whole ? { content: [...content] } : toResult(content, isError);
   }
 
   async run(tool: Tool, args: Record<string, unknown>): Promise<ToolResult> {
@@ -173,7 +173,8 @@ class Dispatch {
       if (work.ended) return this.#notStarted(work);
       if ("facts" in permits) return permits;
       const kind = tool.effect === "read" ? "read" : tool.harmless?.(args) ? "harmless" : "change";
-      this.#record.start(kind, realPaths(permits));
+      if (tool.continues?.(args)) this.#record.resume(realPaths(permits));
+      else this.#record.start(kind, realPaths(permits));
       if (kind === "change" || permits.permit.granted.includes("write")) {
         await this.#takeCheckpoint(work, permits, args["command"]);
         if (work.ended) return this.#notStarted(work);
@@ -182,6 +183,7 @@ class Dispatch {
       this.#usesShell = permits.permit.granted.includes("shell");
       const answer = await tool.run(args, this.#toolCall(work, permits, consent));
       if (typeof answer === "string") return { outcome: "ok", content: [text(answer)] };
+      if (answer.reached) this.#record.addPaths(answer.reached);
       if (answer.ended)
         return { ...answer, outcome: "ended", isError: true, detail: answer.detail ?? messageOf(work.ended) };
       return { ...answer, outcome: answer.isError ? "failed" : "ok" };

@@ -19,6 +19,12 @@ export interface Answer {
   readonly exitCode?: number;
   /** A few words for the audit log. Never file contents or typed text. */
   readonly detail?: string;
+  /** A program reads it, so it is not cut to a model's size. The tool sets its own limit. */
+  readonly whole?: boolean;
+  /** It only carried a piece of what is already on record, so it needs no line of its own. */
+  readonly onRecord?: boolean;
+  /** Real paths that it read below its own, as far as its permit reveals them. */
+  readonly reached?: readonly string[];
 }
 
 export const text = (value: string): Content => ({ type: "text", text: value });
@@ -112,6 +118,11 @@ export interface Tool<
   readonly evenWhenPaused?: boolean;
   /** These arguments only read, or only stop work, so the call runs even when the audit log can't be written. */
   harmless?(args: z.output<Input>): boolean;
+  /**
+   * These arguments carry on what an earlier call announced and the owner agreed to, so neither is done again.
+   * The handler must refuse them if there was no such call.
+   */
+  continues?(args: z.output<Input>): boolean;
   /** The shell command that is all the call runs. `--allow-command` may let it through unasked. */
   command?(args: z.output<Input>): string;
   /** What the call acts on, where its arguments don't say. The owner is shown it, and approves it for that alone. */

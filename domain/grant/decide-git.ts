@@ -1,6 +1,6 @@
 import { isOnlyMentioned } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
-import { splitPath } from "../paths/names.js";
+import { joinPath, splitPath } from "../paths/names.js";
 import { contains, type PathRules } from "../paths/path-rules.js";
 import type { Target } from "./decide-path.js";
 import { inspectorOf, withAncestors } from "./disk-view.js";
@@ -16,8 +16,20 @@ export function touchesGitCode(rules: PathRules, code: readonly FoundGitCode[], 
   });
 }
 
-/** Whether a change would make or unmake a git folder, which decides if its `config` and `hooks` count as code. */
-export async function remakesGitFolder({ paths }: Ports, rules: PathRules, target: Target): Promise<boolean> {
+/** Whether this name can help to make its folder a git folder. */
+export const isGitMarker = (rules: PathRules, name: string): boolean =>
+  GIT_FOLDER_MARKERS.some((marker) => rules.fold(marker) === rules.fold(name));
+
+/**
+ * Whether a change would make or unmake a git folder, which decides if its `config` and `hooks` count as code.
+ * `coming` are the folded paths that are written along with it.
+ */
+export async function remakesGitFolder(
+  { paths }: Ports,
+  rules: PathRules,
+  target: Target,
+  coming?: ReadonlySet<string>,
+): Promise<boolean> {
   const { real, access } = target;
   for (const path of withAncestors(rules, real)) {
     const { folder, name } = splitPath(rules, path);
@@ -26,7 +38,9 @@ export async function remakesGitFolder({ paths }: Ports, rules: PathRules, targe
     const has = await markersIn(inspectorOf(paths), rules, folder);
     // Restoring from the trash is asked for as a removal too.
     const after = access === "remove" && path === real ? !has(added) : true;
-    if (isGitFolder(has) !== isGitFolder((marker) => (marker === added ? after : has(marker)))) return true;
+    const willHave = (marker: string): boolean =>
+      marker === added ? after : has(marker) || Boolean(coming?.has(rules.fold(joinPath(rules, folder, marker))));
+    if (isGitFolder(has) !== isGitFolder(willHave)) return true;
   }
   return false;
 }

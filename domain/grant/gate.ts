@@ -5,6 +5,7 @@ import type { Ports } from "../../ports/ports.js";
 import { TIMED_OUT, within } from "../common/time.js";
 import { limitsFor } from "../limits/link-limits.js";
 import { confinementOf, stillConfinedEnough } from "./confinement.js";
+import { decideEach } from "./decide-each.js";
 import { remakesGitFolder, touchesGitCode } from "./decide-git.js";
 import { decideCode, decidePath, type Target } from "./decide-path.js";
 import { decideSwitches } from "./decide-switches.js";
@@ -163,6 +164,12 @@ export class Gate {
     const purpose = purposeOf(policy, wanted);
     const resolved = await this.#resolver.resolve(policy, purpose);
     if (resolved.pinFault !== undefined) return refuse({ kind: "pinsUnsaved", cause: resolved.pinFault });
+    const reveals = (path: string): boolean =>
+      decidePath(policy, resolved, { spelled: path, real: path, access: "read" }).kind === "allow";
+    if (needs.onRefusal) {
+      const admission = await decideEach({ ports: this.#ports, resolver: this.#resolver, policy, resolved }, needs);
+      return { kind: "allow", admission, reveals };
+    }
     const targets: Target[] = [];
     for (const need of wanted) {
       const target = await resolveTarget(this.#ports, policy, resolved, need);
@@ -175,8 +182,6 @@ export class Gate {
     }
     const cwd = targets.find(({ access }) => access === "run");
     const confinement = cwd && (await this.#confine(policy, resolved, cwd));
-    const reveals = (path: string): boolean =>
-      decidePath(policy, resolved, { spelled: path, real: path, access: "read" }).kind === "allow";
     return { kind: "allow", admission: { needs, targets, confinement }, reveals };
   }
 
@@ -187,7 +192,7 @@ export class Gate {
     const ifCode = decideCode(policy, target.spelled, { kind: "gitSettings" });
     if (ifCode.kind === "allow") return ALLOW;
     const { rules } = resolved;
-    const code = await this.#resolver.gitCode(resolved, target.real, "change");
+    const code = await this.#resolver.gitCode(resolved, [target.real], "change");
     return touchesGitCode(rules, code, target) || (await remakesGitFolder(this.#ports, rules, target)) ? ifCode : ALLOW;
   }
 
@@ -196,7 +201,7 @@ export class Gate {
     if (!bounds) return undefined;
     const inUse = (): boolean =>
       [...this.#running].some(({ admissions }) => admissions.some((each) => each.confinement === confinement));
-    const code = await this.#resolver.gitCode(resolved, cwd.real, "confinedCommand");
+    const code = await this.#resolver.gitCode(resolved, [cwd.real], "confinedCommand");
     const confinement: Confinement = { ...bounds, git: { code, inUse } };
     return confinement;
   }

@@ -21,6 +21,8 @@ export interface Needs<S extends AnyOf = AnyOf, U extends boolean = boolean, P e
   readonly unconfined?: U;
   /** The call only reports the policy, so a pause or damaged limits let it through. */
   readonly evenWhenPaused?: boolean;
+  /** For paths that are written together. One that is refused is told here and gets no permit, and the rest go on. */
+  readonly onRefusal?: (name: string, why: string) => void;
 }
 
 /** What the permits for these switches name. A list that could be empty names nothing. */

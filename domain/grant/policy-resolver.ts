@@ -65,12 +65,19 @@ export class PolicyResolver {
     return this.#resolveAndPin(policy, [], "read");
   }
 
-  /** What makes git run code, in the repositories around a real path and those found in the allowed folders. */
-  async gitCode({ rules, folders }: ResolvedPolicy, near: string, purpose: Purpose): Promise<FoundGitCode[]> {
+  /** What makes git run code, in the repositories around real paths and those found in the allowed folders. */
+  async gitCode(
+    { rules, folders }: ResolvedPolicy,
+    near: readonly string[],
+    purpose: Purpose,
+  ): Promise<FoundGitCode[]> {
     const tops = this.#searchable(folders);
     const search = (): Promise<string[]> => findRepositories(this.#ports, tops);
     const found = await this.#repositories.result(tops.join("\0"), search, purpose === "confinedCommand");
-    return GitLayout.codeOf(this.#ports, [...[near, ...tops].flatMap((path) => withAncestors(rules, path)), ...found]);
+    return GitLayout.codeOf(this.#ports, [
+      ...[...near, ...tops].flatMap((path) => withAncestors(rules, path)),
+      ...found,
+    ]);
   }
 
   #searchable(folders: ResolvedPolicy["folders"]): string[] {

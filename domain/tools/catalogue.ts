@@ -1,6 +1,7 @@
 import type { Tool } from "../calls/tool.js";
 import { browserTools } from "./browser.js";
 import { commandTools } from "./commands.js";
+import { copyTools } from "./copying.js";
 import { describeTool } from "./describe.js";
 import { fileTools } from "./files.js";
 import { fleetTools } from "./fleet.js";
@@ -10,6 +11,7 @@ const all: readonly Tool[] = [
   describeTool,
   ...commandTools,
   ...fileTools,
+  ...copyTools,
   ...screenTools,
   ...browserTools,
   ...fleetTools,

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { checkpointRows } from "./checkpoints.js";
+import { copyRows } from "./copying.js";
 import { floodGrowth, idleMemory, memoryPerLink, startUp } from "./footprint.js";
 import { confinedInstall } from "./installing.js";
 import { onPath, PROGRAMS } from "./rig.js";
@@ -85,6 +86,7 @@ const ROWS = [
     target: 1.2,
     measure: onPath("bwrap") && confinedInstall,
   },
+  ...copyRows,
   ...checkpointRows(20_000, "checkpoint"),
   ...checkpointRows(200_000, "checkpoint-large"),
   {

@@ -24,6 +24,8 @@ const CALLS = [
   ["trash_file", { path: "a" }, ["write"]],
   ["list_changes", {}, ["write"]],
   ["undo_change", {}, ["write"]],
+  ["cp_download", { path: "a" }, "folder"],
+  ["cp_upload", { path: "a", entries: 1, bytes: 1 }, ["write"]],
   ["screenshot", {}, ["screen"]],
   ["list_windows", {}, ["screen"]],
   ["focus_window", { id: "1" }, ["control"]],
