@@ -8,7 +8,7 @@ type Platform = Machine["platform"];
 /** Each library gives one way to its terminal's settings, and neither does on Windows. */
 export interface OpenedTerminal extends TerminalChild {
   readonly device?: string;
-  localFlags?(): number;
+  readonly localFlags?: () => number;
 }
 
 export type TerminalOpener = (spec: LaunchSpec, size: TerminalSize) => OpenedTerminal;

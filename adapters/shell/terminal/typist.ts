@@ -11,7 +11,7 @@ const ANSWER_MS = 50;
 /** Presses the Enter that ends a text by itself, once the program has shown the text and paused. */
 export class Typist {
   readonly #send: (text: string) => void;
-  #held: { done(): void; stopLongest(): void; stopPause?(): void } | undefined;
+  #held: { done: () => void; stopLongest: () => void; stopPause?: () => void } | undefined;
 
   constructor(send: (text: string) => void) {
     this.#send = send;
