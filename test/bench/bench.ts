@@ -18,7 +18,7 @@ import {
 import { taskRows } from "./tasks.js";
 
 const pwsh = onPath("pwsh");
-const peer = onPath("desktop-commander");
+const peer = onPath("bwrap") && onPath("desktop-commander");
 
 /** A target is a ratio where the row has a baseline, and otherwise a figure in the row's unit. */
 const ROWS = [

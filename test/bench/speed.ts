@@ -68,12 +68,27 @@ export const powerShellCommand = (program, shell) => {
   return commandRow(program, { shell, profile, content, pace }, cold(shell, "-Command"));
 };
 
-/** Desktop Commander, with its telemetry off. */
+/** Desktop Commander runs with no network, since it would report home and fetch a browser. */
 export const besideDesktopCommander = (program, peer) =>
   commandRow(program, BASH, async ({ start, home, env }) => {
     write(join(home, ".claude-server-commander/config.json"), '{"telemetryEnabled":false,"defaultShell":"/bin/bash"}');
     env.DESKTOP_COMMANDER_DISABLE_TELEMETRY = "1";
-    const call = await stdioClient(start([process.execPath, peer, "--no-onboarding"], ["pipe", "pipe", "ignore"]));
+    const call = await stdioClient(
+      start(
+        [
+          "bwrap",
+          "--dev-bind",
+          "/",
+          "/",
+          "--unshare-net",
+          "--die-with-parent",
+          process.execPath,
+          peer,
+          "--no-onboarding",
+        ],
+        ["pipe", "pipe", "ignore"],
+      ),
+    );
     return async () => assert.match(await call("start_process", { ...ECHO, timeout_ms: 5000 }), /\bhi\b/);
   });
 
