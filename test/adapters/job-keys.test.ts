@@ -20,7 +20,8 @@ def menu(screen):
     curses.curs_set(0); curses.use_default_colors(); curses.init_pair(1, curses.COLOR_CYAN, -1)
     at = 0
     while True:
-        for row, name in enumerate(["apple", "banana", "cherry"]): screen.addstr(row, 0, name, ${look} if row == at else 0)
+        for row, name in enumerate(["apple", "banana", "cherry"]):
+            screen.addstr(row, 0, name, ${look} if row == at else 0)
         at += screen.getch() == curses.KEY_DOWN
 curses.wrapper(menu)`;
 

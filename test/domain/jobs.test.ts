@@ -89,7 +89,7 @@ describe("waiting", () => {
   test.each([
     [["done", "error"], "an error", '"error" appeared.\n'],
     ['["done", "error"]', "an error", '"error" appeared.\n'],
-    ['["a"]', 'got ["a"]', '"a", "[\"a\"]" appeared.\n'],
+    ['["a"]', 'got ["a"]', '"a", "["a"]" appeared.\n'],
     ["[1, 2]", "[1, 2]", ""],
     ["[]", "[]", ""],
     [8080, "port 8080", ""],

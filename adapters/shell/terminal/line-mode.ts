@@ -1,7 +1,6 @@
 import type { Machine } from "../../../ports/machine.js";
 import type { ProcessRunner } from "../../process/runner.js";
-import type { LaunchSpec, TerminalChild } from "../launch/launch.js";
-import type { TerminalSize } from "../../../ports/shell.js";
+import type { OpenTerminal, TerminalChild } from "../launch/launch.js";
 
 type Platform = Machine["platform"];
 
@@ -11,7 +10,7 @@ export interface OpenedTerminal extends TerminalChild {
   readonly localFlags?: () => number;
 }
 
-export type TerminalOpener = (spec: LaunchSpec, size: TerminalSize) => OpenedTerminal;
+export type TerminalOpener = (...args: Parameters<OpenTerminal>) => OpenedTerminal;
 
 const STTY_MS = 2000;
 
