@@ -123,7 +123,8 @@ export async function confinedView(
 
   const profilePath = shell.profilePath((file) => !isAllowed(trace(file).real));
   const programFolders = [...profilePath, dirname(shell.file), dirname(trace(shell.file).real)];
-  for (const place of shownPlaces(machine, programFolders))
+  const places = shownPlaces(machine, programFolders);
+  for (const place of places)
     mounts.show(place, isAllowed, (path) => isSecret(path) || isWithheld(path) || isWithin(path, home.real));
 
   for (const place of concealed) mounts.protect(place, "cover");
@@ -140,7 +141,7 @@ export async function confinedView(
     for (const path of [...tops.filter((top) => confinement.isHidden(top)), ...hidden]) mounts.guard(path, "cover");
   }
   if (writable) for (const place of confinement.readOnly) mounts.protect(place, "read");
-  if (!forProfile) guardGit(mounts, confinement);
+  if (!forProfile) guardGit(mounts, confinement, places);
   mounts.settle();
   for (const { path, source } of lent) mounts.bind(path, source, "scratch");
   if (!forProfile) addOwnFolders(mounts, machine, cacheFor(deps, request), confinement);

@@ -98,7 +98,7 @@ function closeCode(mounts: Mounts, git: NonNullable<Confinement["git"]>): void {
 }
 
 /** Lets git work as it does for the owner, while what would make it run code outside stays closed. */
-export function guardGit(mounts: Mounts, confinement: Confinement): void {
+export function guardGit(mounts: Mounts, confinement: Confinement, places: readonly string[]): void {
   const { git } = confinement;
   if (!git) return;
   showRepositories(mounts, confinement, git.code);
@@ -109,5 +109,5 @@ export function guardGit(mounts: Mounts, confinement: Confinement): void {
   const store = git.code.find(({ role }) => role === "wrapper")?.path;
   if (store === undefined) return;
   showUserFiles(mounts, confinement, git.code, store);
-  wrapGit(mounts, confinement, { ...git, store, settings: [...new Set(settings)] });
+  wrapGit(mounts, confinement, { ...git, store, places, settings: [...new Set(settings)] });
 }

@@ -36,8 +36,8 @@ done
 # A hook, or a test under `rebase --exec`, may turn to another repository. The copies made below are not for that one.
 if [ -n "$INTENTIC_GIT_DIR" ] && { [ "$verb" = init ] || [ "$verb" = clone ] ||
   [ "$(unset GIT_COMMON_DIR && "$real" rev-parse --absolute-git-dir 2>/dev/null)" != "$INTENTIC_GIT_DIR" ]; }; then
-  case $GIT_INDEX_FILE in "${real%/*/*}"/*) unset GIT_INDEX_FILE ;; esac
-  case $GIT_COMMON_DIR in "${real%/*/*}"/*) unset GIT_COMMON_DIR ;; esac
+  case $GIT_INDEX_FILE in "${desk%/*}"/*) unset GIT_INDEX_FILE ;; esac
+  case $GIT_COMMON_DIR in "${desk%/*}"/*) unset GIT_COMMON_DIR ;; esac
   unset INTENTIC_GIT_DIR
 fi
 
@@ -210,7 +210,7 @@ case $verb:$words in
 esac
 [ -n "$writes_settings$reads_files" ] || exec "$real" "$@"
 
-work=$(mktemp -d "${real%/*/*}/work.XXXXXX") || exit 128
+work=$(mktemp -d "${desk%/*}/work.XXXXXX") || exit 128
 trap 'rm -rf "$work"' EXIT
 # Git hears the signal too. What it did until then is still handed back.
 trap : HUP INT TERM

@@ -51,6 +51,23 @@ describe.skipIf(lacks("bwrap", "git"))("git in a confined command", () => {
     expect(owner("git status --short")).toBe("M .env\n M secrets/key\n?? .env.local");
   });
 
+  test("is wrapped when only the profile puts it on PATH", async () => {
+    const { owner, run } = await project({
+      prepare: `mkdir -p ~/tools/bin; cp "$(git --exec-path)/git" ~/tools/bin
+        echo 'export PATH="$HOME/tools/bin:$PATH"' > ~/.bash_profile`,
+    });
+    expect(await run("command -v git; echo 1 >> a; git commit -qam one")).toMatch(/^Exit code 0[^]*tools\/bin\/git/);
+    expect(owner("git diff --name-status HEAD~ HEAD")).toBe("M\ta");
+  });
+
+  test("says so when another git drops a hidden folder, with a remedy that works", async () => {
+    const { owner, run } = await project({ prepare: 'cp "$(git --exec-path)/git" ../own-git', hide: ["secrets"] });
+    const text = await run("(exec -a git ../own-git commit -qam one)");
+    expect(text).toMatch(/no longer tracks "\S+\/secrets", which the owner hides/);
+    expect(await run("git reset -q HEAD~ -- secrets; git commit -q --amend -m one")).not.toContain("no longer");
+    expect(owner("git diff --name-status HEAD~ HEAD")).toBe("M\t.env");
+  });
+
   test("a program that git starts can use another repository", async () => {
     const { owner, run } = await project();
     const text = await run(`echo 1 >> a; git commit -qam one
