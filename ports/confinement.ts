@@ -1,5 +1,5 @@
 import type { Environment } from "./machine.js";
-import type { Confinement } from "./permit.js";
+import type { Confinement, NetworkAccess } from "./permit.js";
 
 /** What a shell needs in order to start, besides the system's own files. */
 export interface ShellNeeds {
@@ -44,6 +44,8 @@ export interface Enclosure {
 export interface ConfinementPort {
   /** How to start a shell that sees only what the confinement shows. Rejects with `Unconfinable`. */
   enclose(request: EnclosureRequest): Promise<Enclosure>;
+  /** Serves the limited network in which an earlier agent left processes. Rejects with a `Failure`. */
+  resumeNetwork?(link: string, access: NetworkAccess): Promise<void>;
   /** Why confined commands would be refused on this computer, with the fix. `network` says that it is limited. */
   problem(needs?: { readonly network: boolean }): Promise<string | undefined>;
 }

@@ -1,5 +1,5 @@
 import { Failure, Refused } from "./failure.js";
-import type { PathPermit } from "./permit.js";
+import type { NetworkAccess, PathPermit } from "./permit.js";
 import type { CommandTree, UnattendedTree } from "./running.js";
 
 /** The command must be confined, and can't be. Its message says what the owner can do. */
@@ -60,6 +60,8 @@ export interface ShellPort {
   prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void>;
   /** The trees that still run after the process that started them has gone. Never rejects. */
   unattended?(): Promise<readonly UnattendedTree[]>;
+  /** Gives those of a link their limited network back. Rejects with a `Failure`. */
+  resumeNetwork?(link: string, access: NetworkAccess): Promise<void>;
 }
 
 export interface ShellPorts {

@@ -157,6 +157,9 @@ export function createBubblewrap(deps: Deps & NetworksDeps): ConfinementPort {
   };
   return {
     enclose: (request) => enclose(deps, networks, request),
+    async resumeNetwork(link, access) {
+      await (await networks()).enter([await findBubblewrap(deps), ...TRIAL], link, access);
+    },
     problem: (needs) => check(needs?.network).then(() => undefined, messageOf),
   };
 }

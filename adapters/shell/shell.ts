@@ -12,5 +12,6 @@ export function createShell(deps: ShellDeps): ShellPort {
     start: async (folder, spec) => (await load()).start(folder, spec),
     prepare: async (folder, until) => (await load()).prepare(folder, until),
     unattended: () => deps.runner.unattended(),
+    resumeNetwork: async (link, access) => (await deps.confinement()).resumeNetwork?.(link, access),
   };
 }

@@ -17,7 +17,7 @@ const INPUT_STOP_MS = 5000;
 const PROMPT_CLOSE_MS = 3000;
 const MAX_REASON_CHARS = 2000;
 
-export const INPUT_IS_SHUT =
+const INPUT_IS_SHUT =
   "The owner is being asked something, and the mouse and keyboard are shut until that is answered " +
   "(`intentic-host approvals`). Try again then.";
 
@@ -144,9 +144,20 @@ export class Desk {
     return (anyoneAsks && !this.isAsking && (await this.#peers?.isAsking())) || this.isAsking;
   }
 
+  /** Trying again helps only with a request that runs out. Another process's requests are not known here. */
+  whyInputIsShut(): string {
+    const lasting = [...this.#open.values()].find(({ until }) => until === undefined);
+    if (lasting)
+      return (
+        "The mouse and keyboard are shut while a wider grant waits for the owner, and that request does not run " +
+        `out. They can end it with \`intentic-host approve ${lasting.id}\` or \`intentic-host deny ${lasting.id}\`.`
+      );
+    return this.#open.size > 0 ? INPUT_IS_SHUT : `${INPUT_IS_SHUT} If it is about a wider grant, it does not run out.`;
+  }
+
   async stopInput(): Promise<void> {
     const works = [...this.#input];
-    for (const work of works) work.end(INPUT_IS_SHUT);
+    for (const work of works) work.end(this.whyInputIsShut());
     await within(this.#ports.clock, INPUT_STOP_MS, Promise.all(works.map(({ released }) => released)));
   }
 

@@ -1,17 +1,19 @@
 import { Refused } from "../../ports/failure.js";
+import type { PathPermit } from "../../ports/permit.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { Switch } from "../../ports/switches.js";
 import { abridged } from "../audit/entry.js";
-import { type Desk, INPUT_IS_SHUT } from "../asking/desk.js";
+import type { Desk } from "../asking/desk.js";
 import { type LinkAsking, OPEN_MS, PATIENCE_MS, type Use } from "../asking/link-asking.js";
 import { type Fact, factsOf } from "../asking/shown.js";
+import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Gate, Unanswered } from "../grant/gate.js";
 import type { Needs, Permits } from "../grant/needs.js";
 import { refuse } from "../grant/verdict.js";
 import { explainRefusal } from "../grant/wording.js";
 import type { Work } from "../grant/work.js";
 import type { CallRecord } from "./call-record.js";
-import { needsOf, type Tool } from "./tool.js";
+import { needsOf, type Tool, type ToolCall } from "./tool.js";
 
 /** Under these the owner is asked about doing, and not about looking at or stopping what was done. */
 const ACTING: readonly Switch[] = ["shell", "write"];
@@ -22,6 +24,7 @@ export interface ConsentScope {
   readonly desk: Desk;
   readonly asking: LinkAsking;
   readonly ports: ToolPorts;
+  effectiveGrant(): Promise<EffectiveGrant>;
 }
 
 /** The step of a call that gets its permits from the gate, and the owner's agreement where the gate wants it. */
@@ -33,6 +36,7 @@ export class Consent {
   readonly #record: CallRecord;
   /** What the call was let through with, which covers what it goes on to authorize. */
   #agreed: readonly Switch[] = [];
+  #foreseen: readonly Fact[] = [];
   #giveUpAt: number | undefined;
 
   constructor(scope: ConsentScope, tool: Tool, args: Record<string, unknown>, work: Work, record: CallRecord) {
@@ -44,12 +48,13 @@ export class Consent {
   }
 
   /** The call's permits, or what the owner must be asked first. Throws `Refused`. */
-  async admit(): Promise<Permits | Use> {
+  async admit(callWith: (permits: Permits) => ToolCall): Promise<Permits | Use> {
     const { gate, desk, asking } = this.#scope;
     const needs = needsOf(this.#tool, this.#args);
     const stopGuarding = needs.switches.includes("control") ? desk.guardInput(this.#work) : undefined;
     const isShut = stopGuarding !== undefined && (await desk.isInputShut());
     const isExempt = gate.policy.limits.ask.length > 0 && (await this.#isExempt(needs));
+    this.#foreseen = isExempt ? [] : await this.#foresee(needs, callWith);
     const verdict = await gate.admit(this.#work, needs, (question) => {
       const { switches } = question;
       const isAgreed =
@@ -60,7 +65,7 @@ export class Consent {
     if (verdict.kind === "refuse") throw new Refused(explainRefusal(verdict));
     const use = verdict.kind === "ask" ? this.#useOf(verdict) : undefined;
     // An input call may come back to wait for its own request.
-    if (isShut && !(use && asking.isOpen(use))) throw new Refused(INPUT_IS_SHUT);
+    if (isShut && !(use && asking.isOpen(use))) throw new Refused(desk.whyInputIsShut());
     if (use) stopGuarding?.();
     return use ?? (verdict as Permits);
   }
@@ -74,6 +79,16 @@ export class Consent {
     if (verdict.kind === "allow") return verdict;
     const refusal = verdict.kind === "ask" ? refuse({ kind: "unanswered", switches: verdict.switches }) : verdict;
     throw new Refused(explainRefusal(refusal));
+  }
+
+  /** A permit to read any allowed folder tells what the gate would reveal in all of them. */
+  async sight(): Promise<PathPermit | undefined> {
+    for (const path of (await this.#scope.effectiveGrant()).folders) {
+      const needs = { switches: [], paths: { folder: { path, access: "read" } } } as const;
+      const verdict = await this.#scope.gate.admit(this.#work, needs, () => false);
+      if (verdict.kind === "allow") return verdict.paths["folder"];
+    }
+    return undefined;
   }
 
   /** Resolves once the call is to be decided again, or has been ended. Throws `Refused` with the owner's word. */
@@ -107,6 +122,17 @@ export class Consent {
     return (await import("../shell-syntax/rules.js")).isCoveredBy(command, allowCommands, ports.shell.name);
   }
 
+  /** Looking needs no answer, as for a tool that only reads. What it goes on to authorize still does. */
+  async #foresee(needs: Needs, callWith: (permits: Permits) => ToolCall): Promise<readonly Fact[]> {
+    const { gate, asking } = this.#scope;
+    const isAsked = gate.policy.limits.ask.some((name) =>
+      needs.switches.some((one) => one === name && !asking.covers(one)),
+    );
+    if (!this.#tool.foresee || !isAsked) return [];
+    const verdict = await gate.admit(this.#work, needs, () => true);
+    return verdict.kind === "allow" ? this.#tool.foresee(this.#args, callWith(verdict)) : [];
+  }
+
   #useOf({ switches, admission }: Unanswered): Use {
     const { needs, targets, confinement } = admission;
     const names = Object.keys(needs.paths).map((name) => PLACE_NAMES[name] ?? name);
@@ -122,7 +148,7 @@ export class Consent {
     const ordered = given.some(([name]) => name.includes("."))
       ? [...given.filter(([name]) => !name.includes(".")), ...given.filter(([name]) => name.includes("."))]
       : [...given.filter((fact) => !isLong(fact)), ...given.filter(isLong)];
-    const facts = [...places, ...(this.#tool.actsOn?.(this.#args, running) ?? []), ...ordered];
+    const facts = [...places, ...(this.#tool.actsOn?.(this.#args, running) ?? []), ...ordered, ...this.#foreseen];
     const { args, subject } = this.#record;
     return {
       tool: this.#tool.name,

@@ -5,7 +5,6 @@ import type { Use } from "../asking/link-asking.js";
 import type { Projects } from "../checkpoints/projects.js";
 import { CheckpointStep, NO_WATCH } from "../checkpoints/step.js";
 import type { Needs, Permits } from "../grant/needs.js";
-import type { EffectiveGrant } from "../grant/effective-grant.js";
 import type { Work } from "../grant/work.js";
 import type { Running } from "../running/running.js";
 import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
@@ -37,7 +36,6 @@ export interface CallScope extends ConsentScope {
   nextCallId(): string;
   /** Undefined once this connection has a grant; until then, whether one came in time. */
   awaitGrant(): Promise<boolean> | undefined;
-  effectiveGrant(): Promise<EffectiveGrant>;
 }
 
 interface Ending extends Answer {
@@ -169,7 +167,7 @@ class Dispatch {
     try {
       const waiting = this.#scope.awaitGrant();
       if (waiting && !(await waiting)) return this.#refused(NO_GRANT_YET);
-      const permits = await consent.admit();
+      const permits = await consent.admit((given) => this.#toolCall(work, given, consent));
       if (work.ended) return this.#notStarted(work);
       if ("facts" in permits) return permits;
       const kind = tool.effect === "read" ? "read" : tool.harmless?.(args) ? "harmless" : "change";
@@ -227,6 +225,7 @@ class Dispatch {
         if (this.#checkpoint) await this.#takeCheckpoint(work, permits);
         return permits;
       }) as ToolCall["authorize"],
+      sight: () => consent.sight(),
       recordInput: (input) => this.#record.addInput(input),
       keepWatching: () => this.#checkpoint?.handOver() ?? NO_WATCH,
       show: (what) => this.#show(work, what),

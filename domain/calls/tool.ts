@@ -2,7 +2,7 @@ import type * as z from "zod";
 import type { Door } from "../../ports/audit.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { Content } from "../../ports/session.js";
-import type { Granted } from "../../ports/permit.js";
+import type { Granted, PathPermit } from "../../ports/permit.js";
 import type { CommandTree, RunningEntry } from "../../ports/running.js";
 import type { Fact } from "../asking/shown.js";
 import type { Auditing } from "../audit/entry.js";
@@ -65,6 +65,8 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   authorize<const S extends AnyOf, const More extends PathNeeds, const U extends boolean = false>(
     needs: Needs<S, U, More>,
   ): Promise<Permits<GrantedBy<S, U>, More>>;
+  /** Tells what the gate would let be read, and puts no path on record. Undefined if nothing would. */
+  sight(): Promise<PathPermit | undefined>;
   /** Puts text that a job takes as commands on record, masked. Throws `Refused` if it can't be recorded. */
   recordInput(text: string): void;
   /** Lets the owner see and stop this call. */
@@ -127,6 +129,8 @@ export interface Tool<
   command?(args: z.output<Input>): string;
   /** What the call acts on, where its arguments don't say. The owner is shown it, and approves it for that alone. */
   actsOn?(args: z.output<Input>, running: readonly RunningEntry[]): readonly Fact[];
+  /** The same, where it takes a look at the machine. It runs before the owner is asked, so it must only read. */
+  foresee?(args: z.output<Input>, call: ToolCall<G, P>): Promise<readonly Fact[]>;
   /** When the call's signal fires, if nothing else ended it. 60 s by default. */
   deadlineMs?(args: z.output<Input>): number;
   /** Throw a `Failure` for what the model should read as an error. */

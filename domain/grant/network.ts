@@ -71,11 +71,14 @@ export class NetworkGate implements NetworkAccess {
   }
 
   explainDeadEnd(kind: "direct" | "loopback"): string {
+    const allowPort = this.#commandsFor("localhost:PORT", (lists) => lists.length > 0);
     return kind === "direct"
       ? "A direct connection or name lookup failed: the network is limited, and named hosts are reached only " +
-          "through the proxy in $HTTPS_PROXY."
+          "through the proxy in $HTTPS_PROXY. For git, use an https:// remote. A program that ignores the proxy, " +
+          "such as ssh or a database client, can connect to a port that the owner forwards to its server " +
+          `(\`ssh -L\`) and allows with ${allowPort}.`
       : "A connection to localhost was refused. If it was meant for a service outside the confinement, the owner " +
-          `can allow it with ${this.#commandsFor("localhost:PORT", (lists) => lists.length > 0)}.`;
+          `can allow it with ${allowPort}.`;
   }
 
   #missing(destination: Destination): string[] {

@@ -1,3 +1,4 @@
+import { messageOf } from "../../ports/failure.js";
 import { lazy } from "../../ports/lazy.js";
 import type { Ports } from "../../ports/ports.js";
 import type { Session } from "../../ports/session.js";
@@ -175,6 +176,17 @@ export class Link {
     const detail = `On: ${grant.on.join(", ") || "nothing"}. Folders: ${grant.folders.join(", ") || "none"}.`;
     recordOutcome(this.#deps.ports, { tool: "setScopes", sandbox: this.#name, door: "link", args }, "ok", detail);
     this.#gate.setGrant(grant);
-    if (isFirst && this.#inherits) void this.running.inherit();
+    if (isFirst && this.#inherits) void this.#inherit();
+  }
+
+  /** A limited network is served by the agent, so leftovers in one have had none since the last agent ended. */
+  async #inherit(): Promise<void> {
+    const { shell, log } = this.#deps.ports;
+    await this.running.inherit();
+    const admissions = this.#gate.works.flatMap((work) => (work.ended ? [] : work.admissions));
+    if (!admissions.some(({ confinement }) => confinement?.network)) return;
+    await shell
+      .resumeNetwork?.(this.#name, this.#gate.network)
+      .catch((error: unknown) => log(`What commands left running has no network: ${messageOf(error)}`));
   }
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Failure, orRefused, Refused } from "../../ports/failure.js";
-import { type Change, isSettled, placesIn } from "../../ports/history.js";
+import { type Change, placesIn } from "../../ports/history.js";
 import type { PathPermit } from "../../ports/permit.js";
 import { defineTool, text, type ToolCall } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
@@ -9,8 +9,8 @@ import { createPathLocks } from "../files/path-locks.js";
 import { describeChange } from "../files/undo.js";
 import { quote } from "../common/text.js";
 import { typedMoment } from "../common/typed-time.js";
-import { sees, type Undoer } from "../undo/request.js";
-import { entriesOf, isShown } from "../undo/selection.js";
+import { sees, type Undoer, type UndoRequest } from "../undo/request.js";
+import { entriesOf, isShown, select } from "../undo/selection.js";
 import { undo } from "../undo/undo.js";
 import { describeMany, describeUndo } from "../undo/wording.js";
 import { createPace } from "../files/pace.js";
@@ -18,27 +18,9 @@ import { PATHS_AT_ONCE } from "./files-arrange.js";
 import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;
-
-/** A permit for any allowed path tells what the gate would read, in all folders. `preferred` are asked for first. */
-async function sightOf(call: ToolCall<"write">, ...preferred: string[]): Promise<PathPermit | undefined> {
-  for (const path of [...preferred, ...(await call.effectiveGrant()).folders]) {
-    const given = await orRefused(call.authorize({ switches: ["write"], paths: { folder: { path, access: "read" } } }));
-    if (!(given instanceof Refused)) return given.paths.folder;
-  }
-  return undefined;
-}
-
-/** What the gate is asked for is audited, so it is asked about the change that will most likely be undone. */
-async function likelyPaths(
-  { ports: { history }, permit }: ToolCall<"write">,
-  id: string | undefined,
-): Promise<string[]> {
-  if (id !== undefined)
-    return [await history.find(id.trim().toLowerCase(), permit)].flatMap((change) => change?.path ?? []);
-  for await (const change of history.notUndone?.(permit) ?? history.newestFirst(permit))
-    if (!isSettled(change)) return [change.path];
-  return [];
-}
+const WAYS_ON =
+  "The owner can undo it with `intentic-host undo`. If a repository that the change made is in the way, " +
+  "trash_file its folder, and then undo the change by its id.";
 
 async function describe(reader: Pick<Undoer, "ports" | "permit" | "sight">, change: Change): Promise<string> {
   if (change.undo) return `undo ${describeUndo(change.undo)}`;
@@ -48,10 +30,10 @@ async function describe(reader: Pick<Undoer, "ports" | "permit" | "sight">, chan
   return describeMany(change, named) + (change.command?.unsure ? " (may be the owner's)" : "");
 }
 
-async function undoerOf(call: ToolCall<"write">, id: string | undefined): Promise<Undoer> {
+async function undoerOf(call: ToolCall<"write">): Promise<Undoer> {
   return {
     ...fileContextOf(call),
-    sight: await sightOf(call, ...(await likelyPaths(call, id))),
+    sight: await call.sight(),
     permitter: async (path, access) =>
       (await call.authorize({ switches: ["write"], paths: { entry: { path, access } } })).paths.entry,
     async permitAll(all) {
@@ -61,7 +43,8 @@ async function undoerOf(call: ToolCall<"write">, id: string | undefined): Promis
         const needs = all
           .slice(at, at + PATHS_AT_ONCE)
           .map((path, index) => [index, { path, access: "place" }] as const);
-        const given = await call.authorize({ switches: ["write"], paths: Object.fromEntries(needs) });
+        const given = await orRefused(call.authorize({ switches: ["write"], paths: Object.fromEntries(needs) }));
+        if (given instanceof Refused) throw new Refused(`${given.message} ${WAYS_ON}`);
         permits.push(...Object.values(given.paths));
         await pace();
       }
@@ -77,6 +60,38 @@ async function undoerOf(call: ToolCall<"write">, id: string | undefined): Promis
   };
 }
 
+const undoInput = z.strictObject({
+  id: z.string().optional(),
+  since: z.string().optional(),
+  dryRun: z.boolean().optional(),
+  skipChanged: z.boolean().optional(),
+});
+
+/** Several calls at once without an id then undo as many changes, instead of all picking the latest. */
+function inTurn<T>(
+  { id, since: typed, ...rest }: z.output<typeof undoInput>,
+  call: ToolCall<"write">,
+  act: (undoer: Undoer, request: UndoRequest) => Promise<T>,
+): Promise<T> {
+  const since = typed ? typedMoment(typed, call.ports.clock.now()) : undefined;
+  if (typed && since === undefined)
+    throw new Failure(`since takes a time with its unit, such as "10m" or "1h", or an ISO time, not ${quote(typed)}.`);
+  const request = { ...rest, id: id || undefined, since };
+  return call
+    .perLink(createPathLocks)
+    .hold([call.ports.machine.stateDir], call.signal, async () => act(await undoerOf(call), request));
+}
+
+/** An approval holds for these changes alone, whatever has become the latest by then. */
+async function selected(undoer: Undoer, request: UndoRequest): Promise<[string, string][]> {
+  const { chosen, redo } = await select(undoer, request);
+  const facts: [string, string][] = [];
+  for (const { change } of chosen)
+    if (await isShown(undoer, change))
+      facts.push([`${redo ? "redoes" : "undoes"} ${change.id}`, await describe(undoer, change)]);
+  return facts.length > 0 ? facts : [["undoes", "nothing"]];
+}
+
 export const listChanges = defineTool({
   name: "list_changes",
   title: "List file changes",
@@ -88,13 +103,11 @@ export const listChanges = defineTool({
   switches: ["write"],
   async run({ limit = DEFAULT_CHANGES }, call) {
     const { ports, permit, signal } = call;
-    let reader: Pick<Undoer, "ports" | "permit" | "sight"> | undefined;
+    const reader = { ports, permit, sight: await call.sight() };
     const rows: string[] = [];
     let chars = 0;
     for await (const change of ports.history.newestFirst(permit)) {
       signal.throwIfAborted();
-      // The path that the gate is asked about is audited, so it is one that the answer names.
-      reader ??= { ports, permit, sight: await sightOf(call, change.path) };
       if (!(await isShown(reader, change))) continue;
       const undone = change.undoneAt === undefined ? "" : change.left ? " (partly undone)" : " (undone)";
       const row = `${change.id} ${change.at.replace(/\.\d+Z$/, "Z")} ` + `${await describe(reader, change)}${undone}`;
@@ -118,26 +131,14 @@ export const undoChangeTool = defineTool({
     'or all of yours since "10m", "1h" or an ISO time. All or nothing: refuses if someone else changed a file since, ' +
     "unless skipChanged.",
   effect: "destroy",
-  input: z.strictObject({
-    id: z.string().optional(),
-    since: z.string().optional(),
-    dryRun: z.boolean().optional(),
-    skipChanged: z.boolean().optional(),
-  }),
+  input: undoInput,
   audit: { id: "text", since: "text", dryRun: "text", skipChanged: "text" },
   switches: ["write"],
   deadlineMs: changeDeadlineMs,
-  async run({ id, since: typed, dryRun, skipChanged }, call) {
-    const since = typed ? typedMoment(typed, call.ports.clock.now()) : undefined;
-    if (typed && since === undefined)
-      throw new Failure(
-        `since takes a time with its unit, such as "10m" or "1h", or an ISO time, not ${quote(typed)}.`,
-      );
-    const request = { id: id || undefined, since, dryRun, skipChanged };
-    // Several calls at once without an id then undo as many changes, instead of all picking the latest.
-    const { lines } = await call
-      .perLink(createPathLocks)
-      .hold([call.ports.machine.stateDir], call.signal, async () => undo(await undoerOf(call, request.id), request));
+  harmless: ({ dryRun }) => dryRun === true,
+  foresee: (args, call) => inTurn(args, call, selected),
+  async run(args, call) {
+    const { lines } = await inTurn(args, call, undo);
     const detail = lines.join("\n");
     return { content: [text(detail)], detail };
   },

@@ -67,7 +67,9 @@ describe.skipIf(lacks("bwrap", "nsenter", "curl", "python3"))("a limited network
   test("says why a name lookup that goes past the proxy fails", async () => {
     const host = await limitedHost([]);
     const ask = `import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.sendto(b"", ("127.0.0.1", ${await freePort()}))`;
-    expect(await host.run(`python3 -c '${ask}'`)).toContain("only through the proxy");
+    expect(await host.run(`python3 -c '${ask}'`)).toMatch(
+      /only through the proxy.*such as ssh.*--network localhost:PORT/,
+    );
   });
 
   test("names a blocked host in the answer and once in the log, and never looks it up", async () => {

@@ -174,7 +174,40 @@ describe("while commands are asked about", () => {
   });
 });
 
+describe("an undo that is asked about", () => {
+  test("shows what it would take back, and its approval fits no later change", async () => {
+    const host = await asking(["write"]);
+    const write = async (path) => {
+      const { id, answer } = await host.start("write_file", { path, content: "x" });
+      host.answer({ id, allow: true });
+      await answer;
+    };
+    await write("a.txt");
+    expect((await host.call("undo_change", { dryRun: true })).text).toContain("Would undo");
+    expect((await host.call("undo_change", { id: "none" })).text).toContain("You have no change");
+    const first = await host.start("undo_change", {});
+    expect(first.summary).toMatch(/^undoes \w+: .*\/home\/owner\/a\.txt/);
+    await host.clock.advance(45_000);
+    host.answer({ id: first.id, allow: true });
+    await write("b.txt");
+    const second = await host.start("undo_change", {});
+    expect(second.summary).toContain("b.txt");
+    host.answer({ id: second.id, allow: true });
+    expect((await second.answer).text).toMatch(/^Undid.*b\.txt/);
+    await host.call("list_changes", {});
+    expect(host.audit.at(-1)).toMatchObject({ tool: "list_changes", outcome: "ok" });
+    expect(JSON.stringify(host.audit.at(-1).paths ?? [])).toBe("[]");
+  });
+});
+
 describe("input", () => {
+  test("that a waiting grant shuts says so, and how that ends", async () => {
+    const host = await asking(["grant"], { scopes: { ...ALL, shell: "off" } });
+    host.grant(ALL);
+    const [{ id }] = host.waiting();
+    expect((await host.call("computer", CLICK)).text).toMatch(RegExp(`wider grant.*does not run out.*deny ${id}`));
+  });
+
   test("is shut on every link while a request waits, and running input stops", async () => {
     const host = await asking(["write"]);
     const other = host.connect("https://other.test", ALL);
