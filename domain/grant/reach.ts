@@ -3,7 +3,8 @@ import type { EffectiveGrant } from "./effective-grant.js";
 
 function commandReach({ switches, limits }: EffectiveGrant): string | undefined {
   if (switches.shell === "off") return undefined;
-  const asked = limits.ask?.includes("shell") ? "with your approval, " : "";
+  const orRule = limits.allowCommands?.length ? " or by an --allow-command rule" : "";
+  const asked = limits.ask?.includes("shell") ? `with your approval${orRule}, ` : "";
   if (!limits.confine) return `${asked}run commands that reach every file and account of yours`;
   const { network } = limits;
   const hosts = !network ? "the whole network" : network.length > 0 ? network.join(", ") : "no network";

@@ -115,7 +115,7 @@ describe("undo", () => {
     expect(await host.ok("undo_change")).toContain("plain");
     await host.setLimits({});
     expect(await host.ok("undo_change")).toContain(id);
-    expect(host.audit.at(-1).paths).toEqual([host.at("c"), host.at("secret/c")]);
+    expect(host.audit.at(-1).paths.toSorted()).toEqual([host.at("c"), host.at("secret/c")]);
   });
 
   it("leaves out a change with any path that is now outside the folders", async () => {

@@ -23,6 +23,8 @@ test.skipIf(process.platform !== "linux")(
     const bounded = (await machine.cli("status")).stdout;
     expect(bounded).toContain("run commands confined to the same, with no network.");
     expect(bounded).not.toContain("To bound that");
+    await machine.cli("limit", "--ask", "shell", "--allow-command", "npm test");
+    expect((await machine.cli("status")).stdout).toContain("with your approval or by an --allow-command rule, run");
   },
 );
 
