@@ -64,8 +64,11 @@ export class HttpProxy {
     const access = this.#deps.access();
     for (const [socket, destinations] of this.#outgoing) {
       if (destinations.every((one) => access.allows(one))) continue;
+      // One that was only kept for a later request is no command's loss.
+      const isUnused = Object.values(this.#pool.freeSockets).some((kept) => kept?.includes(socket));
       socket.destroy();
-      this.#deps.tell(`A connection to ${destinations[0]?.host} was closed: the owner no longer allows that host.`);
+      if (!isUnused)
+        this.#deps.tell(`A connection to ${destinations[0]?.host} was closed: the owner no longer allows that host.`);
     }
   }
 

@@ -72,6 +72,14 @@ describe.skipIf(lacks("bwrap", "nsenter", "curl", "python3"))("a limited network
     );
   });
 
+  test("tells no command of closing a connection that none was using", async () => {
+    const port = await web();
+    const host = await limitedHost([`app.test:${port}`, `127.0.0.1:${port}`]);
+    expect(await host.run(`curl -s app.test:${port}`)).toContain("hello");
+    await host.allow([]);
+    expect(await host.run("true")).toBe(succeeded());
+  });
+
   test("names a blocked host in the answer and once in the log, and never looks it up", async () => {
     const host = await limitedHost(["*.allowed.test"]);
     const text = await host.run("for i in 1 2 3; do curl -s https://other.test; done; curl -s 'http://a$(b).test'");
