@@ -219,8 +219,10 @@ export class Gate {
   #noticeLimits(): void {
     const ownerLimits = this.#ports.limits.read();
     if (ownerLimits === this.#ownerLimits) return;
+    // A program's own port may give a new object every time.
+    const isSame = JSON.stringify(ownerLimits) === JSON.stringify(this.#ownerLimits);
     this.#ownerLimits = ownerLimits;
-    this.#adopt({ ...this.#policy, limits: limitsFor(ownerLimits, this.#link) });
+    if (!isSame) this.#adopt({ ...this.#policy, limits: limitsFor(ownerLimits, this.#link) });
   }
 
   #adopt(policy: Policy): void {
