@@ -91,7 +91,11 @@ async function survey(
   let [hidden, bytes] = [0, 0];
   async function visit(path: string, target: string, found: Found | undefined): Promise<void> {
     if (!found) return;
-    if (found.kind === "other") return void (from.reveals(path) ? special.push(path) : hidden++);
+    if (found.kind === "other") {
+      if (from.reveals(path)) special.push(path);
+      else hidden++;
+      return;
+    }
     const names = found.kind === "folder" ? (await tree.names(from, { path })).sort() : undefined;
     originals.push({ path, to: target, names });
     if (found.kind === "file") bytes += found.size;

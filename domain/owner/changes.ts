@@ -84,7 +84,7 @@ async function ownerUndoer(ports: Ports, touched = new Set<string>()): Promise<U
     signal: new AbortController().signal,
     sight: await permitter(ports.machine.stateDir, "read"),
     permitter,
-    permitAll: (paths) => Promise.all(paths.map((path) => permitter(path, "place"))),
+    permitAll: (paths, access) => Promise.all(paths.map((path) => permitter(path, access))),
     mayChange: async () => true,
     words: {
       skip: "--skip-changed",

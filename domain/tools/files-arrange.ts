@@ -25,6 +25,13 @@ type Ends = z.output<typeof ends>;
 const movesOf = ({ from = "", to = "", moves }: Partial<Ends> & { moves?: Ends[] }): (Ends & { key: string })[] =>
   moves?.length ? moves.map((move, index) => ({ ...move, key: `moves.${index + 1}.` })) : [{ from, to, key: "" }];
 
+/** Steps that are each harmless can together make a git folder, whose settings run code. */
+export function mayMakeGitFolder({ ports }: ToolCall<"write">, path: string): boolean {
+  const rules = pathRules(ports.machine.platform);
+  const names = rules.fold(path).split(rules.separator);
+  return GIT_FOLDER_MARKERS.some((marker) => names.includes(rules.fold(marker)));
+}
+
 export const moveFile = defineTool({
   name: "move_file",
   title: "Move or rename",
@@ -60,11 +67,8 @@ export const moveFile = defineTool({
       typed: to,
     }));
     const wanted = given.filter((each) => targetOf(rules, each) !== each.from.path);
-    const markers = new Set(GIT_FOLDER_MARKERS.map((name) => rules.fold(name)));
-    // Moves that are each harmless can together make a git folder, whose settings run code.
     const askAgain = async ({ from, to }: WantedMove): Promise<void> => {
-      const names = [from, to].flatMap(({ path }) => rules.fold(path).split(rules.separator));
-      if (!names.some((name) => markers.has(name))) return;
+      if (![from, to].some(({ path }) => mayMakeGitFolder(call, path))) return;
       const paths = { from: { path: from.path, access: "remove" }, to: { path: to.path, access: "place" } } as const;
       await call.authorize({ switches: ["write"], paths });
     };

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Failure, orRefused, Refused } from "../../ports/failure.js";
 import { type Change, placesIn } from "../../ports/history.js";
-import type { PathPermit } from "../../ports/permit.js";
+import type { Access, PathPermit } from "../../ports/permit.js";
 import { defineTool, text, type ToolCall } from "../calls/tool.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { dataWithNotes } from "../files/reading.js";
@@ -14,7 +14,7 @@ import { entriesOf, isShown, select } from "../undo/selection.js";
 import { undo } from "../undo/undo.js";
 import { describeMany, describeUndo } from "../undo/wording.js";
 import { createPace } from "../files/pace.js";
-import { PATHS_AT_ONCE } from "./files-arrange.js";
+import { mayMakeGitFolder, PATHS_AT_ONCE } from "./files-arrange.js";
 import { changeDeadlineMs, fileContextOf } from "./files-change.js";
 
 const DEFAULT_CHANGES = 20;
@@ -36,13 +36,12 @@ async function undoerOf(call: ToolCall<"write">): Promise<Undoer> {
     sight: await call.sight(),
     permitter: async (path, access) =>
       (await call.authorize({ switches: ["write"], paths: { entry: { path, access } } })).paths.entry,
-    async permitAll(all) {
-      const permits: PathPermit<"place">[] = [];
+    isAskedInTurn: (path) => mayMakeGitFolder(call, path),
+    async permitAll<A extends Access>(all: readonly string[], access: A) {
+      const permits: PathPermit<A>[] = [];
       const pace = createPace(call.ports.clock, call.signal);
       for (let at = 0; at < all.length; at += PATHS_AT_ONCE) {
-        const needs = all
-          .slice(at, at + PATHS_AT_ONCE)
-          .map((path, index) => [index, { path, access: "place" }] as const);
+        const needs = all.slice(at, at + PATHS_AT_ONCE).map((path, index) => [index, { path, access }] as const);
         const given = await orRefused(call.authorize({ switches: ["write"], paths: Object.fromEntries(needs) }));
         if (given instanceof Refused) throw new Refused(`${given.message} ${WAYS_ON}`);
         permits.push(...Object.values(given.paths));

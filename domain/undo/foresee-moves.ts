@@ -40,7 +40,7 @@ export async function foreseeMoves(
     const forecast = new FileForecast(undoer, disk, move, redo);
     // Before the kill, the next move of a chain may have filled the place that this one left.
     if (resuming && refilled.has(start) && (await forecast.isMoved(await disk.look(end)))) continue;
-    const tops = [start, end].filter((path) => disk.isAsToday(path));
+    const tops = disk.isAsToday(end) ? [end] : [];
     const obstacle = await forecast.take();
     (obstacle === undefined ? places : left).push(place);
     if (obstacle !== undefined) conflicts.push(obstacle);

@@ -1,5 +1,5 @@
 import type { Change } from "../../ports/history.js";
-import type { PathPermit } from "../../ports/permit.js";
+import type { Access, PathPermit } from "../../ports/permit.js";
 import type { FileContext } from "../files/changes.js";
 import type { Permitter } from "../files/undo.js";
 
@@ -19,7 +19,9 @@ export interface Undoer extends FileContext {
   readonly sight: PathPermit | undefined;
   readonly permitter: Permitter;
   /** One permit for each path, asked for at once. */
-  readonly permitAll: (paths: readonly string[]) => Promise<PathPermit<"place">[]>;
+  readonly permitAll: <A extends Access>(paths: readonly string[], access: A) => Promise<PathPermit<A>[]>;
+  /** Whether the verdict on a path depends on the steps before it, so that it can't be asked for ahead. */
+  readonly isAskedInTurn?: (path: string) => boolean;
   /** How this caller spells the ways to go on. */
   readonly words: { readonly skip: string; readonly unsure: string; readonly missing: (id: string) => Promise<string> };
 }

@@ -3,7 +3,7 @@ import type { Change, UndoPart } from "../../ports/history.js";
 import type { PathPermit } from "../../ports/permit.js";
 import { quote } from "../common/text.js";
 import { isoTime } from "../common/time.js";
-import { requireSamePlace, reverse } from "../files/undo.js";
+import { type Permitter, requireSamePlace, reverse } from "../files/undo.js";
 import { asideOf, type CommandPlan, isOnlyCopy, type Step } from "./foresee-command.js";
 import type { Part } from "./plan.js";
 import type { Undoer } from "./request.js";
@@ -28,7 +28,7 @@ export class Run {
 
   async authorize(paths: readonly string[]): Promise<void> {
     const wanted = [...new Set(paths)].filter((path) => !this.#permits.has(path));
-    const permits = wanted.length > 0 ? await this.#undoer.permitAll(wanted) : [];
+    const permits = wanted.length > 0 ? await this.#undoer.permitAll(wanted, "place") : [];
     for (const [index, path] of wanted.entries())
       this.#permits.set(path, requireSamePlace(this.#undoer, path, permits[index] as PathPermit<"place">));
   }
@@ -84,18 +84,31 @@ export class Run {
     await this.authorize(steps.map(({ top }) => top));
     for (const step of steps) {
       signal.throwIfAborted();
+      if (!change.command && step.to && this.#undoer.isAskedInTurn?.(step.path)) await permitter(step.path, "place");
       if (await this.#step(this.#undoer, change, step))
         this.#back.push((undoer) => this.#step(undoer, change, { ...step, from: step.to, to: step.from }));
       else onNote?.(`${quote(step.path)} stays, since something was put in it meanwhile.`);
     }
+    const ahead = await this.#permitterFor(moves);
     for (const move of moves) {
       signal.throwIfAborted();
-      const { idle } = await reverse(this.#undoer, move, this.#redo, permitter);
+      const { idle } = await reverse(this.#undoer, move, this.#redo, ahead);
       if (!idle) this.#back.push((undoer) => reverse(undoer, move, !this.#redo, permitter));
     }
     if (steps.length + moves.length > 0) this.parts.push({ id: change.id, entries: places });
     await this.#mark(change, { by, ...(!this.#redo && left.length > 0 && { left, ...(withheld && { withheld }) }) });
     this.#back.push(() => ports.history.record(change, permit));
+  }
+
+  /** Asks for the ends of all moves at once, since each question costs a fresh look at the protected places. */
+  async #permitterFor(moves: readonly Change[]): Promise<Permitter> {
+    const { permitAll, permitter, isAskedInTurn } = this.#undoer;
+    const starts = moves.map(({ path, to = path }) => (this.#redo ? path : to));
+    await this.authorize(moves.map(({ path, to = path }) => (this.#redo ? to : path)));
+    const removals = new Map((await permitAll(starts, "remove")).map((permit, index) => [starts[index], permit]));
+    return (async (path, access) =>
+      (!isAskedInTurn?.(path) && (access === "remove" ? removals : this.#permits).get(path)) ||
+      permitter(path, access)) as Permitter;
   }
 
   async #step(undoer: Undoer, { id, link }: Change, step: Step): Promise<boolean> {

@@ -3,6 +3,11 @@ import { copyFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from "
 import { join } from "node:path";
 import { withAgent } from "./rig.js";
 
+const sorting = Array.from({ length: 200 }, (_, index) => {
+  const type = ["pdf", "jpg", "zip", "txt"][index % 4];
+  return { from: `Downloads/file-${index}.${type}`, to: `Downloads/${type}/file-${index}.${type}` };
+});
+
 function project({ folders: [folder] }) {
   mkdirSync(join(folder, "src"));
   for (let index = 0; index < 60; index++)
@@ -16,6 +21,8 @@ function project({ folders: [folder] }) {
       .join("")
       .slice(0, 137_000),
   );
+  mkdirSync(join(folder, "Downloads"));
+  for (const { from } of sorting) writeFileSync(join(folder, from), from);
   copyFileSync("docs/computers.png", join(folder, "page.png"));
 }
 
@@ -45,6 +52,10 @@ const tasks = (folder) => ({
       /Name\?/,
     ],
     ["write_job", { name: "ask", text: "Ann\n", waitFor: "Hello" }, /Hello, Ann/],
+  ],
+  "Sort 200 files into four folders": [
+    ["list_dir", { path: "Downloads" }, /file-199/],
+    ["move_file", { moves: sorting }, /Moved 200/],
   ],
   "Undo an overwrite": [["undo_change", {}, /big\.js/]],
 });

@@ -87,6 +87,20 @@ describe.each(FILE_HOSTS)("%s", (kind, create) => {
     expect([tree(), await ok("list_changes", {})]).toEqual([before, "No changes are recorded."]);
   });
 
+  test.runIf(kind === "real").each([
+    ["move_file", movesOf("half/HEAD>r/HEAD", "half/refs>r/refs")],
+    ["copy_file", { from: "half", to: "r" }],
+  ])("nor can making a %s again", async (tool, args) => {
+    const { error, ok, put, tree } = filled();
+    for (const name of ["half/HEAD", "half/refs/r"]) put(name, "");
+    await ok(tool, args);
+    const id = undoId(await ok("undo_change", {}));
+    put("r/objects/o", "");
+    const before = tree();
+    expect(await error("undo_change", { id })).toMatch(/^Refused.*git/i);
+    expect(tree()).toEqual(before);
+  });
+
   test("a copy leaves out what is hidden or would run code", async () => {
     const { ok, put, tree, setLimits } = filled();
     for (const name of [".env", ".git/config", ".husky/pre-commit", "bare/HEAD", "bare/objects/o", "bare/refs/r"])

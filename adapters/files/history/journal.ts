@@ -165,7 +165,9 @@ export class Journal implements HistoryPort {
       const file = join(this.#changes, `${id}.${ending}`);
       await makeFolders(this.#changes);
       await rm(file, { force: true });
-      await writeNew(file, 0o600, content, async (handle) => void (savedBytes += (await handle.stat()).size));
+      await writeNew(file, 0o600, content, async (handle) => {
+        savedBytes += (await handle.stat()).size;
+      });
     };
     await explained(this.#changes, write("files", packed(entries, saved)));
     const lines = saved.map((entry) => `${JSON.stringify(entry)}\n`);
