@@ -45,6 +45,14 @@ describe.skipIf(lacks("bwrap", "nsenter", "git", "curl"))("confined", () => {
     await agent.cli("pause");
   });
 
+  test("a file in a hidden folder is not just called missing", async () => {
+    const { call, cli, folder } = await connectedAgent(SHELL);
+    put(join(folder, "secrets/key"), "x");
+    await cli("limit", "--confine", "--hide", "secrets");
+    expect((await call("run_command", { command: "cat ./secrets/key" })).text).toContain("the owner hides");
+    expect((await call("run_command", { command: "cat other/key" })).text).not.toContain("the owner hides");
+  });
+
   test("an undo that a new repository is in the way of says how to go on", async () => {
     const { call, cli, folder } = await connectedAgent(SHELL);
     put(join(folder, "a"), "old");
