@@ -27,6 +27,7 @@ export const bundleOptions = {
     // `ws` needs zlib only for compression, which the agent and the hub leave off.
     without("zlib", /^zlib$/, /permessage-deflate/, "module.exports = {};"),
   ],
+  alias: { bufferutil: "./scripts/frame-mask.cjs" },
   inject: ["scripts/lazy-form-data.mjs"],
   bundle: true,
   platform: "node",
@@ -38,7 +39,7 @@ export const bundleOptions = {
   minify: true,
   legalComments: "linked",
   mainFields: ["module", "main"],
-  external: ["node-pty", "@vscode/ripgrep", "bufferutil", "utf-8-validate"],
+  external: ["node-pty", "@vscode/ripgrep", "utf-8-validate"],
   // Bundled CommonJS libraries call require().
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',

@@ -13,13 +13,13 @@ export interface LentDraft {
 
 export function lendDraft(stateDir: string, folder: string): Promise<LentDraft> {
   return new Promise((lend, fail) => {
-    const over: Promise<unknown> = holding(PinnedFolder.take(folder), (pinned) =>
-      withDraft(
-        stateDir,
-        pinned,
-        (spot) => new Promise<void>((done) => lend({ spot, giveBack: async () => void (done(), await over) })),
-      ),
+    const over: Promise<void> = holding(PinnedFolder.take(folder), (pinned) =>
+      withDraft(stateDir, pinned, (spot) => new Promise<void>((done) => lend({ spot, giveBack: () => after(done) }))),
     ).catch(fail);
+    const after = (done: () => void): Promise<void> => {
+      done();
+      return over;
+    };
   });
 }
 

@@ -10,7 +10,7 @@ import {
 } from "../../ports/copying.js";
 
 const IN_FLIGHT = 4;
-const MAX_CALL_BYTES = 1024 ** 2;
+const MAX_CALL_BYTES = 2 * 1024 ** 2;
 /** On a slow line calls shrink, since the link's pings wait behind them. */
 const QUICK_CALL_MS = 1000;
 /** Bounds the time of one call for checksums. A larger file has a call to itself. */

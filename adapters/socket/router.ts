@@ -3,6 +3,7 @@ import { RPCHandler } from "@orpc/server/websocket";
 import { lazy } from "../../ports/lazy.js";
 import { Cancellation } from "../mcp/cancellation.js";
 import type { Peer } from "../mcp/endpoint.js";
+import { withoutBulk } from "../protocol/bulk.js";
 import { hostContract } from "../protocol/contract.js";
 import { waitForTurn } from "./pacing.js";
 
@@ -39,7 +40,7 @@ export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
       const cancelled = callerCancellation(signal, peer.isClosed);
       const endpoint = await mcpEndpoint();
       await waitForTurn();
-      return endpoint.handle(peer, input, cancelled);
+      return withoutBulk(await endpoint.handle(peer, input, cancelled));
     }),
     runSandboxFlow: contract.runSandboxFlow.handler(({ context, input, signal }) =>
       context.peer.session.runFlow(input, signal),

@@ -5,6 +5,7 @@ import type { Socket, SocketEvents, TransportPort } from "../../ports/transport.
 import type { Dialer } from "../network/dialer.js";
 import { explainNetworkError } from "../network/explain.js";
 import { VERSION } from "../system/program.js";
+import { withBulk } from "../protocol/bulk.js";
 import { CONNECT_PATH, ENROLL_PATH, MAX_FRAME_BYTES, PAIR_HEADER } from "../protocol/contract.js";
 import { hostHandler, type SocketPeer } from "./router.js";
 
@@ -107,8 +108,10 @@ class HostSocket implements Socket {
     return new Promise((resolve) => {
       if ((this.#ws?.bufferedAmount ?? 0) > MAX_UNSENT_BYTES)
         this.#fail(undefined, "The sandbox stopped reading its answers.");
+      const binary = typeof data !== "string";
+      const frame = binary ? data : withBulk(data);
       if (this.#closed) resolve();
-      else this.#ws?.send(data, () => resolve());
+      else this.#ws?.send(frame, { binary }, () => resolve());
     });
   }
 

@@ -103,8 +103,9 @@ export class Upload {
 
   /** Ends it with no call to tell of that. */
   async breakOff(why: string): Promise<void> {
-    if (this.#closing) return void (await this.#closing);
+    const isFirst = !this.#closing;
     const summary = await this.end(why);
+    if (!isFirst) return;
     const { ports, permit, door, id: call } = this.#opening;
     const subject = { tool: "cp_upload", sandbox: permit.link, door, call, paths: [this.top] };
     recordOutcome(ports, subject, "ended", `${summary} ${why}`);

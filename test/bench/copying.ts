@@ -61,7 +61,7 @@ async function startSshd({ home, start }) {
 /** Our hub and an agent that may only write. Gives the `cp` command that reaches it. */
 async function startBridge({ home, stateDir, env, start }, program) {
   const cli = (...args) =>
-    execFileSync(program[0], [...program.slice(1), ...args], { env })
+    execFileSync(program[0], [...program.slice(1), ...args], { env, stdio: "pipe" })
       .toString()
       .trim();
   const hub = start([...program, "hub", "--port", "0"], ["ignore", "pipe", "ignore"]);

@@ -23,7 +23,7 @@ async function bridge(pass) {
     }
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const box = computer({ env: { INTENTIC_BRIDGE_TOKEN: TOKEN } });
   const url = `http://127.0.0.1:${server.address().port}/mcp/hosts/laptop`;
   const begin = (from, to, options?) => box.start(["cp", "--url", url, from, to], options);
@@ -179,7 +179,9 @@ test.each([
   const { host, box, hooks, cp } = await ends();
   put(join(box.folder, "src/z.bin"), LARGE);
   let stopping;
-  hooks.before = async (request) => void (isLate(request) && (await (stopping ??= host.cli(...command))));
+  hooks.before = async (request) => {
+    if (isLate(request)) await (stopping ??= host.cli(...command));
+  };
   expect(await cp("src", "computer:dst")).toMatchObject({ code: 1, stderr: expect.stringMatching(why) });
   expect(names(join(host.folder, "dst"))).toEqual([]);
   expect(host.audit().filter(({ outcome }) => outcome === "ended")).not.toEqual([]);
@@ -189,7 +191,9 @@ test("a piece that is damaged on the way replaces nothing", async () => {
   const { host, box, hooks, cp } = await ends();
   put(join(box.folder, "z.bin"), LARGE);
   put(join(host.folder, "z.bin"), "old");
-  hooks.before = async (request, args) => void (isLate(request) && (args.data = `AAAA${args.data.slice(4)}`));
+  hooks.before = async (request, args) => {
+    if (isLate(request)) args.data = `AAAA${args.data.slice(4)}`;
+  };
   expect(await cp("z.bin", "computer:")).toMatchObject({ code: 1, stderr: expect.stringContaining("checksum") });
   expect([names(host.folder), fs.readFileSync(join(host.folder, "z.bin"), "utf8")]).toEqual([["z.bin"], "old"]);
   expect((await host.cli("changes", "--json")).stdout.trim()).toBe("[]");

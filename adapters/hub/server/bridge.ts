@@ -7,6 +7,7 @@ import {
   type RequestId,
 } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod/mini";
+import { withoutBulk } from "../../protocol/bulk.js";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import { messageOf } from "./errors.js";
@@ -109,7 +110,7 @@ export class Bridge {
     signal: AbortSignal,
   ): Promise<unknown> {
     try {
-      const answer = await connection.host.mcp(message, { signal });
+      const answer = await connection.host.mcp(withoutBulk(message), { signal });
       if (typeof answer !== "object" || answer === null) throw new Error("it sent no answer");
       if (message.method === "tools/list") this.#links.rememberTools(computerId, answer);
       return answer;

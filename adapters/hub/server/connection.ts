@@ -3,6 +3,7 @@ import { StandardRPCLink } from "@orpc/client/standard";
 import type { ContractRouterClient } from "@orpc/contract";
 import { ClientPeer } from "@orpc/standard-server-peer";
 import type { WebSocket } from "ws";
+import { withBulk } from "../../protocol/bulk.js";
 import type { hostContract } from "../../protocol/contract.js";
 
 const CLOSE_GRACE_MS = 2000;
@@ -20,7 +21,8 @@ export class Connection {
     this.#socket = socket;
     // oRPC's own WebSocket link leaves an unhandled rejection on a garbage frame, which would end the hub.
     const peer = new ClientPeer((message) => {
-      if (this.#open) socket.send(message);
+      const binary = typeof message !== "string";
+      if (this.#open) socket.send(binary ? message : withBulk(message), { binary });
     });
     const link = new StandardRPCLink(
       {

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { withBulk, withoutBulk } from "../../protocol/bulk.js";
 import { HubError } from "./errors.js";
 
 export function bearerToken(request: IncomingMessage): string {
@@ -29,7 +30,7 @@ export async function readJson(request: IncomingMessage, maxBytes: number): Prom
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  const text = JSON.stringify(body);
+  const text = withBulk(JSON.stringify(withoutBulk(body)));
   if (!response.headersSent) response.writeHead(status, { "content-type": "application/json" });
   response.end(text);
 }
