@@ -88,7 +88,8 @@ export function loopholes(limits: OwnerLimits, link: string | undefined): string
   return [
     !deny.includes("shell") &&
       !confine &&
-      `Warning: while "Run commands" is on, ${ask.includes("shell") ? "an approved" : "a"} command${own} can get around these limits or change them. ` +
+      `Warning: while "Run commands" is on, ${ask.includes("shell") ? "an approved" : "a"} command${own} ` +
+        "can get around these limits or change them. " +
         `\`intentic-host limit --confine\` or \`--deny shell\` stops that.`,
     !deny.includes("control") &&
       `Warning: while "Use the mouse and keyboard" is on, a sandbox can change these limits through a terminal. ` +
