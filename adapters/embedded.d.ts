@@ -9,3 +9,8 @@ declare module "*?script" {
   const code: string;
   export default code;
 }
+
+declare module "*?folder" {
+  const json: string;
+  export default json;
+}

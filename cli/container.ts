@@ -99,6 +99,9 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
     ),
   },
   fitImage: { default: onFirstUse([], async () => (await import("../adapters/images/fit-image.js")).fitImage) },
+  documents: {
+    default: onFirstUse([], async () => (await import("../adapters/documents/documents.js")).createDocuments()),
+  },
 
   docker: {
     default: onFirstUse(["machine", "runner"], async (deps) =>

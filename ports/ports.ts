@@ -3,6 +3,7 @@ import type { BrowserPorts } from "./browser.js";
 import type { CheckpointPort } from "./checkpoints.js";
 import type { Clock } from "./clock.js";
 import type { CopyPort } from "./copying.js";
+import type { DocumentsPort } from "./documents.js";
 import type { FilePorts } from "./fs.js";
 import type { FleetPorts } from "./ic.js";
 import type { Lazy } from "./lazy.js";
@@ -21,6 +22,8 @@ export interface ToolPorts extends FilePorts, ShellPorts, FleetPorts, ScreenPort
   readonly log: Log;
   /** Without it, `intentic-host cp` is refused. */
   readonly copying?: Lazy<CopyPort>;
+  /** Without it, PDF, docx and xlsx files are binary files like any other. */
+  readonly documents?: Lazy<DocumentsPort>;
 }
 
 export interface Ports extends ToolPorts {

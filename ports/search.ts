@@ -21,6 +21,8 @@ export interface SearchQuery {
   wants(name: string): boolean;
   /** Every wanted name ends in one of these, whatever its case. Only there to save work. */
   readonly endings?: readonly string[];
+  /** Files whose names end in one of these, whatever its case, are searched only through `textOf`. */
+  readonly documentEndings?: readonly string[];
   /**
    * A file's text in runs of whole lines, each ending in LF, and none for a file to skip.
    * Every file that is not searched whole as the plain text it is goes through here, unless `unchecked`.

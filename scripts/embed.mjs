@@ -1,11 +1,12 @@
 // Turns a file into a string that the program can import, the same way in every build and in the tests:
 //   import text from "./file.css?raw"      the file's text
 //   import code from "./file.ts?script"    the file and its imports as one script, with its exports in `exported`
-import { readFile } from "node:fs/promises";
+//   import json from "./folder?folder"     its files as JSON: [[name, base64], …]
+import { readdir, readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { build } from "esbuild";
 
-const SPECIFIER = /^(\..+)\?(raw|script)$/;
+const SPECIFIER = /^(\..+)\?(raw|script|folder)$/;
 
 async function bundleScript(file) {
   const { outputFiles } = await build({
@@ -17,6 +18,9 @@ async function bundleScript(file) {
     target: "es2022",
     // A script that runs outside a browser gets Node's own modules from require().
     external: ["node:*"],
+    plugins: [embedForEsbuild],
+    // A script has no address, so nothing can be loaded from beside it.
+    define: { "import.meta.url": "undefined" },
     minify: true,
     logLevel: "warning",
   });
@@ -26,7 +30,12 @@ async function bundleScript(file) {
 /** A browser drops carriage returns before it hashes a style, so one saved by an editor would break the page. */
 const readText = async (file) => (await readFile(file, "utf8")).replaceAll("\r\n", "\n");
 
-const contentOf = (kind, file) => (kind === "script" ? bundleScript(file) : readText(file));
+async function readFolder(folder) {
+  const entryOf = async (name) => [name, await readFile(resolve(folder, name), "base64")];
+  return JSON.stringify(await Promise.all((await readdir(folder)).sort().map(entryOf)));
+}
+
+const contentOf = (kind, file) => ({ raw: readText, script: bundleScript, folder: readFolder })[kind](file);
 
 export const embedForEsbuild = {
   name: "embed",

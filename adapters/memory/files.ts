@@ -1,4 +1,6 @@
+import type { DocumentsPort } from "../../ports/documents.js";
 import type { FilePorts } from "../../ports/fs.js";
+import { type Lazy, lazy } from "../../ports/lazy.js";
 import type { PathPort } from "../../ports/paths.js";
 import type { History } from "../../ports/released.js";
 import { realPathOn } from "../files/paths/real-path.js";
@@ -10,6 +12,7 @@ import type { MemoryDeps } from "./deps.js";
 
 export interface MemoryFilePorts extends FilePorts {
   readonly history: History;
+  readonly documents?: Lazy<DocumentsPort>;
   readonly paths: PathPort;
   readonly disk: MemoryDisk;
 }
@@ -24,6 +27,7 @@ export function memoryFilePorts(deps: MemoryDeps): MemoryFilePorts {
     history: createMemoryHistory(disk, deps),
     search: async () => createMemorySearch(disk),
     fitImage: async () => (await import("../images/fit-image.js")).fitImage,
+    documents: lazy(async () => (await import("../documents/documents.js")).createDocuments()),
     paths: {
       realPath: (path, followLast) => realPathOn(disk, disk.paths, path, followLast),
       async *descendants(folder) {

@@ -20,6 +20,8 @@ export interface TextFile extends Pick<OpenFile, "size" | "read"> {
   readonly layout: Layout;
   /** The first `WINDOW_BYTES`, already read. */
   readonly head: Uint8Array;
+  /** The text of a document, whose own bytes are others. */
+  readonly extracted?: boolean;
 }
 
 export interface Excerpt {
@@ -28,6 +30,7 @@ export interface Excerpt {
   readonly note?: string;
 }
 
+const SEARCH_THE_REST = "look into the rest with search_files";
 const LF = 10;
 const CR = 13;
 
@@ -109,11 +112,12 @@ export async function readLines(
   if (lines === 0 && text !== "") {
     const note =
       `Line ${first} is too long and was cut. ` +
-      `Continue with offset ${first + 1}, or read its bytes with encoding "base64" from offset ${start.position}.`;
+      `Continue with offset ${first + 1}, or ` +
+      (file.extracted ? `${SEARCH_THE_REST}.` : `read its bytes with encoding "base64" from offset ${start.position}.`);
     return { text: wellFormed(headOf(text, PAGE_CHARS)), charsetNote, note };
   }
   const note =
-    `Lines ${first} to ${first + lines - 1} of a file of ${file.size} bytes. ` +
+    `Lines ${first} to ${first + lines - 1} of a ${file.extracted ? "text" : "file"} of ${file.size} bytes. ` +
     `Continue with offset ${first + lines}.`;
   return { text: wellFormed(text.slice(0, end)), charsetNote, note: atEnd && end === text.length ? undefined : note };
 }
@@ -140,7 +144,9 @@ export async function readTail(file: TextFile, wanted: number): Promise<Excerpt>
     return {
       text: wellFormed(tailOf(text, PAGE_CHARS)),
       charsetNote,
-      note: 'The last line is too long, so this is its end. Read the rest with encoding "base64".',
+      note:
+        "The last line is too long, so this is its end. " +
+        (file.extracted ? `You can ${SEARCH_THE_REST}.` : 'Read the rest with encoding "base64".'),
     };
   return {
     text: wellFormed(text.slice(start)),

@@ -17,6 +17,8 @@ export interface Page {
   readonly more: boolean;
   /** Subfolders that could not be opened. */
   readonly closed: readonly string[];
+  /** Folders among the rows that the depth reaches into, but that were not entered. */
+  readonly passed: readonly string[];
 }
 
 /** The disk's `list`, which may save itself the entries that sort before `from`. */
@@ -32,6 +34,9 @@ interface Pending {
   readonly from?: string;
 }
 
+/** Huge, and seldom what a look at a project is for. */
+const NOT_ENTERED = new Set(["node_modules", ".git"]);
+
 /** Where the latest listing stopped, so that its next page need not count all that came before. */
 const bookmarks = new WeakMap<Lister, { readonly key: string; readonly folders: readonly Pending[] }>();
 
@@ -41,7 +46,7 @@ async function rowOf(name: string, entry: FolderEntry): Promise<string> {
   return JSON.stringify({ name, kind: entry.kind, size: entry.kind === "file" ? details?.size : undefined, modified });
 }
 
-/** Level by level, so that one deep folder such as node_modules can't push its neighbours off the first page. */
+/** Level by level, so that one deep folder can't push its neighbours off the first page. */
 export async function listPage(
   fs: Lister,
   rules: PathRules,
@@ -55,6 +60,7 @@ export async function listPage(
   const folders: Pending[] = continuing ? [...bookmark.folders] : [{ path: permit.path, prefix: "", level: 1 }];
   const rows: string[] = [];
   const closed: string[] = [];
+  const passed: string[] = [];
   let toSkip = continuing ? 0 : offset;
   let chars = 2;
   for (const [index, { path, prefix, level, from = "" }] of folders.entries()) {
@@ -71,17 +77,19 @@ export async function listPage(
         ascending &&= (previous ?? "") < entry.name;
         previous = entry.name;
         const name = prefix + entry.name;
+        const inReach = entry.kind === "directory" && level < depth;
         if (toSkip-- <= 0) {
           const row = await rowOf(name, entry);
           chars += row.length + 1;
           if (rows.length === limit || chars > PAGE_CHARS) {
             const rest = [{ path, prefix, level, from: entry.name }, ...folders.slice(index + 1)];
             if (ascending) bookmarks.set(fs, { key: keyAt(offset + rows.length), folders: rest });
-            return { rows, more: true, closed };
+            return { rows, more: true, closed, passed };
           }
           rows.push(row);
+          if (inReach && NOT_ENTERED.has(entry.name)) passed.push(name);
         }
-        if (entry.kind === "directory" && level < depth)
+        if (inReach && !NOT_ENTERED.has(entry.name))
           folders.push({ path: joinPath(rules, path, entry.name), prefix: `${name}/`, level: level + 1 });
       }
     } catch (error) {
@@ -89,5 +97,5 @@ export async function listPage(
       closed.push(prefix);
     }
   }
-  return { rows, more: false, closed };
+  return { rows, more: false, closed, passed };
 }

@@ -1,11 +1,14 @@
+import type { DocumentsPort } from "../../ports/documents.js";
 import { Failure } from "../../ports/failure.js";
 import type { FilePorts, OpenFile } from "../../ports/fs.js";
+import type { ToolPorts } from "../../ports/ports.js";
 import { type Answer, text } from "../calls/tool.js";
 import { quote } from "../common/text.js";
 import { MIB, stringOfUnits, toBase64 } from "../common/bytes.js";
-import type { Charset } from "./charset.js";
-import { layoutOf } from "./encoding.js";
-import { PAGE_CHARS, readLines, readTail, WINDOW_BYTES } from "./lines.js";
+import { type Charset, UTF8 } from "./charset.js";
+import { isDocument, openDocument, partAt, wholeText } from "./documents.js";
+import { layoutOf, PLAIN_UTF8 } from "./encoding.js";
+import { type Excerpt, PAGE_CHARS, readLines, readTail, type TextFile, WINDOW_BYTES } from "./lines.js";
 
 const PAGE_BYTES = Math.floor(PAGE_CHARS / 4) * 3;
 const MAX_IMAGE_BYTES = 64 * MIB;
@@ -49,11 +52,44 @@ async function readImage({ fitImage }: FilePorts, file: OpenFile, path: string):
   return { content: [{ type: "image", data: toBase64(bytes), mimeType }, text(note)] };
 }
 
-export async function readContent(
-  ports: FilePorts,
+function excerptOf(source: TextFile, { offset, limit, tail }: Range, signal: () => AbortSignal): Promise<Excerpt> {
+  return tail === undefined ? readLines(source, offset || 1, limit ?? Infinity, signal) : readTail(source, tail);
+}
+
+async function readDocument(
+  documents: DocumentsPort,
   file: OpenFile,
   path: string,
-  { offset, limit, tail }: Range,
+  range: Range,
+  signal: () => AbortSignal,
+): Promise<Answer> {
+  const document = await openDocument(documents, file, signal());
+  if ("fault" in document)
+    throw new Failure(
+      `${quote(path)} ${document.reason}. Ask the owner for a readable copy; encoding "base64" gives its bytes.`,
+    );
+  const bytes = UTF8.encode(wholeText(document));
+  const read = async (position: number, length: number): Promise<Uint8Array> =>
+    bytes.subarray(position, position + length);
+  const source = { size: bytes.length, head: await read(0, WINDOW_BYTES), layout: PLAIN_UTF8, read, extracted: true };
+  const excerpt = await excerptOf(source, range, signal);
+  const { parts } = document;
+  const from = (range.offset ?? 0) > 1 && excerpt.text !== "" && partAt(parts, range.offset ?? 0);
+  return dataWithNotes(excerpt.text, [
+    excerpt.note,
+    from && `This starts in ${from}.`,
+    excerpt.note && parts.length > 1 && `The last part, ${parts.at(-1)?.name}, starts at line ${parts.at(-1)?.line}.`,
+    ...document.gaps,
+    document.remark,
+    "This text is extracted from a document, which can't be edited or written as text.",
+  ]);
+}
+
+export async function readContent(
+  ports: ToolPorts,
+  file: OpenFile,
+  path: string,
+  range: Range,
   named: Charset | undefined,
   signal: () => AbortSignal,
 ): Promise<Answer> {
@@ -63,6 +99,8 @@ export async function readContent(
   const size = head.length < asked || file.size === 0 ? head.length : file.size;
   const start = stringOfUnits(head.subarray(0, 13));
   if (IMAGE_START.test(start) || GIF_START.test(start)) return readImage(ports, file, path);
+  if (ports.documents && (await isDocument(path, head)))
+    return readDocument(await ports.documents(), file, path, range, signal);
   const layout = await layoutOf(head, named);
   if (!layout)
     throw new Failure(
@@ -72,8 +110,6 @@ export async function readContent(
     );
 
   const source = { size, head, layout, read: (position: number, length: number) => file.read(position, length) };
-  const excerpt = await (tail === undefined
-    ? readLines(source, offset || 1, limit ?? Infinity, signal)
-    : readTail(source, tail));
+  const excerpt = await excerptOf(source, range, signal);
   return dataWithNotes(excerpt.text, [size === 0 ? "The file is empty." : excerpt.note, excerpt.charsetNote]);
 }

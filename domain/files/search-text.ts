@@ -1,7 +1,10 @@
+import type { DocumentsPort } from "../../ports/documents.js";
+import type { Lazy } from "../../ports/lazy.js";
 import type { SearchedFile } from "../../ports/search.js";
 import { concat, count, MIB } from "../common/bytes.js";
 import { quote, shorten } from "../common/text.js";
 import { type Charset, HOW_TO_NAME } from "./charset.js";
+import { isDocument, openDocument, partAt } from "./documents.js";
 import { decode, layoutOf } from "./encoding.js";
 import { afterBreak, breakMark, WINDOW_BYTES } from "./lines.js";
 
@@ -33,13 +36,41 @@ export class SearchText {
   readonly #binary: string[] = [];
   readonly #overlong: string[] = [];
   readonly #guessed = new Set<string>();
+  readonly #documents: Lazy<DocumentsPort> | undefined;
+  readonly #signal: AbortSignal;
+  readonly #parts = new Map<string, { name: string; line: number }[]>();
+  /** Names by what is wrong with them. */
+  readonly #unreadable = new Map<string, string[]>();
+  readonly #partlyRead: string[] = [];
 
-  constructor(named: Charset | undefined) {
+  constructor(named: Charset | undefined, documents: Lazy<DocumentsPort> | undefined, signal: AbortSignal) {
     this.#named = named;
+    this.#documents = documents;
+    this.#signal = signal;
+  }
+
+  /** The page or sheet that a document's line is on. */
+  placeOf(name: string, line: number): string | undefined {
+    return partAt(this.#parts.get(name) ?? [], line);
+  }
+
+  async *#ofDocument(documents: DocumentsPort, name: string, file: SearchedFile): AsyncGenerator<string> {
+    const document = await openDocument(documents, file, this.#signal);
+    if ("fault" in document)
+      return void this.#unreadable.set(document.fault, [...(this.#unreadable.get(document.fault) ?? []), name]);
+    if (document.gaps.length > 0) this.#partlyRead.push(name);
+    this.#parts.set(
+      name,
+      document.parts.map((part) => ({ name: part.name, line: part.line })),
+    );
+    // A heading keeps its line, but is not the document's own text.
+    for (const { body } of document.parts) yield `\n${body}`;
   }
 
   async *of(name: string, file: SearchedFile): AsyncGenerator<string> {
     const head = await file.read(0, Math.min(file.size || WINDOW_BYTES, WINDOW_BYTES));
+    if (this.#documents && (await isDocument(name, head)))
+      return yield* this.#ofDocument(await this.#documents(), name, file);
     const layout = await layoutOf(head, this.#named);
     if (!layout) return void this.#binary.push(name);
     const mark = breakMark({ head, layout });
@@ -68,6 +99,10 @@ export class SearchText {
     const named = (names: Iterable<string>): string => some([...names].sort().map(quote), MAX_NAMED);
     return [
       this.#binary.length > 0 && `Skipped ${count(this.#binary.length, "binary file")}: ${kindsOf(this.#binary)}.`,
+      ...[...this.#unreadable].map(
+        ([fault, names]) => `Skipped ${count(names.length, "document")} (${fault}): ${named(names)}.`,
+      ),
+      this.#partlyRead.length > 0 && `Some text may be missing from ${named(this.#partlyRead)}; read_file says why.`,
       this.#overlong.length > 0 &&
         `Skipped from a line of over ${MAX_LINE_BYTES / MIB} MiB on: ${named(this.#overlong)}.`,
       this.#guessed.size > 0 &&

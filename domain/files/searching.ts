@@ -6,6 +6,7 @@ import type { Answer } from "../calls/tool.js";
 import { quote } from "../common/text.js";
 import { count } from "../common/bytes.js";
 import { charsetGiven, UTF8 } from "./charset.js";
+import { DOCUMENT_ENDINGS } from "./documents.js";
 import { isAscii } from "./encoding.js";
 import { compileGlob } from "./glob.js";
 import { PAGE_CHARS } from "./lines.js";
@@ -18,7 +19,7 @@ const DEFAULT_MATCHES = 100;
 const MAX_MATCHES = 5000;
 const MAX_PATTERN_CHARS = 10_000;
 /** A search can have more to say than a page leaves room for. */
-const MORE_NOTE_CHARS = 600;
+const MORE_NOTE_CHARS = 2400;
 
 export interface SearchRequest {
   readonly path: string;
@@ -42,24 +43,38 @@ function shownName(searched: string, name: string): string {
   return /[\u0000-\u001f]/.test(path) ? quote(path) : path;
 }
 
-function lineRow(name: string, { number, matches, bytes, cut, cutBefore }: FoundLine): string {
+function lineRow(
+  name: string,
+  { number, matches, bytes, cut, cutBefore }: FoundLine,
+  place: string | undefined,
+): string {
   const mark = matches ? ":" : "-";
   const excerpt = `${cutBefore ? "…" : ""}${UTF8.decode(bytes)}${cut || cutBefore ? " [line cut]" : ""}`;
-  return `${name}${mark}${number}${mark}${excerpt}`;
+  return `${name}${mark}${number}${mark}${place ? `[${place}] ` : ""}${excerpt}`;
 }
 
-function* rowsOf({ files }: Findings, searched: string): Generator<{ row: string; matches: boolean }> {
+function* rowsOf(
+  { files }: Findings,
+  searched: string,
+  texts: SearchText,
+): Generator<{ row: string; matches: boolean }> {
   for (const file of files.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
     const name = shownName(searched, file.name);
     if (file.lines.length === 0) yield { row: name, matches: true };
-    for (const line of file.lines) yield { row: lineRow(name, line), matches: line.matches };
+    for (const line of file.lines)
+      yield { row: lineRow(name, line, texts.placeOf(name, line.number)), matches: line.matches };
   }
 }
 
-function page(findings: Findings, searched: string, limit: number): { rows: string[]; shown: number; more: boolean } {
+function page(
+  findings: Findings,
+  searched: string,
+  texts: SearchText,
+  limit: number,
+): { rows: string[]; shown: number; more: boolean } {
   const rows: string[] = [];
   let [shown, chars] = [0, 0];
-  for (const { row, matches } of rowsOf(findings, searched)) {
+  for (const { row, matches } of rowsOf(findings, searched, texts)) {
     chars += row.length + 1;
     if (chars > PAGE_CHARS - MORE_NOTE_CHARS || (matches && shown === limit)) return { rows, shown, more: true };
     rows.push(row);
@@ -69,7 +84,7 @@ function page(findings: Findings, searched: string, limit: number): { rows: stri
 }
 
 export async function searchFolder(
-  { search, clock, machine }: ToolPorts,
+  { search, documents, clock, machine }: ToolPorts,
   permit: PathPermit<"read">,
   request: SearchRequest,
   signal: AbortSignal,
@@ -84,11 +99,11 @@ export async function searchFolder(
     : undefined;
   const limit = Math.min(request.limit ?? DEFAULT_MATCHES, MAX_MATCHES);
   const named = await charsetGiven(request.encoding);
-  const texts = new SearchText(named);
   const searcher = await search();
 
   signal.throwIfAborted();
   const stopper = new AbortController();
+  const texts = new SearchText(named, documents, stopper.signal);
   const stop = (): void => stopper.abort();
   const stopTimer = clock.after(DEADLINE_MS, stop);
   signal.addEventListener("abort", stop);
@@ -105,12 +120,13 @@ export async function searchFolder(
       limit,
       wants,
       endings: glob?.endings,
+      documentEndings: documents && DOCUMENT_ENDINGS,
       signal: stopper.signal,
     })
     .finally(stopTimer);
   signal.throwIfAborted();
 
-  const { rows, shown, more } = page(findings, request.path, limit);
+  const { rows, shown, more } = page(findings, request.path, texts, limit);
   const matched = findings.files.flatMap(({ lines }) => lines.filter(({ matches }) => matches));
   const alike = standIns(
     matched.map(({ bytes }) => UTF8.decode(bytes)),
@@ -126,7 +142,7 @@ export async function searchFolder(
     ...texts.notes(),
     findings.unchecked &&
       !more &&
-      "Any binary files, such as PDFs, were skipped. With encoding, all files are checked and the skipped counted.",
+      "Any binary files were skipped. With encoding, all files are checked and the skipped counted.",
     findings.incomplete && "Some files could not be read, or changed during the search, and were left out.",
     rows.length === 0 &&
       !includeIgnored &&

@@ -17,7 +17,7 @@ export const readFile = defineTool({
   name: "read_file",
   title: "Read a file",
   description:
-    "Reads text (no line numbers) or an image. A long file comes in pages: " +
+    "Reads text (no line numbers), an image, or the text of a PDF, docx or xlsx. A long file comes in pages: " +
     "offset is the first line, from 1, and limit or tail (the last ones) count lines. " +
     'encoding is a charset; with "base64" it reads any file, and offset, from 0, and limit count bytes.',
   effect: "read",
@@ -69,7 +69,7 @@ export const listDir = defineTool({
   paths: ({ path }) => ({ folder: { path, access: "read" } }),
   async run({ depth = 1, offset = 0, limit = DEFAULT_ENTRIES }, { ports, paths, signal }) {
     try {
-      const { rows, more, closed } = await listPage(ports.fs, pathRules(ports.machine.platform), paths.folder, {
+      const { rows, more, closed, passed } = await listPage(ports.fs, pathRules(ports.machine.platform), paths.folder, {
         depth,
         offset,
         limit,
@@ -79,6 +79,7 @@ export const listDir = defineTool({
         more &&
           `${count(rows.length, "entry", "entries")} shown, and there are more. ` +
             `Continue with offset ${offset + rows.length}.`,
+        passed.length > 0 && `Not entered: ${shorten(passed.map(quote).join(", "), 200)}. Give one as path to list it.`,
         closed.length > 0 &&
           `${count(closed.length, "folder")} could not be opened: ${shorten(closed.map(quote).join(", "), 600)}.`,
       ]);
@@ -94,7 +95,7 @@ export const searchFiles = defineTool({
   description:
     "Finds lines matching pattern (a regex) in a folder or file, as file:line:text, " +
     'or file names if there is no pattern. glob picks files: "*.ts", "src/**/*.{js,css}", "!*.md". ' +
-    "Skips binary files, and those in .gitignore unless includeIgnored. limit defaults to 100. encoding is a charset.",
+    "Reads PDF, docx and xlsx too. Skips other binary files, and those in .gitignore unless includeIgnored. limit defaults to 100. encoding is a charset.",
   effect: "read",
   input: z.strictObject({
     path: z.string(),

@@ -61,10 +61,10 @@ it("among many files, checks each one's kind only when that may change the answe
   const host = realFiles();
   for (let index = 0; index < 510; index++) host.put(`many/${index}`, "");
   host.put("a", "needle é");
-  host.put("b.pdf", "%PDF-1.4\n");
+  host.put("b.bin", Buffer.alloc(9));
   expect(await search(host, "needle")).toContain("Any binary files");
   for (const [pattern, more] of [["absent"], ["é"], ["needle", { encoding: "utf-8" }]])
-    expect(await search(host, pattern, more)).toContain("1 binary file: 1 .pdf");
+    expect(await search(host, pattern, more)).toContain("1 binary file: 1 .bin");
   host.put("large", `needle\n${"x".repeat(10_000)}`);
   truncateSync(host.at("large"), 1e8);
   expect(await search(host, "needle")).toContain("large:1:needle");

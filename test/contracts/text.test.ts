@@ -84,12 +84,12 @@ describe.each(FILE_HOSTS.slice(0, 2))("text as people save it: %s", (_name, star
 
   it("says what kinds of file a search skipped, but counts no hidden one", async () => {
     const host = start();
-    for (const name of ["a.pdf", "b.PDF"]) host.put(name, Buffer.from("%PDF-1.7\n%\xe2\xe3\n", "latin1"));
-    for (const name of ["c.docx", "d.key"]) host.put(name, "PK\x03\x04\0\0");
-    host.put("e.pdf", "%PDF-1.4\n");
+    for (const name of ["a.ai", "b.AI"]) host.put(name, Buffer.alloc(9));
+    for (const name of ["c.zip", "d.key"]) host.put(name, "PK\x03\x04\0\0");
+    host.put("e.ai", Buffer.alloc(9));
     host.put("empty", "");
     await host.setLimits({ all: { hide: ["*.key"] } });
-    expect(await host.ok("search_files", { path: ".", pattern: "x" })).toContain("4 binary files: 3 .pdf, 1 .docx.");
-    expect(await host.ok("search_files", { path: "a.pdf", pattern: "x" })).toContain("1 binary file: 1 .pdf.");
+    expect(await host.ok("search_files", { path: ".", pattern: "x" })).toContain("4 binary files: 3 .ai, 1 .zip.");
+    expect(await host.ok("search_files", { path: "a.ai", pattern: "x" })).toContain("1 binary file: 1 .ai.");
   });
 });

@@ -146,10 +146,7 @@ describe("read_file", () => {
     expect([whole.endsWith(`\n${tail}`), note]).toEqual([true, expect.stringContaining("Only the last")]);
   });
 
-  it.each([
-    ["a PDF", "%PDF-1.7\n1 0 obj\n"],
-    ["a tar", `notes.txt${"\0".repeat(91)}0000644`],
-  ])("takes %s for binary", async (_kind, start) => {
+  it.each([["a tar", `notes.txt${"\0".repeat(91)}0000644`]])("takes %s for binary", async (_kind, start) => {
     const host = memoryFiles();
     host.put("a", Buffer.from(start, "latin1"));
     expect(await host.error("read_file", { path: "a" })).toContain("binary");

@@ -59,17 +59,26 @@ async function inRepository(folder: string): Promise<boolean> {
   );
 }
 
-/** Every value is joined to its flag, so none can be read as a flag itself. */
-async function walkFlags(folder: string, { includeIgnored, endings = [] }: SearchQuery): Promise<string[]> {
+function typeFlags(type: string, endings: readonly string[]): string[] {
   const anyCase = (ending: string): string =>
     ending.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
+  return endings.map((ending) => `--type-add=${type}:*${anyCase(ending)}`);
+}
+
+/** The endings of the documents that the query may want. */
+function documentEndingsOf({ pattern, endings = [], documentEndings = [] }: SearchQuery): readonly string[] {
+  const wanted = endings.map((ending) => ending.toLowerCase());
+  const overlaps = (ending: string): boolean => wanted.some((one) => one.endsWith(ending) || ending.endsWith(one));
+  return pattern === undefined ? [] : documentEndings.filter((ending) => wanted.length === 0 || overlaps(ending));
+}
+
+/** Every value is joined to its flag, so none can be read as a flag itself. */
+async function walkFlags(folder: string, { includeIgnored, endings = [] }: SearchQuery): Promise<string[]> {
   return [
     // In a repository that flag would also apply the .gitignore files above its root.
     ...(includeIgnored ? ["--no-ignore"] : (await inRepository(folder)) ? [] : ["--no-require-git"]),
     // A file type, unlike a glob, does not override .gitignore.
-    ...(endings.length > 0
-      ? [...endings.map((ending) => `--type-add=wanted:*${anyCase(ending)}`), "--type=wanted"]
-      : []),
+    ...(endings.length > 0 ? [...typeFlags("wanted", endings), "--type=wanted"] : []),
   ];
 }
 
@@ -201,16 +210,21 @@ async function searchIn(
     return { files: names.map((name) => ({ name, lines: [] })), more: false, incomplete: false };
   }
   const startedAt = Date.now();
-  const place = [...(await walkFlags(folder.path, query)), "--", `.${sep}`];
+  const endings = documentEndingsOf(query);
+  const scope = [...(await walkFlags(folder.path, query)), ...typeFlags("document", endings)];
   const walk = (flags: readonly string[], take = admits, limit = query.limit): Promise<Outcome> =>
-    runPass(runner, { folder, args: [...flags, ...place], query: { ...query, limit }, admits: take });
+    runPass(runner, { folder, args: [...scope, ...flags, "--", `.${sep}`], query: { ...query, limit }, admits: take });
   const list = async (flags: readonly string[]): Promise<Set<string>> => {
     const names = new Set<string>();
     if (!query.signal.aborted) await walk(flags, (name) => !names.add(name));
     return names;
   };
 
-  const found = await walk(matching ? [SIZE_FLAG, "--debug", ...matching] : ["--files"]);
+  const noDocuments = endings.length > 0 ? ["--type-not=document"] : [];
+  const [found, listed] = await Promise.all([
+    walk(matching ? [SIZE_FLAG, "--debug", ...noDocuments, ...matching] : ["--files"]),
+    endings.length > 0 ? list(["--files", "--type=document"]) : [],
+  ]);
   const confirmed = await confirmFound(folder, found.files, startedAt);
   const incomplete = found.incomplete || confirmed.length < found.files.length;
   if (!matching) return { files: confirmed, more: found.more, incomplete };
@@ -221,8 +235,13 @@ async function searchIn(
   const unchecked = found.more || (!doubtful && (await walk(["--files"], () => true, MAX_CHECKED_FILES)).more);
   const [all, plain] = unchecked
     ? [garbled, new Set<string>()]
-    : await Promise.all([list(["--files"]), list(PLAIN_TEXT_FLAGS)]);
-  const others = query.signal.aborted ? [] : [...all].filter((name) => !plain.has(name) && admits(name)).sort();
+    : await Promise.all([list(["--files", ...noDocuments]), list([...PLAIN_TEXT_FLAGS, ...noDocuments])]);
+  // Documents take the longest, so they come last.
+  const documents = [...listed].filter(
+    (name) => !found.more && endings.some((end) => name.toLowerCase().endsWith(end)),
+  );
+  const reread = [...[...all].filter((name) => !plain.has(name)).sort(), ...documents.sort()];
+  const others = query.signal.aborted ? [] : reread.filter(admits);
   const piped = await searchPiped(runner, { folder, args: matching, query }, others, pathOf);
   const replaced = new Set(query.signal.aborted ? piped.files.map(({ name }) => name) : others);
   return {
