@@ -119,7 +119,7 @@ class Documents implements DocumentsPort {
         if ("end" in message) finish(message.end ?? text);
         else if ("gap" in message) text.gaps.push(message.gap);
         else if ("remark" in message) text.remark = message.remark;
-        else {
+        else if ("part" in message) {
           text.parts.push({ name: message.part.name, text: message.part.text.slice(0, room).toWellFormed() });
           room -= message.part.text.length;
           if (room < 0) cutShort(`has more than ${chars.toLocaleString("en")} characters`);

@@ -16,6 +16,8 @@ const REPLACED = {
   require: undefined,
   fetch: undefined,
   navigator: { platform: "", userAgent: "" },
+  // Without one, pdf.js takes a thread in the single binary for its own, and posts messages on it.
+  window: {},
   // Made once at load, and used only for drawing.
   DOMMatrix: Object,
 };

@@ -108,7 +108,8 @@ it("ends the search at its deadline", async () => {
   const clock = new ManualClock();
   const { host, started } = withFakeRipgrep("setInterval(() => {}, 1000)", { clock });
   const answer = search(host, "x");
-  await expect.poll(() => started.length).toBe(1);
+  // One searches, and one lists the documents.
+  await expect.poll(() => started.length).toBe(2);
   await clock.advance(30_000);
   expect(await answer).toContain("stopped after 30 s");
   expect(await started[0].exited).toMatchObject({ signal: "SIGKILL" });
