@@ -93,12 +93,12 @@ it("takes look-around, and says that a match can't span lines", async () => {
 function withFakeRipgrep(script, ports = {}) {
   const started = [];
   const runner = {
-    start: async (spec) => (
-      started.push(
-        await host.runner.start({ ...spec, file: process.execPath, args: ["-e", started.length > 0 ? "0" : script] }),
-      ),
-      started.at(-1)
-    ),
+    async start(spec) {
+      const searches = started.length === 0 && spec.args.includes("--line-number");
+      const child = await host.runner.start({ ...spec, file: process.execPath, args: ["-e", searches ? script : "0"] });
+      if (searches) started.push(child);
+      return child;
+    },
   };
   const host = realFiles({ ports: { ...ports, search: async () => createRipgrep(runner) } });
   return { host, started };
@@ -108,8 +108,7 @@ it("ends the search at its deadline", async () => {
   const clock = new ManualClock();
   const { host, started } = withFakeRipgrep("setInterval(() => {}, 1000)", { clock });
   const answer = search(host, "x");
-  // One searches, and one lists the documents.
-  await expect.poll(() => started.length).toBe(2);
+  await expect.poll(() => started.length).toBe(1);
   await clock.advance(30_000);
   expect(await answer).toContain("stopped after 30 s");
   expect(await started[0].exited).toMatchObject({ signal: "SIGKILL" });
