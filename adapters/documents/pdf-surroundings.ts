@@ -4,7 +4,10 @@
 export const warnings: Set<string> = new Set();
 const MAX_WARNINGS = 1000;
 
-const listen = (warning: unknown): void => void (warnings.size < MAX_WARNINGS && warnings.add(String(warning)));
+function listen(warning: unknown): void {
+  if (warnings.size < MAX_WARNINGS) warnings.add(String(warning));
+}
+
 // The agent's own output may be a protocol.
 Object.assign(console, { log: listen, info: listen, warn: listen, error: listen });
 // pdf.js leaves promises behind when it gives up on a damaged file.

@@ -95,7 +95,8 @@ export const searchFiles = defineTool({
   description:
     "Finds lines matching pattern (a regex) in a folder or file, as file:line:text, " +
     'or file names if there is no pattern. glob picks files: "*.ts", "src/**/*.{js,css}", "!*.md". ' +
-    "Reads PDF, docx and xlsx too. Skips other binary files, and those in .gitignore unless includeIgnored. limit defaults to 100. encoding is a charset.",
+    "Reads PDF, docx and xlsx too. Skips other binary files, and those in .gitignore unless includeIgnored. " +
+    "limit defaults to 100. encoding is a charset.",
   effect: "read",
   input: z.strictObject({
     path: z.string(),
