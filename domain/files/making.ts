@@ -39,10 +39,15 @@ export interface Copied {
 function portsOf({
   ports: { fs, history },
 }: FileContext): Required<Pick<FsPort, "tree" | "copy" | "makeFolder"> & Pick<HistoryPort, "saveEntries">> {
-  const { tree, copy, makeFolder } = fs;
-  if (!tree || !copy || !makeFolder || !history.saveEntries)
+  const { tree } = fs;
+  if (!tree || !fs.copy || !fs.makeFolder || !history.saveEntries)
     throw new Failure("This file system or history can't copy or make folders. write_file makes a file's folders.");
-  return { tree, copy: copy.bind(fs), makeFolder: makeFolder.bind(fs), saveEntries: history.saveEntries.bind(history) };
+  return {
+    tree,
+    copy: fs.copy.bind(fs),
+    makeFolder: fs.makeFolder.bind(fs),
+    saveEntries: history.saveEntries.bind(history),
+  };
 }
 
 /** A folder and those above it, `count` in all, outermost first. */

@@ -78,8 +78,8 @@ export const moveFile = defineTool({
       notes.push(`Left ${given.length - wanted.length} whose from and to are the same.`);
     const last = `${quote(moves.at(-1)?.path ?? "")} to ${quote(moves.at(-1)?.to ?? "")}`;
     if (stopped !== undefined) {
-      const summary = `Stopped after ${moves.length} of ${wanted.length} moves, the last ${last}. undo_change reverses them.`;
-      return { ...changed(summary, id, stopped, ...notes), isError: true };
+      const summary = `Stopped after ${moves.length} of ${wanted.length} moves, the last ${last}.`;
+      return { ...changed(summary, id, stopped, "undo_change reverses them.", ...notes), isError: true };
     }
     const folders = new Set(moves.map(({ to }) => splitPath(rules, to).folder));
     const where = folders.size === 1 ? quote([...folders].join()) : count(folders.size, "folder");

@@ -39,6 +39,7 @@ test.each(Object.keys(generations))("with no flags, %s may only read the current
   put(join(folder, "a.txt"), "inside");
   put(join(home, "b.txt"), "outside");
   expect((await client.listTools()).tools.map(({ name }) => name)).toContain("run_command");
+  expect(client.getInstructions()).toMatch(/move_file[^]*undo_change/);
   expect(await call("read_file", { path: "a.txt" })).toBe("inside");
   expect(await call("read_file", { path: "../b.txt" })).toContain("--folder");
   expect(await call("write_file", { path: "a.txt", content: "" })).toContain("--allow write");
