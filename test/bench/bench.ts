@@ -16,6 +16,7 @@ import {
   stdioRead,
 } from "./speed.js";
 import { taskRows } from "./tasks.js";
+import { webRows } from "./web-tasks.js";
 
 const pwsh = onPath("pwsh");
 const peer = onPath("bwrap") && onPath("desktop-commander");
@@ -181,3 +182,7 @@ if (isWanted("tasks"))
   console.log(
     ["", "| Task | Calls | Bytes |", "| --- | --- | --- |", ...(await taskRows(PROGRAMS[builds[0]]))].join("\n"),
   );
+if (isWanted("web")) {
+  const head = ["", "| Task | Calls | Bytes | Playwright's calls | Its bytes |", `|${" --- |".repeat(5)}`];
+  console.log([...head, ...(await webRows(PROGRAMS[builds[0]]))].join("\n"));
+}

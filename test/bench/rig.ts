@@ -1,5 +1,5 @@
 import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import {
   existsSync,
   mkdirSync,
@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { createSandbox } from "../support/sandbox.js";
 
 export const PROGRAMS = {
@@ -114,4 +115,22 @@ export async function withAgent(program, options, use) {
   } finally {
     await setup.close();
   }
+}
+
+/** Speaks MCP to a child, one request at a time. */
+export async function stdioClient(child) {
+  const lines = on(createInterface({ input: child.stdout }), "line");
+  let id = 0;
+  async function send(request) {
+    child.stdin.write(`${JSON.stringify({ ...request, jsonrpc: "2.0", id: ++id })}\n`);
+    for (;;) {
+      const message = JSON.parse((await lines.next()).value[0]);
+      if (message.id === id) return message;
+    }
+  }
+  const clientInfo = { name: "bench", version: "1" };
+  await send({ method: "initialize", params: { protocolVersion: "2025-06-18", capabilities: {}, clientInfo } });
+  const call = async (name, args) =>
+    (await send({ method: "tools/call", params: { name, arguments: args } })).result.content[0].text;
+  return { send, call };
 }

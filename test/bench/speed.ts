@@ -1,11 +1,10 @@
 import { strict as assert } from "node:assert";
-import { on, once } from "node:events";
+import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { rgPath } from "@vscode/ripgrep";
-import { median, percentile, rig, timed, withAgent } from "./rig.js";
+import { median, percentile, rig, stdioClient, timed, withAgent } from "./rig.js";
 
 const ONE_KB = `${"x".repeat(63)}\n`.repeat(16);
 
@@ -73,7 +72,7 @@ export const besideDesktopCommander = (program, peer) =>
   commandRow(program, BASH, async ({ start, home, env }) => {
     write(join(home, ".claude-server-commander/config.json"), '{"telemetryEnabled":false,"defaultShell":"/bin/bash"}');
     env.DESKTOP_COMMANDER_DISABLE_TELEMETRY = "1";
-    const call = await stdioClient(
+    const { call } = await stdioClient(
       start(
         [
           "bwrap",
@@ -107,24 +106,6 @@ export function linkRead(program) {
   );
 }
 
-async function stdioClient(child) {
-  const lines = createInterface({ input: child.stdout });
-  let id = 0;
-  const request = async (method, params) => {
-    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: ++id, method, params })}\n`);
-    for await (const [line] of on(lines, "line")) {
-      const message = JSON.parse(line);
-      if (message.id === id) return message.result;
-    }
-  };
-  await request("initialize", {
-    protocolVersion: "2025-06-18",
-    capabilities: {},
-    clientInfo: { name: "bench", version: "1" },
-  });
-  return async (name, args) => (await request("tools/call", { name, arguments: args })).content[0].text;
-}
-
 export async function stdioRead(program) {
   const setup = await rig();
   try {
@@ -139,8 +120,8 @@ export async function stdioRead(program) {
       [[...program, "mcp"], reference].map((command) => stdioClient(setup.start(command, ["pipe", "pipe", "ignore"]))),
     );
     return await inTurns(
-      async () => assert.equal(await ours("read_file", { path }), ONE_KB),
-      async () => assert.equal(await theirs("read_text_file", { path }), ONE_KB),
+      async () => assert.equal(await ours.call("read_file", { path }), ONE_KB),
+      async () => assert.equal(await theirs.call("read_text_file", { path }), ONE_KB),
       { warmUp: 500, rounds: 3000 },
     );
   } finally {
