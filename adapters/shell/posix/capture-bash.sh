@@ -5,7 +5,9 @@ __ih_dump() {
   \builtin set +eux
   \builtin local IFS=$'\n' __ih_name __ih_variables= __ih_functions
   for __ih_name in $(\builtin compgen -v); do
-    case $__ih_name in __ih_* | BASH* | COMP_* | HIST* | PS[0-4] | PROMPT_COMMAND | FUNCNAME | PIPESTATUS) continue ;; esac
+    case $__ih_name in
+      __ih_* | BASH* | COMP_* | HIST* | PS[0-4] | PROMPT_COMMAND | FUNCNAME | PIPESTATUS) continue ;;
+    esac
     case $__ih_before in *$'\n'$__ih_name$'\n'*) continue ;; esac
     __ih_variables+=$__ih_name$'\n'
   done
