@@ -1,4 +1,7 @@
 import type { DocumentsPort, DocumentText, Unreadable } from "../../ports/documents.js";
+import { Failure } from "../../ports/failure.js";
+import type { OpenFile } from "../../ports/fs.js";
+import { quote } from "../common/text.js";
 import type { SearchedFile } from "../../ports/search.js";
 import { MIB, stringOfUnits } from "../common/bytes.js";
 import { layoutOf } from "./encoding.js";
@@ -41,3 +44,12 @@ export const wholeText = ({ parts }: Rendered): string =>
 
 export const partAt = (parts: readonly { name: string; line: number }[], line: number): string | undefined =>
   parts.findLast((part) => part.line <= line)?.name;
+
+/** A model that has read a document's text would otherwise write that text back over it. */
+export async function refuseTextFor(path: string, file: OpenFile | undefined): Promise<void> {
+  if (file && (await isDocument(path, await file.read(0, Math.min(file.size, 1024)))))
+    throw new Failure(
+      `${quote(path)} is a document, whose text can be read but not changed here. Write the text to another file, ` +
+        'or replace the whole document with write_file and encoding "base64".',
+    );
+}

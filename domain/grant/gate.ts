@@ -1,3 +1,4 @@
+import { type Lazy, lazy } from "../../ports/lazy.js";
 import type { OwnerLimits } from "../../ports/limits.js";
 import { MINT } from "../../ports/mint.js";
 import { type Access, type Confinement, PathPermit, Permit } from "../../ports/permit.js";
@@ -9,6 +10,7 @@ import { decideEach } from "./decide-each.js";
 import { remakesGitFolder, touchesGitCode } from "./decide-git.js";
 import { decideCode, decidePath, type Target } from "./decide-path.js";
 import { decideSwitches } from "./decide-switches.js";
+import type { FoundGitCode } from "./git-layout.js";
 import { type Grant, NOTHING } from "./grant.js";
 import { grantedBy, type Needs, type Permits } from "./needs.js";
 import { NetworkGate } from "./network.js";
@@ -174,11 +176,21 @@ export class Gate {
     for (const need of wanted) {
       const target = await resolveTarget(this.#ports, policy, resolved, need);
       if ("kind" in target) return target;
-      let verdict = decidePath(policy, resolved, target);
-      if (verdict.kind === "allow" && target.access !== "read" && target.access !== "run")
-        verdict = await this.#decideOnDisk(policy, resolved, target);
+      const verdict = decidePath(policy, resolved, target);
       if (verdict.kind !== "allow") return verdict;
       targets.push(target);
+    }
+    const changed = targets.filter(({ access }) => access !== "read" && access !== "run");
+    const gitCode = lazy(() =>
+      this.#resolver.gitCode(
+        resolved,
+        changed.map(({ real }) => real),
+        "change",
+      ),
+    );
+    for (const target of changed) {
+      const verdict = await this.#decideOnDisk(policy, resolved, target, gitCode);
+      if (verdict.kind !== "allow") return verdict;
     }
     const cwd = targets.find(({ access }) => access === "run");
     const confinement = cwd && (await this.#confine(policy, resolved, cwd));
@@ -186,13 +198,18 @@ export class Gate {
   }
 
   /** The checks of a change that must look at what lies in or near its target. */
-  async #decideOnDisk(policy: Policy, resolved: ResolvedPolicy, target: Target): Promise<Verdict> {
+  async #decideOnDisk(
+    policy: Policy,
+    resolved: ResolvedPolicy,
+    target: Target,
+    gitCode: Lazy<FoundGitCode[]>,
+  ): Promise<Verdict> {
     const contents = await decideHiddenContents(this.#ports, policy, resolved, target);
     if (contents.kind !== "allow") return contents;
     const ifCode = decideCode(policy, target.spelled, { kind: "gitSettings" });
     if (ifCode.kind === "allow") return ALLOW;
     const { rules } = resolved;
-    const code = await this.#resolver.gitCode(resolved, [target.real], "change");
+    const code = await gitCode();
     return touchesGitCode(rules, code, target) || (await remakesGitFolder(this.#ports, rules, target)) ? ifCode : ALLOW;
   }
 

@@ -4,6 +4,7 @@ import { type Answer, defineTool, text, type ToolCall } from "../calls/tool.js";
 import { count, fromBase64 } from "../common/bytes.js";
 import { missing, rewriteFile, trashEntry, type FileContext } from "../files/changes.js";
 import { charsetGiven, meansBase64 } from "../files/charset.js";
+import { refuseTextFor } from "../files/documents.js";
 import { planEdit } from "../files/editing.js";
 import { PAGE_CHARS } from "../files/lines.js";
 import { namesFolder } from "../paths/names.js";
@@ -65,9 +66,10 @@ export const writeFile = defineTool({
       throw new Failure(`${quote(path)} names a folder. Add the file's name; its folders are made for it.`);
     const given = meansBase64(encoding) ? fromBase64(content) : content;
     const context = fileContextOf(call);
-    const { kind, id, bytes, notes } = await rewriteFile(context, call.paths.file, (old) =>
-      planWrite(old, given, append, encoding),
-    );
+    const { kind, id, bytes, notes } = await rewriteFile(context, call.paths.file, async (old) => {
+      if (typeof given === "string" && !given.startsWith("%PDF-")) await refuseTextFor(call.paths.file.path, old);
+      return planWrite(old, given, append, encoding);
+    });
     const verb = kind === "append" ? "Appended to" : kind === "create" ? "Created" : "Overwrote";
     return changed(
       `${verb} ${quote(call.paths.file.path)} (${count(bytes.length, "byte")}).`,
@@ -103,6 +105,7 @@ export const editFile = defineTool({
     const permit = call.paths.file;
     const { id, before, after, replacements, notes } = await rewriteFile(context, permit, async (old) => {
       if (!old) throw await missing(context, permit);
+      await refuseTextFor(permit.path, old);
       const plan = await planEdit(old, permit.path, edits, named, createPace(call.ports.clock, call.signal));
       return dryRun ? { ...plan, content: undefined } : plan;
     });

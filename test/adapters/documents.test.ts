@@ -20,6 +20,17 @@ const ole = (stream) =>
   Buffer.concat([Buffer.from("d0cf11e0a1b11ae1", "hex"), Buffer.alloc(1016), Buffer.from(stream, "utf16le")]);
 
 describe("a PDF", () => {
+  it("is not overwritten, extended or edited as text", async () => {
+    const host = realFiles();
+    host.put("a.pdf", "%PDF-1.4 total 5");
+    for (const [tool, args] of [
+      ["write_file", { content: "total 6" }],
+      ["write_file", { content: "more", append: true }],
+      ["edit_file", { edits: [{ oldText: "5", newText: "6" }] }],
+    ])
+      expect(await host.error(tool, { path: "a.pdf", ...args })).toContain("is a document");
+  });
+
   it.skipIf(lacks("chromium"))("that Chromium printed reads as it looks, and a scan says that it is one", async () => {
     const host = realFiles();
     const rows = "<tr><td>Item<td>Price<tr><td>Crème brûlée<td>1,234.50 €";
