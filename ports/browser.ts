@@ -15,6 +15,10 @@ export interface PageElement {
   readonly states: readonly string[];
   /** The labels of a `<select>`. */
   readonly options?: readonly string[];
+  /** The words beside a control whose name is missing, or shared with another. */
+  readonly near?: string;
+  /** Attributes that tell such a control apart, as in `id=save`. */
+  readonly markup?: string;
 }
 
 export const MASKED = "••••••";
@@ -36,6 +40,32 @@ export interface BrowserTab {
   readonly current: boolean;
 }
 
+/** A console message or a request. Its texts come from the page, and are untrusted. */
+export interface LogEntry {
+  readonly kind: "console" | "network";
+  /** A message's level, which is "uncaught" for an exception, or a request's method. */
+  readonly label: string;
+  /** The message, or the request's status or why it has none. */
+  readonly text: string;
+  readonly isError: boolean;
+  /** The script that wrote the message, or what was requested. */
+  readonly url?: string;
+  readonly line?: number;
+}
+
+export const SCROLLS = ["down", "up", "bottom", "top"] as const;
+export type Scroll = (typeof SCROLLS)[number];
+
+export interface FieldInput {
+  readonly text: string;
+  readonly submit: boolean;
+  /** It ends a whole form, so `submit` sends that even from a field where Return does not. */
+  readonly endsForm?: boolean;
+}
+
+/** What an action answers with is read under the action's own switch. */
+export type PagePermit = Permit<"screen" | "control" | "shell" | "unconfinedShell">;
+
 /** Something that happened which the page itself does not show. */
 export type BrowserEvent =
   | {
@@ -46,6 +76,7 @@ export type BrowserEvent =
     }
   | { readonly kind: "download"; readonly name: string }
   | { readonly kind: "not-a-file"; readonly path: string }
+  | { readonly kind: "scroll-end" }
   | { readonly kind: "status"; readonly code: number }
   | { readonly kind: "file-picker" | "new-tab" | "still-loading" | "load-stopped" | "value-differs" | "frame-unread" };
 
@@ -82,15 +113,27 @@ export interface Browser {
   ): Promise<PageView<readonly PageElement[]>>;
   text(permit: Permit<"screen">, signal: AbortSignal): Promise<PageView<string>>;
   click(permit: Permit<"control">, element: ListedElement, action: BrowserAction): Promise<void>;
-  fill(
-    permit: Permit<"control">,
-    element: ListedElement,
-    input: { readonly text: string; readonly submit: boolean },
-    action: BrowserAction,
-  ): Promise<void>;
+  fill(permit: Permit<"control">, element: ListedElement, input: FieldInput, action: BrowserAction): Promise<void>;
   press(permit: Permit<"control">, chord: Chord, action: BrowserAction): Promise<void>;
   tabs(permit: Permit<"screen">, signal: AbortSignal): Promise<readonly BrowserTab[]>;
   select(permit: Permit<"control">, tab: number, signal: AbortSignal): Promise<void>;
+  /** The same as `text`, for telling what an action changed. */
+  shownText?(permit: PagePermit, signal: AbortSignal): Promise<PageView<string>>;
+  /** The current tab's latest entries, oldest first. An entry is the same object each time. */
+  log?(permit: PagePermit, signal: AbortSignal): Promise<readonly LogEntry[]>;
+  /** Moves the pointer over an element, or over the one place that shows this text. */
+  hover?(permit: Permit<"control">, target: ListedElement | string, action: BrowserAction): Promise<void>;
+  /** Scrolls what the element is in, or else the page. */
+  scroll?(
+    permit: Permit<"control">,
+    to: Scroll,
+    within: ListedElement | undefined,
+    action: BrowserAction,
+  ): Promise<void>;
+  /** Makes a blank tab the current one. */
+  addTab?(permit: Permit<"shell" | "unconfinedShell">, signal: AbortSignal): Promise<void>;
+  /** The last tab is replaced by a blank one. */
+  closeTab?(permit: Permit<"control">, tab: number, signal: AbortSignal): Promise<void>;
   /** What its confinement has to say, and has not said yet. Never rejects. */
   notes?(): Promise<readonly string[]>;
   /** Lets the browser save its profile, and ends it by force if it takes too long. Never rejects. */

@@ -1,6 +1,7 @@
 import type { Protocol } from "puppeteer-core";
 import { MASKED, type PageElement } from "../../ports/browser.js";
 import { elementId, type PageFrame } from "./frames.js";
+import { withHints } from "./hints.js";
 import { type Implied, impliedFinder } from "./implied.js";
 import type { LaidOutNode } from "./layout.js";
 
@@ -182,7 +183,11 @@ export function elementsOf(
     if (isWording(node) && words.length < LABEL_WORDINGS) words.push(nameOf(node));
     return earlier ? undefined : { implied, words };
   });
-  return rows.flatMap(({ own }, at) =>
+  const elements = rows.flatMap(({ own }, at) =>
     starts[at] ? [...describeImplied(frame, starts[at].implied, starts[at].words), ...own] : own,
   );
+  return withHints(elements, layout, ({ id, role }) => {
+    const backendId = Number(id.split("/").at(-1));
+    return !SIGNPOSTS.has(role) && id === elementId(frame, backendId) ? drawn.get(backendId) : undefined;
+  });
 }

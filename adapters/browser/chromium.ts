@@ -6,7 +6,10 @@ import {
   type BrowserAction,
   type BrowserRules,
   type BrowserTab,
+  type FieldInput,
   type ListedElement,
+  type LogEntry,
+  type Scroll,
   type PageElement,
   type PageView,
 } from "../../ports/browser.js";
@@ -17,8 +20,9 @@ import type { Child } from "../process/runner.js";
 import { attempt, bounded, ignore } from "./deadline.js";
 import { sessionOf, targetIdOf } from "./frames.js";
 import { guardDialogs, guardFiles } from "./guards.js";
-import { click, fill } from "./input.js";
+import { click, fill, hover, scroll } from "./input.js";
 import { press } from "./keyboard.js";
+import { PageLogs } from "./page-log.js";
 import { TOO_LARGE } from "./pipe.js";
 import { readElements, readText, showableFrames } from "./reading.js";
 import { LOAD_MS, Settling } from "./settle.js";
@@ -53,6 +57,7 @@ export class Chromium implements Browser {
   readonly #rules: BrowserRules;
   readonly #tabs: Tabs;
   readonly #child: Child;
+  readonly #logs = new PageLogs();
   #running: BrowserAction | undefined;
 
   private constructor(driver: Driver, root: CDPSession, child: Child, rules: BrowserRules, headless: boolean) {
@@ -71,7 +76,10 @@ export class Chromium implements Browser {
     const browser = new Chromium(driver, root, child, rules, headless);
     await guardFiles(root, rules);
     await driver.waitForTarget((target) => target.url() === "about:blank");
-    const guard = (session: CDPSession): void => guardDialogs(session, rules, () => browser.#running);
+    const guard = (session: CDPSession): void => {
+      guardDialogs(session, rules, () => browser.#running);
+      browser.#logs.follow(session, rules);
+    };
     for (const page of await driver.pages()) guard(sessionOf(page.mainFrame()));
     root.connection()?.on(CDPSessionEvent.SessionAttached, (session) => guard(session as CDPSession));
     return browser;
@@ -106,23 +114,36 @@ export class Chromium implements Browser {
     return this.#ask(signal, async () => readText(await this.#tabs.page(), this.#rules));
   }
 
+  shownText(permit: Permit, signal: AbortSignal): Promise<PageView<string>> {
+    return this.text(permit, signal);
+  }
+
+  log(_permit: Permit, signal: AbortSignal): Promise<readonly LogEntry[]> {
+    return this.#ask(signal, async () => {
+      const page = await attempt(PROBE_MS, this.#tabs.page());
+      return page ? this.#logs.entriesOf(sessionOf(page.mainFrame())) : [];
+    });
+  }
+
+  hover(_permit: Permit, target: ListedElement | string, action: BrowserAction): Promise<void> {
+    return this.#input(action, (page, signal) => hover(page, this.#rules, target, signal));
+  }
+
+  scroll(_permit: Permit, to: Scroll, within: ListedElement | undefined, action: BrowserAction): Promise<void> {
+    return this.#input(action, (page, signal) => scroll(page, this.#rules, to, within, signal));
+  }
+
   click(_permit: Permit, element: ListedElement, action: BrowserAction): Promise<void> {
     return this.#input(action, (page, signal) => click(page, this.#rules, element, signal));
   }
 
-  fill(
-    _permit: Permit,
-    element: ListedElement,
-    input: { text: string; submit: boolean },
-    action: BrowserAction,
-  ): Promise<void> {
+  fill(_permit: Permit, element: ListedElement, input: FieldInput, action: BrowserAction): Promise<void> {
     return this.#input(action, (page, signal) => fill(page, this.#rules, element, input, signal));
   }
 
   press(_permit: Permit, chord: Chord, action: BrowserAction): Promise<void> {
     return this.#input(action, async (page, signal) => {
-      await showableFrames(page, this.#rules);
-      await press(page, chord, signal);
+      await press(page, (await showableFrames(page, this.#rules)).all, chord, signal);
     });
   }
 
@@ -140,6 +161,14 @@ export class Chromium implements Browser {
 
   async select(_permit: Permit, tab: number, signal: AbortSignal): Promise<void> {
     await this.#ask(signal, () => this.#tabs.select(tab));
+  }
+
+  async addTab(_permit: Permit, signal: AbortSignal): Promise<void> {
+    if (this.#tabs.current?.url() !== "about:blank") await this.#ask(signal, () => this.#tabs.add());
+  }
+
+  closeTab(_permit: Permit, tab: number, signal: AbortSignal): Promise<void> {
+    return this.#ask(signal, () => this.#tabs.close(tab));
   }
 
   async close(): Promise<void> {

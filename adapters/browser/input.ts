@@ -1,9 +1,16 @@
 import type { Page } from "puppeteer-core";
-import { BROWSER_FAULTS, type BrowserRules, type ListedElement } from "../../ports/browser.js";
+import {
+  BROWSER_FAULTS,
+  type BrowserRules,
+  type FieldInput,
+  type ListedElement,
+  type Scroll,
+} from "../../ports/browser.js";
 import { Failure } from "../../ports/failure.js";
 import { isDisabled, nameOf, roleOf } from "./accessibility.js";
 import { attempt, ignore } from "./deadline.js";
-import { elementId, framesIn, type PageFrame, type PageScripts, privateWorld, runInPage } from "./frames.js";
+import { elementId, FRAME_MS, framesIn, type PageFrame, type PageScripts, privateWorld, runInPage } from "./frames.js";
+import { captureLayout } from "./layout.js";
 import type { FillStep } from "./page-scripts.js";
 import { elementsIn, showableFrames } from "./reading.js";
 
@@ -104,7 +111,7 @@ async function withElement(
 
 /** Carries a point out through the frames around an element, to the tab's own coordinates. */
 async function inTab(
-  { frame: start, frames }: Located,
+  { frame: start, frames }: Omit<Located, "confirm">,
   point: { x: number; y: number },
 ): Promise<{ x: number; y: number }> {
   let { x, y } = point;
@@ -145,7 +152,7 @@ export function fill(
   page: Page,
   rules: BrowserRules,
   element: ListedElement,
-  { text, submit }: { text: string; submit: boolean },
+  { text, submit, endsForm }: FieldInput,
   signal: AbortSignal,
 ): Promise<void> {
   return withElement(page, rules, element, async (located) => {
@@ -159,6 +166,64 @@ export function fill(
         rules.onEvent({ kind: "value-differs" });
     }
     signal.throwIfAborted();
-    if (submit) await page.keyboard.press("Enter");
+    if (submit && !(endsForm && (await located.run("sendForm")))) await page.keyboard.press("Enter");
   });
+}
+
+/** The element that shows this text. One that shows nothing else wins over those that show more. */
+async function showing(frames: readonly PageFrame[], text: string): Promise<Handle> {
+  const plain = (words: string): string => words.replace(/\s+/g, " ").trim().toLowerCase();
+  const wanted = plain(text);
+  const sessions = [...new Set(frames.map(({ session }) => session))];
+  const layouts = await Promise.all(sessions.map((session) => attempt(FRAME_MS, captureLayout(session))));
+  const found = frames.flatMap((frame) =>
+    (layouts[sessions.indexOf(frame.session)]?.get(frame.id) ?? [])
+      .filter((node) => node.tag === "#text" && node.style?.visibility === "visible")
+      .filter((node) => plain(node.text).includes(wanted))
+      .map((node) => ({ frame, node })),
+  );
+  const exact = found.filter(({ node }) => plain(node.text) === wanted);
+  const [first, ...others] = exact.length > 0 ? exact : found;
+  if (!first?.node.parent) throw new Failure("The page shows no such text in one piece. Give a ref, or fewer words.");
+  if (others.length > 0)
+    throw new Failure(
+      `The page shows that text in ${others.length + 1} places. Give a ref, or words that it has once.`,
+    );
+  return handleOf(first.frame, first.node.parent.backendId);
+}
+
+export async function hover(
+  page: Page,
+  rules: BrowserRules,
+  target: ListedElement | string,
+  signal: AbortSignal,
+): Promise<void> {
+  const moveTo = async (located: Omit<Located, "confirm">): Promise<void> => {
+    const aimed = await located.run("aim", true);
+    if ("fault" in aimed) throw new Failure("The pointer can't reach that: it is covered, moving or takes up no room.");
+    const { x, y } = await inTab(located, aimed);
+    signal.throwIfAborted();
+    await page.mouse.move(x, y);
+  };
+  if (typeof target !== "string") return withElement(page, rules, target, moveTo);
+  const { all } = await showableFrames(page, rules);
+  const frames = all.filter(({ url }) => rules.mayShow(url));
+  await moveTo({ ...(await showing(frames, target)), frames });
+}
+
+export async function scroll(
+  page: Page,
+  rules: BrowserRules,
+  to: Scroll,
+  within: ListedElement | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  const move = async (run: () => Promise<boolean>): Promise<void> => {
+    signal.throwIfAborted();
+    if (!(await run())) rules.onEvent({ kind: "scroll-end" });
+  };
+  if (within) return withElement(page, rules, within, (located) => move(() => located.run("scroll", to)));
+  const { main } = await showableFrames(page, rules);
+  const executionContextId = await privateWorld(main);
+  await move(() => runInPage(main.session, { executionContextId }, "scroll", to));
 }

@@ -1,8 +1,8 @@
 import type { KeyInput, Page } from "puppeteer-core";
 import { Failure } from "../../ports/failure.js";
 import type { Chord, Modifier } from "../../ports/keys.js";
-import { ignore } from "./deadline.js";
-import { sessionOf } from "./frames.js";
+import { attempt, ignore } from "./deadline.js";
+import { FRAME_MS, type PageFrame, privateWorld, runInPage, sessionOf } from "./frames.js";
 
 const MODIFIER_KEYS: Record<Modifier, KeyInput> = { ctrl: "Control", alt: "Alt", shift: "Shift", super: "Meta" };
 
@@ -38,7 +38,11 @@ async function strike(page: Page, { modifiers, key = "" }: Chord): Promise<void>
     return page.keyboard.press(name, { commands: command ? [command] : undefined });
   }
   // Puppeteer knows the keys of a US keyboard only.
-  if (key !== "") await page.keyboard.sendCharacter(shifted ? key.toUpperCase() : key);
+  if (key === "") return;
+  const text = shifted ? key.toUpperCase() : key;
+  const session = sessionOf(page.mainFrame());
+  await session.send("Input.dispatchKeyEvent", { type: "keyDown", key: text, text });
+  await session.send("Input.dispatchKeyEvent", { type: "keyUp", key: text });
 }
 
 /**
@@ -51,7 +55,28 @@ const HISTORY_STEPS: Readonly<Record<string, number>> = {
   F5: 0,
   "ctrl+r": 0,
   "super+r": 0,
+  "ctrl+F5": 0,
+  "shift+F5": 0,
+  "ctrl+shift+r": 0,
+  "shift+super+r": 0,
 };
+
+/** The window and the system keep these from every page. */
+const RESERVED =
+  /^((ctrl|super)\+(shift\+)?|shift\+super\+)([tnwq]|Tab|Page_Up|Page_Down|F4)$|^alt\+(Tab|F4)$|^(Print|Caps_Lock)$/;
+/** These do something only if the page has a use for them. The rest of ctrl's keys move the caret or edit. */
+const WINDOW_SHORTCUT = /(^|\+)F\d+$|^(?=.*(ctrl|super)\+).*\+[^acvxyzbiu]$|^ctrl\+shift\+[bci]$|^alt\+Home$/;
+const INSTEAD = "Use browser_open and browser_tabs for addresses and tabs, and browser_read for text and the console.";
+
+const inEach = (frames: readonly PageFrame[], script: "watchKeys" | "claimedKey"): Promise<unknown[]> =>
+  Promise.all(
+    frames.map((frame) =>
+      attempt(
+        FRAME_MS,
+        privateWorld(frame).then((executionContextId) => runInPage(frame.session, { executionContextId }, script)),
+      ),
+    ),
+  );
 
 async function travel(page: Page, step: number): Promise<void> {
   const session = sessionOf(page.mainFrame());
@@ -62,13 +87,32 @@ async function travel(page: Page, step: number): Promise<void> {
   await session.send("Page.navigateToHistoryEntry", { entryId: entry.id });
 }
 
-export async function press(page: Page, chord: Chord, signal: AbortSignal): Promise<void> {
+export async function press(
+  page: Page,
+  frames: readonly PageFrame[],
+  chord: Chord,
+  signal: AbortSignal,
+): Promise<void> {
   signal.throwIfAborted();
-  const step = HISTORY_STEPS[[...chord.modifiers, chord.key].join("+")];
+  const spelled = [...chord.modifiers, chord.key].join("+");
+  const step = HISTORY_STEPS[spelled];
   if (step !== undefined) return travel(page, step);
+  if (RESERVED.test(spelled))
+    throw new Failure(`No key was pressed: that one belongs to the browser's window or the system. ${INSTEAD}`);
   if (/[^\x21-\x7e]/.test(chord.key ?? "") && chord.modifiers.some((modifier) => modifier !== "shift")) {
     throw new Failure("No key was pressed: in the browser, a shortcut's key must be one that a US keyboard has.");
   }
+  if (!WINDOW_SHORTCUT.test(spelled)) return hold(page, chord, signal);
+  await inEach(frames, "watchKeys");
+  await hold(page, chord, signal);
+  // A frame that no longer answers may have been taken away by the key.
+  if ((await inEach(frames, "claimedKey")).every((claimed) => claimed === false))
+    throw new Failure(
+      `The browser's own shortcuts can't be pressed. Only the page was offered that key, and it did not claim it. ${INSTEAD}`,
+    );
+}
+
+async function hold(page: Page, chord: Chord, signal: AbortSignal): Promise<void> {
   const held: KeyInput[] = [];
   try {
     for (const modifier of chord.modifiers) {

@@ -1,6 +1,7 @@
 import type { CDPSession, Protocol } from "puppeteer-core";
 
 const STYLES = ["display", "visibility", "white-space-collapse", "cursor"] as const;
+const TELLING = ["data-testid", "id", "name", "href", "xlink:href", "src", "data-icon", "class", "type"];
 
 export interface LaidOutNode {
   readonly backendId: number;
@@ -13,6 +14,8 @@ export interface LaidOutNode {
   readonly toggle?: { readonly id: string; readonly role: string; readonly states: readonly string[] };
   /** The id that a `<label>` names. */
   readonly labelFor?: string;
+  /** Its most telling attribute, as in `id=save`. */
+  readonly markup?: string;
   /** Undefined for a node that is not drawn. */
   style?: Readonly<Record<(typeof STYLES)[number], string>>;
   text: string;
@@ -26,12 +29,11 @@ function nodesOf({ nodes, layout }: Protocol.DOMSnapshot.DocumentSnapshot, strin
   const all: LaidOutNode[] = [];
   for (const [index, backendId] of (nodes.backendNodeId ?? []).entries()) {
     const tag = strings[nodes.nodeName?.[index] ?? -1]?.toLowerCase() ?? "";
-    const attributes = ["input", "label"].includes(tag)
-      ? (nodes.attributes?.[index] ?? []).map((at) => strings[at] ?? "")
-      : [];
+    const attributes = (nodes.attributes?.[index] ?? []).map((at) => strings[at] ?? "");
     const attribute = (name: string): string | undefined =>
       attributes.find((_value, at) => at % 2 === 1 && attributes[at - 1] === name);
-    const type = attribute("type")?.toLowerCase() ?? "";
+    const type = (tag === "input" && attribute("type")?.toLowerCase()) || "";
+    const telling = TELLING.find((name) => attribute(name) && !attribute(name)?.startsWith("data:"));
     // A "show password" button changes the type, and leaves the autocomplete hint.
     const password = type === "password" || /password$/i.test(attribute("autocomplete") ?? "");
     const states = [
@@ -45,7 +47,8 @@ function nodesOf({ nodes, layout }: Protocol.DOMSnapshot.DocumentSnapshot, strin
       tag,
       password,
       toggle,
-      labelFor: attribute("for"),
+      labelFor: tag === "label" ? attribute("for") : undefined,
+      markup: telling && `${telling}=${attribute(telling)}`,
       parent: all[nodes.parentIndex?.[index] ?? -1],
       clickable: clickable.has(index),
       text,

@@ -49,8 +49,8 @@ export type Aim =
  * Scrolls the element into view and finds a point of its frame where a click reaches it. Until `disarm`,
  * a press that would land on anything else, because the page moved meanwhile, is swallowed.
  */
-export async function aim(this: HTMLElement): Promise<Aim> {
-  if (this instanceof HTMLSelectElement) return { fault: "list" };
+export async function aim(this: HTMLElement, hovering = false): Promise<Aim> {
+  if (this instanceof HTMLSelectElement && !hovering) return { fault: "list" };
   const hasRoom = (element: Element): boolean =>
     Array.from(element.getClientRects()).some(({ width, height }) => width >= 1 && height >= 1);
   // A link around a floated image, or with `display: contents`, has no box of its own.
@@ -111,13 +111,15 @@ export async function aim(this: HTMLElement): Promise<Aim> {
     });
 
   let failure: Aim = { fault: "invisible" };
+  // Scrolling would take a button that shows on hover from under the pointer, so it is first tried where it is.
   // A banner that is fixed over the middle of the window leaves an edge free.
-  for (const block of ["center", "start", "end"] as const) {
+  for (const block of ["nearest", "center", "start", "end"] as const) {
     for (const target of [...targets, ...parts].filter(hasRoom)) {
-      target.scrollIntoView({ block, inline: "center", behavior: "instant" });
+      target.scrollIntoView({ block, inline: block === "nearest" ? block : "center", behavior: "instant" });
       if (!(await comesToRest(target))) return { fault: "moving" };
       const points = pointsOf(target);
       const open = points.filter(({ x, y }) => reaches(x, y));
+      if (hovering && open[0]) return open[0];
       // A tab or a menu item that is one link from edge to edge is clicked through that link.
       const point =
         open.find(({ x, y }) => !rivalAt(x, y)) ??
@@ -208,4 +210,46 @@ export function beginFill(this: HTMLElement, text: string): FillStep {
 export function holds(this: HTMLElement, text: string): boolean {
   if (this.isContentEditable) return this.innerText.replace(/\s/g, "") === text.replace(/\s/g, "");
   return (this as HTMLInputElement).value === text.replace(/\r\n?/g, "\n");
+}
+
+/** Sends the form of a field in which Return would not. False if Return is the way. */
+export function sendForm(this: HTMLElement): boolean {
+  const form = this instanceof HTMLTextAreaElement || this instanceof HTMLSelectElement ? this.form : null;
+  if (!form) return false;
+  const button = Array.from(form.elements).find((control) => (control as HTMLButtonElement).type === "submit");
+  if (button) (button as HTMLElement).click();
+  else form.requestSubmit();
+  return true;
+}
+
+/** Scrolls the nearest box around the element that can be, or else the page or its largest such box. True if it moved. */
+export function scroll(this: unknown, to: "down" | "up" | "bottom" | "top"): boolean {
+  const page = document.scrollingElement ?? document.documentElement;
+  const scrolls = (box: Element): boolean =>
+    box.scrollHeight > box.clientHeight + 1 && (box === page || /auto|scroll/.test(getComputedStyle(box).overflowY));
+  const area = (box: Element): number => box.clientWidth * box.clientHeight;
+  let around = this instanceof Element ? this : undefined;
+  while (around && !scrolls(around))
+    around = around.assignedSlot ?? around.parentElement ?? (around.getRootNode() as ShadowRoot).host;
+  const boxes = around ? [around] : Array.from(document.querySelectorAll("*")).filter(scrolls);
+  return [
+    ...boxes.sort((one, other) => area(other) - area(one)).slice(0, 1),
+    ...(around === undefined ? [page] : []),
+  ].some((box) => {
+    const before = box.scrollTop;
+    const far = to === "down" || to === "up" ? box.clientHeight * 0.9 : box.scrollHeight;
+    box.scrollBy({ top: to === "up" || to === "top" ? -far : far, behavior: "instant" });
+    return box.scrollTop !== before;
+  });
+}
+
+export function watchKeys(): void {
+  const world = globalThis as { lastKey?: KeyboardEvent | null };
+  if (world.lastKey === undefined) addEventListener("keydown", (event) => (world.lastKey = event), true);
+  world.lastKey = null;
+}
+
+/** Whether the page took the last key for itself. */
+export function claimedKey(): boolean {
+  return (globalThis as { lastKey?: KeyboardEvent | null }).lastKey?.defaultPrevented === true;
 }

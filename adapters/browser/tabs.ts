@@ -53,6 +53,16 @@ export class Tabs {
     return page;
   }
 
+  /** A browser with a window quits with its last tab, so a blank one takes that one's place. */
+  async close(id: number): Promise<void> {
+    const page = await this.all()
+      .find((candidate) => candidate.id === id)
+      ?.target.page();
+    if (!page) throw new Failure(BROWSER_FAULTS.noSuchTab);
+    if (this.all().length === 1) await this.add();
+    await page.close();
+  }
+
   #makeCurrent(target: Target): void {
     this.#visited = [...this.#visited.filter((other) => other !== target), target];
   }

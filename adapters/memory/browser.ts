@@ -7,6 +7,7 @@ import {
   type BrowserRules,
   type BrowserTab,
   type ListedElement,
+  type LogEntry,
   MASKED,
   type PageElement,
   type PageView,
@@ -45,6 +46,8 @@ export class MemoryBrowser implements Browser {
   readonly headless = false;
   readonly closed: Promise<void>;
   readonly link: string;
+  /** Push to it to play a page's console and requests. */
+  readonly entries: LogEntry[] = [];
   isOpen = true;
   confinement: Confinement | undefined;
   readonly #site: ReadonlyMap<string, MemoryPage>;
@@ -90,6 +93,15 @@ export class MemoryBrowser implements Browser {
   async text(_permit: Permit, signal: AbortSignal): Promise<PageView<string>> {
     const { title, url, text } = this.#shown(signal);
     return { title, url, content: text };
+  }
+
+  shownText(permit: Permit, signal: AbortSignal): Promise<PageView<string>> {
+    return this.text(permit, signal);
+  }
+
+  async log(_permit: Permit, signal: AbortSignal): Promise<readonly LogEntry[]> {
+    this.#check(signal);
+    return [...this.entries];
   }
 
   async click(_permit: Permit, listed: ListedElement, { signal, accept = false }: BrowserAction): Promise<void> {

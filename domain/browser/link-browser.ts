@@ -1,4 +1,4 @@
-import type { Browser, BrowserRules } from "../../ports/browser.js";
+import type { Browser, BrowserRules, LogEntry } from "../../ports/browser.js";
 import { Failure, messageOf, orRefused, Refused } from "../../ports/failure.js";
 import { mainArgument } from "../audit/entry.js";
 import type { LinkContext } from "../calls/resources.js";
@@ -7,6 +7,7 @@ import { createPathLocks, type PathLocks } from "../files/path-locks.js";
 import { isOrdinaryPage } from "./address.js";
 import { LocalFiles } from "./local-files.js";
 import { Notes } from "./notes.js";
+import { Passwords } from "./passwords.js";
 import { Refs } from "./refs.js";
 import { confinedTerms, startBrowser } from "./start.js";
 import { describeEvent } from "./wording.js";
@@ -17,7 +18,15 @@ export interface Report {
   readonly detail: string;
 }
 
-export type BrowserTask = (browser: Browser, refs: Refs) => Promise<Report>;
+/** What one answer has to know of the earlier ones. */
+export interface Memory {
+  readonly refs: Refs;
+  readonly passwords: Passwords;
+  /** The errors that an answer has shown or counted. */
+  readonly told: WeakSet<LogEntry>;
+}
+
+export type BrowserTask = (browser: Browser, memory: Memory) => Promise<Report>;
 
 interface Running {
   readonly browser: Browser;
@@ -29,7 +38,7 @@ interface Running {
 /** One link's browser, if it has one open. Calls take turns, since they share its current tab. */
 export class LinkBrowser {
   readonly #locks: PathLocks;
-  readonly #refs = new Refs();
+  readonly #memory: Memory = { refs: new Refs(), passwords: new Passwords(), told: new WeakSet() };
   readonly #notes = new Notes();
   #running: Running | undefined;
   #closing: Promise<void> | undefined;
@@ -72,7 +81,7 @@ export class LinkBrowser {
       await this.#closing;
       const running = await find();
       call.signal.throwIfAborted();
-      const outcome = await task(running.browser, this.#refs).catch((error: unknown) => {
+      const outcome = await task(running.browser, this.#memory).catch((error: unknown) => {
         if (error instanceof Failure) return error;
         throw error;
       });
@@ -114,7 +123,7 @@ export class LinkBrowser {
   #rulesFor(files: LocalFiles): BrowserRules {
     return {
       mayShow: isOrdinaryPage,
-      onEvent: (event) => this.#notes.add(describeEvent(event)),
+      onEvent: (event) => this.#notes.add(describeEvent(event, this.#memory.passwords.hide)),
       mayLoad: async (url) => {
         const verdict = await orRefused(files.admit(url));
         if (!(verdict instanceof Refused)) return verdict;
@@ -128,7 +137,7 @@ export class LinkBrowser {
     if (this.#running === running) {
       this.#running = undefined;
       this.#closedBecause = ` Why the last one closed: ${why}`;
-      this.#refs.forgetAll();
+      this.#memory.refs.forgetAll();
       this.#closing = running.browser.close();
     }
     await this.#closing;

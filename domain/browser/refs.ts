@@ -1,19 +1,27 @@
-import { BROWSER_FAULTS, type ListedElement } from "../../ports/browser.js";
+import { BROWSER_FAULTS, type ListedElement, type PageElement } from "../../ports/browser.js";
 import { Failure } from "../../ports/failure.js";
 
 /** Past this, the refs that were listed longest ago go stale. */
 const MAX_REFS = 20_000;
+
+export interface KnownElement extends ListedElement {
+  readonly password: boolean;
+}
 
 const keyOf = ({ id, role, name }: ListedElement): string => `${id} ${role} ${name}`;
 
 /** Gives each element a ref that no other ever gets. A node that comes to show something else is another element. */
 export class Refs {
   readonly #numbers = new Map<string, number>();
-  readonly #elements = new Map<number, ListedElement>();
+  readonly #elements = new Map<number, KnownElement>();
   #issued = 0;
 
-  refFor({ id, role, name }: ListedElement): string {
-    const element = { id, role, name };
+  has(element: ListedElement): boolean {
+    return this.#numbers.has(keyOf(element));
+  }
+
+  refFor({ id, role, name, states }: PageElement): string {
+    const element = { id, role, name, password: states.includes("password") };
     const number = this.#numbers.get(keyOf(element)) ?? ++this.#issued;
     this.#numbers.set(keyOf(element), number);
     this.#elements.delete(number);
@@ -26,7 +34,7 @@ export class Refs {
     return `e${number}`;
   }
 
-  elementFor(ref: string): ListedElement {
+  elementFor(ref: string): KnownElement {
     const number = Number(/^\s*\[?(?:ref=|@)?e?(\d+)\]?\s*$/i.exec(ref)?.[1]);
     const element = this.#elements.get(number);
     if (element) return element;

@@ -7,6 +7,7 @@ import type { Refs } from "./refs.js";
 const LISTING_CHARS = 10_000;
 const TEXT_CHARS = 20_000;
 const NAME_CHARS = 200;
+const HINT_CHARS = 60;
 const URL_CHARS = 1000;
 const SHOWN_OPTIONS = 25;
 const TABS_CHARS = 30_000;
@@ -17,15 +18,18 @@ const SHOWN_URGENT = 3;
 /** Controls, and the marks that reorder text on screen. */
 const UNSEEN = /[\u0000-\u0008\u000e-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 
-const oneLine = (text: string, max: number): string =>
+/** Masks typed passwords. It comes before any cut, which could leave half of one. */
+export type Hide = (text: string) => string;
+
+export const oneLine = (text: string, max: number): string =>
   shorten(text.replace(UNSEEN, "").replace(/\s+/g, " ").trim(), max);
 
 /** A page's own words, which can neither end the quotes nor start a line. */
-const quoted = (text: string, max = NAME_CHARS): string => JSON.stringify(oneLine(text, max));
+export const quoted = (text: string, max = NAME_CHARS): string => JSON.stringify(oneLine(text, max));
 
-const heading = ({ title, url }: PageView<unknown>): string[] => [
-  `Page: ${oneLine(title, NAME_CHARS) || "(no title)"}`,
-  oneLine(url, URL_CHARS),
+const heading = ({ title, url }: PageView<unknown>, hide: Hide): string[] => [
+  `Page: ${oneLine(hide(title), NAME_CHARS) || "(no title)"}`,
+  oneLine(hide(url), URL_CHARS),
 ];
 
 export interface ListingPart {
@@ -42,16 +46,23 @@ function describeOptions(options: readonly string[], matches: (text: string) => 
   return `options: ${shown.map((option) => quoted(option, 80)).join(", ")}${rest}`;
 }
 
-function linesThatFit(elements: readonly PageElement[], refs: Refs, matches: (text: string) => boolean): string[] {
+function linesThatFit(
+  elements: readonly PageElement[],
+  refs: Refs,
+  matches: (text: string) => boolean,
+  hide: Hide,
+): string[] {
   const lines: string[] = [];
   let size = 0;
   for (const element of elements) {
     if (size > LISTING_CHARS) break;
-    const { role, name, value, states, options } = element;
+    const { role, name, value, states, options, near, markup } = element;
     const parts = [
-      `[${refs.refFor(element)}] ${role} ${quoted(name)}`,
-      value !== undefined && `= ${quoted(value)}`,
+      `[${refs.refFor(element)}] ${role} ${quoted(hide(name))}`,
+      value !== undefined && `= ${quoted(hide(value))}`,
       states.length > 0 && `(${states.join(", ")})`,
+      near && `near ${quoted(hide(near), HINT_CHARS)}`,
+      markup && `html ${quoted(hide(markup), HINT_CHARS)}`,
       options && describeOptions(options, matches),
     ];
     const line = parts.filter(Boolean).join(" ");
@@ -62,50 +73,53 @@ function linesThatFit(elements: readonly PageElement[], refs: Refs, matches: (te
 }
 
 /** Pages add dialogs and alerts at their end, where a cut would hide what an action brought up. */
-function urgentOutside(elements: readonly PageElement[], start: number, end: number): string[] {
+function urgentOutside(elements: readonly PageElement[], start: number, end: number, hide: Hide): string[] {
   const outside = [...elements.entries()].filter(
     ([at, { role }]) => (at < start || at >= end) && URGENT_ROLES.includes(role),
   );
-  return outside.slice(-SHOWN_URGENT).map(([at, { role, name }]) => `Cut: ${role} ${quoted(name)} is at offset ${at}.`);
+  return outside
+    .slice(-SHOWN_URGENT)
+    .map(([at, { role, name }]) => `Cut: ${role} ${quoted(hide(name))} is at offset ${at}.`);
 }
 
 export function listElements(
   view: PageView<readonly PageElement[]>,
   refs: Refs,
   { offset = 0, find = "", near }: ListingPart,
+  hide: Hide,
 ): string {
   const matches = (text: string): boolean => text.toLowerCase().includes(find.trim().toLowerCase());
-  const found = view.content.filter(({ role, name, value = "", options = [] }) =>
-    [role, name, value, ...options].some(matches),
+  const found = view.content.filter(({ role, name, value = "", near: beside = "", markup = "", options = [] }) =>
+    [role, name, value, beside, markup, ...options].some(matches),
   );
   if (offset > 0 && offset >= found.length)
     throw new Failure(`The listing has ${found.length} elements, so offset ${offset} is past its end.`);
-  const first = linesThatFit(found.slice(offset), refs, matches);
+  const first = linesThatFit(found.slice(offset), refs, matches, hide);
   const acted = found.findIndex(({ id }) => id === near);
   const start = acted < offset + first.length ? offset : Math.max(offset, acted - ELEMENTS_BEFORE);
-  const lines = start === offset ? first : linesThatFit(found.slice(start), refs, matches);
+  const lines = start === offset ? first : linesThatFit(found.slice(start), refs, matches, hide);
   const end = start + lines.length;
   if (end < found.length || start !== offset)
     lines.push(
       `Cut: elements ${start + 1} to ${end} of ${found.length}. ` +
         `For more, call browser_snapshot with offset ${end < found.length ? end : 0}, or with find.`,
     );
-  lines.push(...urgentOutside(found, start, end));
+  lines.push(...urgentOutside(found, start, end, hide));
   if (found.length === 0)
     lines.push(
       find
         ? "No element matches. browser_read gives the page's text."
         : "Nothing here to click or fill. browser_read gives the page's text.",
     );
-  return [...heading(view), ...lines].join("\n");
+  return [...heading(view, hide), ...lines].join("\n");
 }
 
-export function pageText(view: PageView<string>, offset: number): string {
+export function pageText(view: PageView<string>, offset: number, hide: Hide): string {
   // A line of the page that could pass for one of ours is marked as a quotation.
-  const whole = view.content
+  const whole = hide(view.content)
     .replace(/\r\n|[\r\v\f\u2028\u2029]/g, "\n")
     .replace(UNSEEN, "")
-    .replace(/^(?=[^\S\n]*(\[e\d+\]|(Page|Note|Cut):))/gm, "> ");
+    .replace(/^(?=[^\S\n]*(\[e\d+\]|(Page|Note|Cut|New text|Uncaught|Request|Console \w+):))/gm, "> ");
   if (offset > 0 && offset >= whole.length)
     throw new Failure(`The page has ${whole.length} characters, so offset ${offset} is past its end.`);
   const start = headOf(whole, offset).length;
@@ -115,15 +129,15 @@ export function pageText(view: PageView<string>, offset: number): string {
     end < whole.length
       ? [`Cut: characters ${start} to ${end} of ${whole.length}. For more, call browser_read with offset ${end}.`]
       : [];
-  return [...heading(view), "", part || "(The page shows no text.)", ...cut].join("\n");
+  return [...heading(view, hide), "", part || "(The page shows no text.)", ...cut].join("\n");
 }
 
-export function listTabs(tabs: readonly BrowserTab[]): string {
+export function listTabs(tabs: readonly BrowserTab[], hide: Hide): string {
   // With many tabs each line gets shorter, so that all of them are listed.
   const room = Math.max(10, Math.min(NAME_CHARS, Math.floor(TABS_CHARS / tabs.length / 2)));
   const lines = tabs.map(({ id, title, url, current }) => {
     const page = isOrdinaryPage(url)
-      ? `${quoted(title, room)} ${oneLine(url, room)}`
+      ? `${quoted(hide(title), room)} ${oneLine(hide(url), room)}`
       : "one of the browser's own pages";
     return `[${id}]${current ? " (current)" : ""} ${page}`;
   });
@@ -137,10 +151,11 @@ const PLAIN_EVENTS = {
   "load-stopped":
     "The next page did not answer in time, so loading it was stopped. Its server may have acted on the request.",
   "value-differs": "The field does not hold exactly that text: the page has cut, reformatted or cleared it.",
+  "scroll-end": "Nothing moved: it is at that end already, or does not scroll.",
   "frame-unread": "A frame of this page could not be read, and is left out.",
 };
 
-export function describeEvent(event: BrowserEvent): string {
+export function describeEvent(event: BrowserEvent, hide: Hide): string {
   switch (event.kind) {
     case "dialog": {
       const { type, message, accepted } = event;
@@ -148,7 +163,7 @@ export function describeEvent(event: BrowserEvent): string {
         return `The page warned of unsaved changes, and was ${accepted ? "left anyway" : "kept open"}.`;
       const how = `To accept it, do the same with accept: true${type === "prompt" ? " and promptText" : ""}.`;
       return (
-        `The page showed ${type}(${quoted(message, 300)}), ` +
+        `The page showed ${type}(${quoted(hide(message), 300)}), ` +
         `which was ${accepted ? "accepted." : `dismissed. ${how}`}`
       );
     }

@@ -40,6 +40,8 @@ const CALLS = [
   ["browser_fill", { ref: "e1", text: "s3cret" }, ["control"]],
   ["browser_key", { key: "Return" }, ["control"]],
   ["browser_tabs", {}, ["screen"]],
+  ["browser_fill", { fields: [{ ref: "e1", text: "s3cret" }], waitFor: "s3cret" }, ["control"]],
+  ["browser_tabs", { close: 1 }, ["control"]],
   ["browser_tabs", { select: 1 }, ["control"]],
   ["list_sandboxes", {}, ["sandboxes", "shell"]],
   ["sandbox_logs", { slug: "a" }, ["sandboxes", "shell"]],
