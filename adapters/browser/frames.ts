@@ -19,8 +19,10 @@ export interface PageFrame {
   readonly session: CDPSession;
 }
 
-// Puppeteer leaves these two out of its public types. Nothing else here relies on its internals.
+// Puppeteer leaves these out of its public types. Nothing else here relies on its internals.
 export const sessionOf = (frame: Frame): CDPSession => (frame as Frame & { client: CDPSession }).client;
+export const parentOf = (session: CDPSession): CDPSession | undefined =>
+  (session as CDPSession & { parentSession(): CDPSession | undefined }).parentSession();
 export const targetIdOf = (target: Target): string => (target as Target & { _targetId: string })._targetId;
 
 function flatten(session: CDPSession, { frame, childFrames = [] }: Protocol.Page.FrameTree): PageFrame[] {

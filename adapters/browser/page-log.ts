@@ -1,6 +1,7 @@
 import type { CDPSession, Protocol } from "puppeteer-core";
 import type { BrowserRules, LogEntry } from "../../ports/browser.js";
 import { ignore } from "./deadline.js";
+import { parentOf } from "./frames.js";
 
 /** Of each kind, and as many again for errors, so that chatter can't push those out. */
 const KEPT_ENTRIES = 100;
@@ -15,7 +16,7 @@ interface TabLog {
 
 /** Frames and workers have sessions of their own, below their tab's. */
 function topOf(session: CDPSession): CDPSession {
-  const parent = session.parentSession();
+  const parent = parentOf(session);
   return parent && parent !== session ? topOf(parent) : session;
 }
 

@@ -49,7 +49,7 @@ function addressOf(url: string, pageUrl: string, hide: Hide): string {
 function describeEntry({ kind, label, text, url, line }: LogEntry, pageUrl: string, hide: Hide, max: number): string {
   const address = url && oneLine(addressOf(url, pageUrl, hide), URL_CHARS).replaceAll(" ", "%20");
   if (kind === "network") return `Request: ${oneLine(label, 20)} ${address} → ${oneLine(text, 80)}`;
-  const place = address ? ` at ${address}${line ? `:${line}` : ""}` : "";
+  const place = address ? ` at ${address.replace(/\?.*/, "")}${line ? `:${line}` : ""}` : "";
   return `${label === "uncaught" ? "Uncaught" : `Console ${label}`}: ${quoted(hide(text), max)}${place}`;
 }
 
