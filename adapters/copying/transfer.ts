@@ -18,13 +18,16 @@ const SUM_BYTES = 1024 ** 3;
 
 export interface Tally {
   totalBytes: number;
+  /** Also of files that are not whole. */
   bytes: number;
+  copiedBytes: number;
   files: number;
   skipped: number;
   withheld: number;
   readonly problems: Map<string, string>;
 }
 
+type Underway = { readonly size: number; missing: number };
 type Wanted = Part & { readonly stamp: string };
 
 const isFile = (entry: Entry): entry is FileEntry => entry.kind === "file";
@@ -97,14 +100,14 @@ export class Transfer {
       // Naming them together gives the computer's audit log one line for them all.
       if (files.length > 1) await this.#source.sums(files.map(({ name }) => ({ name })));
       const calls = this.#calls(files);
-      const left = new Map(files.map(({ name, size }) => [name, size]));
+      const left = new Map(files.map(({ name, size }) => [name, { size, missing: size }]));
       const lanes = await Promise.allSettled(Array.from({ length: IN_FLIGHT }, () => this.#carry(calls, left, sink)));
       for (const lane of lanes) if (lane.status === "rejected") throw lane.reason;
     }
   }
 
   /** Lanes share the generator, so one that fails ends it for all. */
-  async #carry(calls: Generator<Wanted[]>, left: Map<string, number>, sink: Sink): Promise<void> {
+  async #carry(calls: Generator<Wanted[]>, left: ReadonlyMap<string, Underway>, sink: Sink): Promise<void> {
     for (const wanted of calls) {
       const began = performance.now();
       const load = await this.#source.read(wanted);
@@ -116,7 +119,10 @@ export class Transfer {
       for (const { name, length } of wanted) {
         if (this.#hasFailed(name)) continue;
         this.#tally.bytes += length;
-        if (left.set(name, (left.get(name) ?? 0) - length).get(name) === 0) this.#tally.files++;
+        const file = left.get(name) as Underway;
+        if ((file.missing -= length) > 0) continue;
+        this.#tally.files++;
+        this.#tally.copiedBytes += file.size;
       }
       const next = this.#callBytes * (performance.now() - began < QUICK_CALL_MS ? 2 : 0.5);
       this.#callBytes = Math.min(MAX_CALL_BYTES, Math.max(CARRIES.wholeBytes, next));

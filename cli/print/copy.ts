@@ -22,7 +22,15 @@ export async function reportCopy(
   from: string,
   copy: (tally: Tally, tell: (line: string) => void) => Promise<string>,
 ): Promise<number> {
-  const tally: Tally = { totalBytes: 0, bytes: 0, files: 0, skipped: 0, withheld: 0, problems: new Map() };
+  const tally: Tally = {
+    totalBytes: 0,
+    bytes: 0,
+    copiedBytes: 0,
+    files: 0,
+    skipped: 0,
+    withheld: 0,
+    problems: new Map(),
+  };
   const { stderr } = process;
   const began = performance.now();
   const draw = (line: string): unknown =>
@@ -46,6 +54,6 @@ export async function reportCopy(
     stderr.write(lines.map((line) => `${printable(line)}\n`).join(""));
   }
   const skipped = tally.skipped > 0 ? ` Skipped ${count(tally.skipped, "file")} already there.` : "";
-  say(`Copied ${count(tally.files, "file")} (${size(tally.bytes)}) to ${place}.${skipped}`);
+  say(`Copied ${count(tally.files, "file")} (${size(tally.copiedBytes)}) to ${place}.${skipped}`);
   return tally.problems.size + tally.withheld > 0 ? 1 : 0;
 }

@@ -8,26 +8,26 @@ import { pathRules } from "../paths/path-rules.js";
 import { copyPortOf, downloadRequest, parseRequest, pathBelow, reply } from "./requests.js";
 
 /** A long download is in the audit log again this often. */
-const RECORD_HOLDS_MS = 60_000;
-const MAX_REMEMBERED = 20 * CARRIES.entries;
+const RECORD_HOLDS_MS = 10 * 60_000;
+const MAX_REMEMBERED = 5 * CARRIES.entries;
 
-/** The files that the audit log has just named as read by this link. */
-function createRecentReads({ ports }: LinkContext): { paths: Set<string>; add(more: string[]): void; close(): void } {
-  const paths = new Set<string>();
+/** The files that the audit log has lately named as read by this link. */
+function createRecentReads({ ports: { clock } }: LinkContext): {
+  has(path: string): boolean;
+  add(paths: readonly string[]): void;
+  close(): void;
+} {
+  const until = new Map<string, number>();
   let cancel: Cancel | undefined;
-  const close = (): void => {
-    cancel?.();
-    cancel = undefined;
-    paths.clear();
-  };
   return {
-    paths,
-    close,
-    add(more) {
-      if (paths.size > MAX_REMEMBERED) close();
-      cancel ??= ports.clock.after(RECORD_HOLDS_MS, close);
-      for (const path of more) paths.add(path);
+    has: (path) => clock.elapsed() < (until.get(path) ?? -Infinity),
+    add(paths) {
+      if (until.size > MAX_REMEMBERED) until.clear();
+      for (const path of paths) until.set(path, clock.elapsed() + RECORD_HOLDS_MS);
+      cancel?.();
+      cancel = clock.after(RECORD_HOLDS_MS, () => until.clear());
     },
+    close: () => cancel?.(),
   };
 }
 
@@ -44,7 +44,7 @@ export async function download(call: ToolCall, top: PathPermit<"read">, typed: s
   const recent = call.perLink(createRecentReads);
   const recording = (named: readonly { name: string }[], always: boolean): Omit<Answer, "content"> => {
     const paths = named.flatMap(({ name }) => pathBelow(rules, top.path, name) ?? []);
-    const reached = [...new Set(paths)].filter((path) => (always || !recent.paths.has(path)) && top.reveals(path));
+    const reached = [...new Set(paths)].filter((path) => (always || !recent.has(path)) && top.reveals(path));
     recent.add(reached);
     return { reached, onRecord: !always && reached.length === 0, detail: `Read ${count(reached.length, "file")}.` };
   };

@@ -40,7 +40,7 @@ export class Upload {
   readonly #onOver: () => void;
   #change: Change | undefined;
   #isOneFile = false;
-  #failed = 0;
+  readonly #failed = new Set<string>();
   #last: Promise<unknown> = Promise.resolve();
   #cancelIdle: Cancel | undefined;
   #closing: Promise<string> | undefined;
@@ -135,7 +135,7 @@ export class Upload {
       this.#stop.signal.throwIfAborted();
       this.#cancelIdle?.();
       await step(problems);
-      this.#failed += problems.length;
+      for (const { name } of problems) this.#failed.add(name);
       this.#awaitNext();
       return problems;
     });
@@ -207,7 +207,7 @@ export class Upload {
     for (const hold of this.#holds.splice(0)) hold.release();
     this.#onOver();
     const { entries, files } = this.#sink.tally;
-    const failed = this.#failed > 0 ? ` ${this.#failed} refused or failed.` : "";
+    const failed = this.#failed.size > 0 ? ` ${this.#failed.size} refused or failed.` : "";
     return `Wrote ${count(files, "file")}.${failed}${entries > 0 ? ` Change ${this.id}.` : ""}${note}`;
   }
 }

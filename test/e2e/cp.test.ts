@@ -194,7 +194,11 @@ test("a piece that is damaged on the way replaces nothing", async () => {
   hooks.before = async (request, args) => {
     if (isLate(request)) args.data = `AAAA${args.data.slice(4)}`;
   };
-  expect(await cp("z.bin", "computer:")).toMatchObject({ code: 1, stderr: expect.stringContaining("checksum") });
+  expect(await cp("z.bin", "computer:")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("checksum"),
+    stdout: expect.stringMatching(/ 1 refused or failed[^]*0 files \(0 B\)/),
+  });
   expect([names(host.folder), fs.readFileSync(join(host.folder, "z.bin"), "utf8")]).toEqual([["z.bin"], "old"]);
   expect((await host.cli("changes", "--json")).stdout.trim()).toBe("[]");
 });
@@ -214,7 +218,11 @@ test("names and links from the far end stay inside DST", async () => {
   const link = (name, target) => ({ kind: "link", name, target });
   const entries = [
     { kind: "folder", name: "", mode: 0o755 },
-    ...[link("self", "."), link("up", ".."), link("via", "self/.."), link("root", "/tmp"), link("self/deep", "..")],
+    link("self", "."),
+    link("up", ".."),
+    link("via", "self/.."),
+    link("root", "/tmp"),
+    link("self/deep", ".."),
     ...["../escaped", "/absolute", "up/escaped", "mine/escaped", "ok"].map(file),
   ];
   const hash = "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
