@@ -1,3 +1,4 @@
+import type { Download, Shot, ShotRequest, ShownPdf, Uploading } from "./browser-files.js";
 import type { Lazy } from "./lazy.js";
 import type { PathPermit, Permit } from "./permit.js";
 import type { Chord } from "./keys.js";
@@ -74,6 +75,7 @@ export type BrowserEvent =
       readonly message: string;
       readonly accepted: boolean;
     }
+  | { readonly kind: "not-submitted" }
   | { readonly kind: "download"; readonly name: string }
   | { readonly kind: "not-a-file"; readonly path: string }
   | { readonly kind: "scroll-end" }
@@ -136,6 +138,17 @@ export interface Browser {
   closeTab?(permit: Permit<"control">, tab: number, signal: AbortSignal): Promise<void>;
   /** What its confinement has to say, and has not said yet. Never rejects. */
   notes?(): Promise<readonly string[]>;
+  screenshot?(
+    permit: Permit<"screen">,
+    request: ShotRequest<ListedElement>,
+    signal: AbortSignal,
+  ): Promise<PageView<Shot>>;
+  /** Gives files to a file field, or to the one whose picker a click on the element opens. */
+  upload?(permit: Permit<"control">, element: ListedElement, input: Uploading, action: BrowserAction): Promise<void>;
+  /** Those that have not been discarded, oldest first. */
+  downloads?(): readonly Download[];
+  /** Undefined unless the current tab shows a PDF. */
+  pdf?(permit: Permit<"screen">, maxBytes: number, signal: AbortSignal): Promise<PageView<ShownPdf> | undefined>;
   /** Lets the browser save its profile, and ends it by force if it takes too long. Never rejects. */
   close(): Promise<void>;
 }

@@ -13,6 +13,7 @@ import {
   type PageElement,
   type PageView,
 } from "../../ports/browser.js";
+import type { Shot, ShotRequest, ShownPdf, Uploading } from "../../ports/browser-files.js";
 import { Failure, messageOf } from "../../ports/failure.js";
 import type { Permit } from "../../ports/permit.js";
 import type { Chord } from "../../ports/keys.js";
@@ -25,8 +26,11 @@ import { press } from "./keyboard.js";
 import { PageLogs } from "./page-log.js";
 import { TOO_LARGE } from "./pipe.js";
 import { readElements, readText, showableFrames } from "./reading.js";
+import { shownPdf } from "./pdf.js";
+import { screenshot } from "./screenshot.js";
 import { LOAD_MS, Settling } from "./settle.js";
 import { Tabs } from "./tabs.js";
+import { upload } from "./upload.js";
 
 const RESPONSE_MS = 30_000;
 const PROBE_MS = 5000;
@@ -40,7 +44,7 @@ const LOAD_FAULTS: Readonly<Record<string, string>> = {
   ERR_NAME_NOT_RESOLVED: "its host name was not found",
   ERR_FILE_NOT_FOUND: "there is no such file",
   ERR_ACCESS_DENIED: "access was denied",
-  ERR_ABORTED: "it is a download, or has no page to show",
+  ERR_ABORTED: "it has no page to show",
   ERR_TUNNEL_CONNECTION_FAILED: "the proxy refused it, or could not reach it",
   ERR_UNSAFE_PORT: "browsers refuse that port",
   ERR_SSL_PROTOCOL_ERROR: "it does not speak HTTPS, so try http://",
@@ -92,14 +96,14 @@ export class Chromium implements Browser {
       const overdue =
         `The page did not answer within ${LOAD_MS / 1000} s, so loading was stopped. ` +
         `Check that its server is running.`;
-      const { errorText } = await bounded(LOAD_MS, overdue, signal, () => session.send("Page.navigate", { url })).catch(
-        (error: unknown) => {
-          session.send("Page.stopLoading").catch(ignore);
-          throw error;
-        },
-      );
+      const { errorText, isDownload } = await bounded(LOAD_MS, overdue, signal, () =>
+        session.send("Page.navigate", { url }),
+      ).catch((error: unknown) => {
+        session.send("Page.stopLoading").catch(ignore);
+        throw error;
+      });
       const code = errorText?.replace("net::", "");
-      if (code && code !== "ERR_HTTP_RESPONSE_CODE_FAILURE")
+      if (code && !isDownload && code !== "ERR_HTTP_RESPONSE_CODE_FAILURE")
         throw new Failure(
           `The page could not be loaded: ${LOAD_FAULTS[code] ?? "the browser reported an error"} (${code}).`,
         );
@@ -145,6 +149,18 @@ export class Chromium implements Browser {
     return this.#input(action, async (page, signal) => {
       await press(page, (await showableFrames(page, this.#rules)).all, chord, signal);
     });
+  }
+
+  upload(_permit: Permit, element: ListedElement, input: Uploading, action: BrowserAction): Promise<void> {
+    return this.#input(action, (page, signal) => upload(page, this.#rules, element, input, signal));
+  }
+
+  screenshot(_permit: Permit, request: ShotRequest<ListedElement>, signal: AbortSignal): Promise<PageView<Shot>> {
+    return this.#ask(signal, async () => screenshot(await this.#tabs.page(), this.#rules, request));
+  }
+
+  pdf(_permit: Permit, maxBytes: number, signal: AbortSignal): Promise<PageView<ShownPdf> | undefined> {
+    return this.#ask(signal, async () => shownPdf(await this.#tabs.page(), this.#rules, maxBytes));
   }
 
   tabs(_permit: Permit, signal: AbortSignal): Promise<readonly BrowserTab[]> {

@@ -7,6 +7,7 @@ import type { Environment, Machine } from "../../ports/machine.js";
 import type { PathPermit } from "../../ports/permit.js";
 import { Unconfinable } from "../../ports/shell.js";
 import { isProgram } from "../process/find-program.js";
+import type { Profile } from "./downloads.js";
 import { BROWSER_SETTING, findBrowser } from "./find-browser.js";
 import { confinedProfileFor } from "./profile.js";
 
@@ -95,13 +96,14 @@ export async function encloseBrowser(
   deps: Deps,
   { link, confinement, path }: PathPermit<"run">,
   signal: AbortSignal,
-): Promise<{ file: string; enclosure: Enclosure }> {
+): Promise<{ file: string; enclosure: Enclosure; profile: Profile }> {
   if (!confinement) throw new Failure("The confinement was lifted while the browser was starting. Try again.");
   const refusal = (why: string): Refused => new Refused(`The browser must be confined, so it was not started. ${why}`);
   const port = await deps.confinement();
   const problem = await port.problem();
   if (problem !== undefined) throw refusal(problem);
   const file = findConfinable(deps.machine);
+  const profile = { outside: await confinedProfileFor(deps, link), inside: CONFINED_PROFILE };
   const enclosure = await port
     .enclose({
       link,
@@ -109,12 +111,12 @@ export async function encloseBrowser(
       cwd: path,
       shell: { file, profilePath: () => [] },
       terminal: false,
-      lent: [{ source: await confinedProfileFor(deps, link), path: CONFINED_PROFILE }],
+      lent: [{ source: profile.outside, path: profile.inside }],
       signal,
     })
     .catch((error: unknown) => {
       throw error instanceof Unconfinable ? refusal(error.message) : error;
     });
   const argv = [...enclosure.argv, ...LOCK_PROFILE];
-  return { file, enclosure: { ...enclosure, argv, env: browserEnvironment(enclosure.env) } };
+  return { file, profile, enclosure: { ...enclosure, argv, env: browserEnvironment(enclosure.env) } };
 }

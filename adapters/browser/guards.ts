@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import type { CDPSession, Protocol } from "puppeteer-core";
 import type { BrowserAction, BrowserRules } from "../../ports/browser.js";
 import { ignore } from "./deadline.js";
+import { awaitsPicker } from "./upload.js";
 
 async function mayLoad(rules: BrowserRules, url: string): Promise<boolean> {
   const allowed = await rules.mayLoad(url);
@@ -20,11 +21,7 @@ export async function guardFiles(root: CDPSession, rules: BrowserRules): Promise
     else await root.send("Fetch.failRequest", { requestId, errorReason: "AccessDenied" });
   };
   root.on("Fetch.requestPaused", (event) => void decide(event).catch(ignore));
-  root.on("Browser.downloadWillBegin", ({ suggestedFilename }) =>
-    rules.onEvent({ kind: "download", name: suggestedFilename }),
-  );
   await root.send("Fetch.enable", { patterns: [{ urlPattern: "file:*" }] });
-  await root.send("Browser.setDownloadBehavior", { behavior: "deny", eventsEnabled: true });
 }
 
 /** Answers whatever would block a page. Call it as the session attaches, before the page's first script runs. */
@@ -37,7 +34,7 @@ export function guardDialogs(session: CDPSession, rules: BrowserRules, running: 
       .send("Page.handleJavaScriptDialog", { accept: accepted, promptText: action?.promptText ?? defaultPrompt })
       .catch(ignore);
   });
-  session.on("Page.fileChooserOpened", () => rules.onEvent({ kind: "file-picker" }));
+  session.on("Page.fileChooserOpened", () => awaitsPicker(session) || rules.onEvent({ kind: "file-picker" }));
   // Workers have no Page domain, and refuse these.
   session.send("Page.enable").catch(ignore);
   session.send("Page.setInterceptFileChooserDialog", { enabled: true, cancel: true }).catch(ignore);

@@ -31,7 +31,7 @@ const AIM_FAULTS = {
 const FILL_FAULTS: Record<Exclude<FillStep, "type" | "done">, string> = {
   "not-a-field": BROWSER_FAULTS.notAField,
   "read-only": "That field is read-only. Nothing was done.",
-  file: "That field uploads a file, which these tools can't do. Ask the owner, or send the file with a command.",
+  file: "That field uploads files. Give browser_fill their paths as files, in place of text.",
   "no-option":
     "That list has no such option to choose. Nothing was done. " +
     "Use one of the labels that browser_snapshot shows for it.",
@@ -43,7 +43,7 @@ const FILL_FAULTS: Record<Exclude<FillStep, "type" | "done">, string> = {
 };
 
 /** A node held in our own script world. */
-interface Handle {
+export interface Handle {
   readonly frame: PageFrame;
   run<Name extends keyof PageScripts>(
     name: Name,
@@ -53,7 +53,7 @@ interface Handle {
 
 const OBJECT_GROUP = "intentic-host";
 
-async function handleOf(frame: PageFrame, backendNodeId: number): Promise<Handle> {
+export async function handleOf(frame: PageFrame, backendNodeId: number): Promise<Handle> {
   const { session } = frame;
   const { object } = await session.send("DOM.resolveNode", {
     backendNodeId,
@@ -85,11 +85,12 @@ interface Located extends Handle {
   confirm(): Promise<void>;
 }
 
-async function withElement(
+export async function withElement(
   page: Page,
   rules: BrowserRules,
   element: ListedElement,
   act: (located: Located) => Promise<void>,
+  disabled?: "even if disabled",
 ): Promise<void> {
   const { all: frames } = await showableFrames(page, rules);
   const backendNodeId = Number(element.id.split("/").at(-1));
@@ -101,7 +102,9 @@ async function withElement(
     if (!handle || !(await framesIn(frame.session)).some(isHome) || !(await handle.run("isConnected")))
       throw new Failure(BROWSER_FAULTS.gone);
     const confirm = (): Promise<void> => confirmUnchanged(frame, backendNodeId, element);
-    await confirm();
+    await confirm().catch((error: Error) => {
+      if (!disabled || error.message !== BROWSER_FAULTS.disabled) throw error;
+    });
     await act({ ...handle, frames, confirm });
   } finally {
     for (const session of new Set(frames.map((frame) => frame.session)))

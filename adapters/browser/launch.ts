@@ -14,6 +14,7 @@ import type { ProcessRunner } from "../process/runner.js";
 import { Chromium } from "./chromium.js";
 import { CONFINED_FLAGS, CONFINED_PROFILE, encloseBrowser } from "./confined.js";
 import { attempt, bounded, Overdue } from "./deadline.js";
+import { holdDownloads, type Profile } from "./downloads.js";
 import { BROWSER_SETTING, findBrowser } from "./find-browser.js";
 import { pipeTransport } from "./pipe.js";
 import { profileFor } from "./profile.js";
@@ -32,6 +33,7 @@ interface Plan {
   readonly args: readonly string[];
   readonly env: Environment;
   readonly cwd: string;
+  readonly profile: Profile;
   readonly headless: boolean;
 }
 
@@ -104,7 +106,9 @@ async function start(deps: Deps, plan: Plan, rules: BrowserRules, signal: AbortS
   try {
     return await bounded(START_MS, `it did not answer within ${START_MS / 1000} s`, signal, async () => {
       const driver = await connect({ transport, defaultViewport: null, protocolTimeout: PROTOCOL_MS });
-      return Chromium.take(driver, child, rules, headless);
+      const browser = await Chromium.take(driver, child, rules, headless);
+      const root = await driver.target().createCDPSession();
+      return Object.assign(browser, { downloads: await holdDownloads(root, plan.profile, rules, browser.closed) });
     });
   } catch (error) {
     if (!signal.aborted) throw await explainFailedStart(file, child, error, () => stderr);
@@ -120,7 +124,12 @@ async function launch(deps: Deps, link: string, rules: BrowserRules, signal: Abo
   if (file instanceof Failure) throw file;
   const [profile, { env, headless }] = await Promise.all([profileFor(deps, link), displayForBrowser(deps)]);
   const args = browserArguments(profile, { headless, root: isRoot() });
-  return start(deps, { file, args, env, cwd: profile, headless }, rules, signal);
+  return start(
+    deps,
+    { file, args, env, cwd: profile, profile: { outside: profile, inside: profile }, headless },
+    rules,
+    signal,
+  );
 }
 
 async function launchConfined(
@@ -129,9 +138,9 @@ async function launchConfined(
   rules: BrowserRules,
   signal: AbortSignal,
 ): Promise<Browser> {
-  const { file, enclosure } = await encloseBrowser(deps, permit, signal);
+  const { file, enclosure, profile } = await encloseBrowser(deps, permit, signal);
   const args = [...CONFINED_FLAGS, ...browserArguments(CONFINED_PROFILE, { headless: true, root: isRoot() })];
-  const plan = { file, before: enclosure.argv, args, env: enclosure.env, cwd: "/", headless: true };
+  const plan = { file, before: enclosure.argv, args, env: enclosure.env, cwd: "/", profile, headless: true };
   const attendants = (enclosure.attendants ?? []).map((attend) => attend());
   const dismiss = (): void => attendants.forEach((attendant) => attendant.close?.());
   const unsaid: string[] = [];

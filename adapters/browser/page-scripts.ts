@@ -1,6 +1,8 @@
 /// <reference lib="dom" />
 // These run inside pages. The whole file is sent anew with each call, so what must last is kept on `globalThis`.
 
+export * from "./file-scripts.js";
+
 export interface Activity {
   readonly quietMs: number;
   /** The page shows nothing yet, or says that it is loading. */

@@ -5,6 +5,7 @@ import type { LinkContext } from "../calls/resources.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
 import { createPathLocks, type PathLocks } from "../files/path-locks.js";
 import { isOrdinaryPage } from "./address.js";
+import { settleDownloads } from "./downloads.js";
 import { LocalFiles } from "./local-files.js";
 import { Notes } from "./notes.js";
 import { Passwords } from "./passwords.js";
@@ -89,8 +90,11 @@ export class LinkBrowser {
       const refusal = await this.#closeIfOverreaching(running);
       call.signal.throwIfAborted();
       if (refusal) throw refusal;
-      if (outcome instanceof Failure) throw new Failure(this.#notes.appendTo(outcome.message));
-      return { content: [text(this.#notes.appendTo(outcome.text))], detail: outcome.detail };
+      const saved = await settleDownloads(call, running.browser, (note) => this.#notes.add(note));
+      const said = [outcome instanceof Failure ? outcome.message : outcome.text, ...saved.map((it) => `Note: ${it}`)];
+      const message = this.#notes.appendTo(said.join("\n"));
+      if (outcome instanceof Failure) throw outcome instanceof Refused ? new Refused(message) : new Failure(message);
+      return { content: [text(message)], detail: [outcome.detail, ...saved].join(". ") };
     });
   }
 

@@ -8,11 +8,11 @@ import { pathOfFileUrl } from "./address.js";
 const MAX_LOADS_BETWEEN_CALLS = 20_000;
 const MAX_FILES = 100_000;
 
-async function permitToRead(call: ToolCall, path: string): Promise<PathPermit> {
+async function permitToRead(call: ToolCall, path: string): Promise<PathPermit<"read">> {
   return (await call.authorize({ switches: [], paths: { file: { path, access: "read" } } })).paths.file;
 }
 
-export async function authorizeFileUrl(call: ToolCall, url: string): Promise<PathPermit> {
+export async function authorizeFileUrl(call: ToolCall, url: string): Promise<PathPermit<"read">> {
   const path = pathOfFileUrl(url, call.ports.machine);
   if (path !== undefined) return permitToRead(call, path);
   throw new Refused(`${quote(url)} does not name a plain file on this computer. Write it as file:///full/path.`);
@@ -36,7 +36,7 @@ export class LocalFiles {
     this.#loads = 0;
   }
 
-  async admit(url: string): Promise<PathPermit> {
+  async admit(url: string): Promise<PathPermit<"read">> {
     if (++this.#loads > MAX_LOADS_BETWEEN_CALLS || this.#loaded.size >= MAX_FILES)
       throw new Refused("The browser has asked for too many local files.");
     const permit = await authorizeFileUrl(this.#asker, url);

@@ -27,7 +27,7 @@ export const oneLine = (text: string, max: number): string =>
 /** A page's own words, which can neither end the quotes nor start a line. */
 export const quoted = (text: string, max = NAME_CHARS): string => JSON.stringify(oneLine(text, max));
 
-const heading = ({ title, url }: PageView<unknown>, hide: Hide): string[] => [
+export const heading = ({ title, url }: PageView<unknown>, hide: Hide): string[] => [
   `Page: ${oneLine(hide(title), NAME_CHARS) || "(no title)"}`,
   oneLine(hide(url), URL_CHARS),
 ];
@@ -145,7 +145,8 @@ export function listTabs(tabs: readonly BrowserTab[], hide: Hide): string {
 }
 
 const PLAIN_EVENTS = {
-  "file-picker": "The page asked for a file to upload. The picker was cancelled, since these tools can't upload.",
+  "file-picker": "The page asked for a file. The picker was cancelled: give browser_fill the same ref, with files.",
+  "not-submitted": "The files were given, but no form could be sent with them. Click the page's own button.",
   "new-tab": "That opened a new tab, which is now the current one. browser_tabs lists them all.",
   "still-loading": "The page may still be loading. Call browser_snapshot to look again.",
   "load-stopped":

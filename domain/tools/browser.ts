@@ -6,7 +6,9 @@ import { describeLog } from "../browser/effects.js";
 import { fillForm } from "../browser/form.js";
 import { type BrowserTask, createLinkBrowser } from "../browser/link-browser.js";
 import { authorizeFileUrl } from "../browser/local-files.js";
+import { pdfText } from "../browser/pdf.js";
 import { listing, type PageCall, thenList } from "../browser/report.js";
+import { uploadFiles } from "../browser/uploads.js";
 import { listTabs, pageText } from "../browser/wording.js";
 import { type Answer, defineTool, inCase, type Tool } from "../calls/tool.js";
 import { formatChord, parseChord } from "../screen/keys.js";
@@ -87,7 +89,7 @@ const readTool = defineTool({
         const entries = all.filter(({ kind }) => kind === log);
         return { text: describeLog(entries, offset, hide), detail: `Entries: ${entries.length}` };
       }
-      const view = await browser.text(call.permit, call.signal);
+      const view = (await pdfText(call, browser)) ?? (await browser.text(call.permit, call.signal));
       return { text: pageText(view, offset, hide), detail: `At ${siteOf(view.url)}` };
     }),
 });
@@ -140,7 +142,7 @@ const fillTool = defineTool({
   title: "Fill a form",
   description:
     "Replaces the text of a field, or of several fields. Picks an option by label; a checkbox takes true or false. " +
-    "submit presses Return.",
+    "submit presses Return. files uploads paths to a file field or its button.",
   effect: "destroy",
   input: z
     .strictObject({
@@ -150,21 +152,38 @@ const fillTool = defineTool({
         .array(z.strictObject({ ref, text: fieldText }))
         .refine(({ length }) => length <= MAX_FIELDS, `must be at most ${MAX_FIELDS}`)
         .optional(),
+      files: z.array(z.string()).optional(),
       submit: z.boolean().optional(),
       accept,
       waitFor,
     })
     .refine(
-      (args) => (args.fields?.length ? !args.ref && !args.text : args.ref !== undefined && args.text !== undefined),
-      "give ref and text, or fields",
+      (args) =>
+        args.fields?.length
+          ? !args.ref && !args.text && !args.files?.length
+          : args.ref !== undefined && (args.files?.length ? !args.text : (args.text ?? args.files) !== undefined),
+      "give ref with text or files, or else fields",
     ),
-  audit: { ref: "text", text: "length", fields: "length", submit: "text", accept: "text", waitFor: "length" },
+  audit: {
+    ref: "text",
+    text: "length",
+    fields: "length",
+    files: "text",
+    submit: "text",
+    accept: "text",
+    waitFor: "length",
+  },
   switches: ["control"],
   deadlineMs: ({ fields = [] }) => deadlineMs() + fields.length * FIELD_MS,
-  run({ ref: given = "", text = "", fields = [], submit = false, accept: accepting, ...wanted }, call) {
+  run({ ref: given = "", text, files, fields = [], submit = false, accept: accepting, ...wanted }, call) {
     const action = { signal: call.signal, accept: accepting };
     return use(call, async (browser, memory) => {
-      const form = (fields.length > 0 ? fields : [{ ref: given, text }]).map((field) => ({
+      if (files && fields.length === 0 && (files.length > 0 || text === undefined)) {
+        const element = memory.refs.elementFor(given);
+        const give = (): Promise<void> => uploadFiles(call, browser, element, { files, submit }, action);
+        return thenList(call, "Gave the files", give, { ...wanted, near: element.id })(browser, memory);
+      }
+      const form = (fields.length > 0 ? fields : [{ ref: given, text: text ?? "" }]).map((field) => ({
         element: memory.refs.elementFor(field.ref),
         text: field.text,
       }));

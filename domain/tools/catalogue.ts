@@ -1,5 +1,6 @@
 import type { Tool } from "../calls/tool.js";
 import { browserTools } from "./browser.js";
+import { browserScreenshot } from "./browser-screenshot.js";
 import { commandTools } from "./commands.js";
 import { copyTools } from "./copying.js";
 import { describeTool } from "./describe.js";
@@ -14,6 +15,7 @@ const all: readonly Tool[] = [
   ...copyTools,
   ...screenTools,
   ...browserTools,
+  browserScreenshot,
   ...fleetTools,
 ];
 

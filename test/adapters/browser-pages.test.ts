@@ -266,7 +266,7 @@ describe.skipIf(lacks("chromium"))("pages in real Chromium", () => {
     const page = await host.open("/");
     expect(page.text).toContain('alert("Hello")');
     expect(titleOf(await host.click(page, 'button "Ask"', { promptText: "Ada" }))).toBe("Page: Ada");
-    expect((await host.click(page, 'link "Get"')).text).toContain('download of "sales.csv" was blocked');
+    expect((await host.click(page, 'link "Get"')).text).toContain('download of "sales.csv" was not kept');
     expect(readdirSync(host.home, { recursive: true }).filter((name) => /sales|crdownload/.test(String(name)))).toEqual(
       [],
     );

@@ -173,10 +173,10 @@ describe("answers", () => {
     });
   });
 
-  it("takes under 4.2 KB of the tool list", async () => {
+  it("takes under 4.8 KB of the tool list", async () => {
     const tools = (await createHarness().session.listTools()).filter(({ name }) => name.startsWith("browser_"));
-    expect(tools).toHaveLength(7);
-    expect(JSON.stringify(tools).length).toBeLessThan(4200);
+    expect(tools).toHaveLength(8);
+    expect(JSON.stringify(tools).length).toBeLessThan(4800);
   });
 });
 

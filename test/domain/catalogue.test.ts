@@ -36,6 +36,7 @@ const CALLS = [
   ["browser_open", { url: "a.test" }, ["shell"]],
   ["browser_snapshot", {}, ["screen"]],
   ["browser_read", {}, ["screen"]],
+  ["browser_screenshot", {}, ["screen"]],
   ["browser_click", { ref: "e1" }, ["control"]],
   ["browser_fill", { ref: "e1", text: "s3cret" }, ["control"]],
   ["browser_key", { key: "Return" }, ["control"]],
