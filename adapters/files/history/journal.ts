@@ -3,26 +3,21 @@ import { lstat, rm, rmdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Log } from "../../../ports/audit.js";
-import type { ChangedEntry, FileState } from "../../../ports/checkpoints.js";
 import type { Clock } from "../../../ports/clock.js";
 import type { Machine } from "../../../ports/machine.js";
-import { Failure, messageOf } from "../../../ports/failure.js";
-import type { Chunks } from "../../../ports/fs.js";
+import { messageOf } from "../../../ports/failure.js";
 import {
   type Change,
-  type EntryToSave,
   type HistoryPort,
   isSettled,
   RETENTION,
   type Step,
   type StrayTrash,
-  type Version,
 } from "../../../ports/history.js";
 import { covers, type Permit } from "../../../ports/permit.js";
 import { makeFolders } from "../../state/make-folders.js";
 import { writeJson } from "../../state/state-file.js";
-import { writeNew } from "../disk/drafts.js";
-import { explain, explained, ifMissing, ignore, quoted } from "../disk/failures.js";
+import { explained, ifMissing, ignore, quoted } from "../disk/failures.js";
 import { isAbandoned, releaseMark, takeMark } from "../disk/marks.js";
 import { recover } from "../disk/mending.js";
 import { trashFolder } from "../disk/node-fs.js";
@@ -32,7 +27,7 @@ import { FILES_PER_TURN, ID, idOf, namesIn, touch } from "./names.js";
 import { Order } from "./order.js";
 import { prune, type Retention } from "./pruning.js";
 import { readRecord } from "./record.js";
-import { packed, readEntries, readSaved } from "./saved.js";
+import { SavedContents } from "./saved-contents.js";
 
 const TIDY_EVERY_MS = 3600_000;
 /** Tidying is also due once this share of either limit has been added. */
@@ -48,7 +43,7 @@ interface Deps {
  * One small file a change, each replaced whole, so processes share the journal without a lock and damage to one record
  * costs only that record.
  */
-export class Journal implements HistoryPort {
+export class Journal extends SavedContents implements HistoryPort {
   readonly #deps: Deps;
   readonly #retention: Retention;
   readonly #changes: string;
@@ -59,9 +54,10 @@ export class Journal implements HistoryPort {
   /** When changes were undone, where the disk would take no word of it. */
   readonly #undone = new Map<string, string>();
   #settling: Promise<void> = Promise.resolve();
-  #sinceTidy = { at: -Infinity, bytes: 0, changes: 0 };
+  #sinceTidy = { at: -Infinity, changes: 0 };
 
   constructor(deps: Deps, retention: Retention = RETENTION) {
+    super(join(deps.machine.stateDir, "changes"));
     this.#deps = deps;
     this.#retention = retention;
     this.#changes = join(deps.machine.stateDir, "changes");
@@ -97,7 +93,7 @@ export class Journal implements HistoryPort {
     this.#sinceTidy.changes++;
     const folder = inTrash ? this.#trash : this.#changes;
     const earlier = await this.#read(id);
-    if (!earlier) this.#sinceTidy.bytes += change.command?.savedBytes ?? 0;
+    if (!earlier) this.addedBytes += change.command?.savedBytes ?? 0;
     try {
       await explained(folder, makeFolders(folder));
       await writeJson(join(folder, `${id}.json`), { version: 1, ...change });
@@ -137,61 +133,6 @@ export class Journal implements HistoryPort {
     return this.#list(permit, false);
   }
 
-  async save(id: string, version: Version, content: Chunks): Promise<string> {
-    const file = join(this.#changes, `${id}.${version}`);
-    try {
-      await makeFolders(this.#changes);
-      await rm(file, { force: true });
-      return await writeNew(file, 0o600, content, async (handle) => {
-        const { size } = await handle.stat();
-        this.#sinceTidy.bytes += size;
-      });
-    } catch (error) {
-      await rm(file, { force: true }).catch(ignore);
-      throw new Failure(
-        "The file was left as it is, because its present version can't be saved first: " +
-          `${messageOf(explain(error, this.#changes))}`,
-      );
-    }
-  }
-
-  async saveEntries(
-    id: string,
-    entries: AsyncIterable<EntryToSave> | Iterable<EntryToSave>,
-  ): Promise<{ entries: number; savedBytes: number }> {
-    const saved: ChangedEntry[] = [];
-    let savedBytes = 0;
-    const write = async (ending: string, content: Chunks): Promise<void> => {
-      const file = join(this.#changes, `${id}.${ending}`);
-      await makeFolders(this.#changes);
-      await rm(file, { force: true });
-      await writeNew(file, 0o600, content, async (handle) => {
-        savedBytes += (await handle.stat()).size;
-      });
-    };
-    await explained(this.#changes, write("files", packed(entries, saved)));
-    const lines = saved.map((entry) => `${JSON.stringify(entry)}\n`);
-    await explained(this.#changes, write("entries", [Buffer.from(lines.join(""))]));
-    this.#sinceTidy.bytes += savedBytes;
-    return { entries: saved.length, savedBytes };
-  }
-
-  saved(id: string): Chunks {
-    return this.version(id, "before");
-  }
-
-  version(id: string, version: Version): Chunks {
-    return readSaved(join(this.#changes, `${id}.${version}`));
-  }
-
-  entries(id: string): AsyncIterable<ChangedEntry> {
-    return readEntries(join(this.#changes, `${id}.entries`));
-  }
-
-  content(id: string, { offset = 0, size }: FileState): Chunks {
-    return size === 0 ? [] : readSaved(join(this.#changes, `${id}.files`), { start: offset, end: offset + size - 1 });
-  }
-
   locate({ id, kind, path }: Change): string {
     return kind === "trash" ? join(this.#trash, id, basename(path)) : join(this.#changes, `${id}.before`);
   }
@@ -214,14 +155,15 @@ export class Journal implements HistoryPort {
 
   async makeRoom(): Promise<number> {
     const { clock, log, machine } = this.#deps;
-    const { at, bytes, changes } = this.#sinceTidy;
+    const { at, changes } = this.#sinceTidy;
     if (
       Math.abs(clock.now() - at) < TIDY_EVERY_MS &&
-      bytes < this.#retention.bytes * TIDY_SHARE &&
+      this.addedBytes < this.#retention.bytes * TIDY_SHARE &&
       changes < this.#retention.changes * TIDY_SHARE
     )
       return 0;
-    this.#sinceTidy = { at: clock.now(), bytes: 0, changes: 0 };
+    this.#sinceTidy = { at: clock.now(), changes: 0 };
+    this.addedBytes = 0;
     try {
       await this.#settle();
       await recover(machine.stateDir);
