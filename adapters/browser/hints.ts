@@ -68,7 +68,8 @@ export function withHints(
   for (const element of elements) {
     const node = nodeOf(element);
     const key = `${element.role} ${element.name}`;
-    if (node) groups.get(key)?.push({ element, node }) ?? groups.set(key, [{ element, node }]);
+    if (!groups.has(key)) groups.set(key, []);
+    if (node) groups.get(key)?.push({ element, node });
   }
   const unclear = [...groups.values()].filter((group) => group.length > 1 || group[0]?.element.name === "");
   if (unclear.length === 0) return [...elements];

@@ -108,7 +108,8 @@ export async function press(
   // A frame that no longer answers may have been taken away by the key.
   if ((await inEach(frames, "claimedKey")).every((claimed) => claimed === false))
     throw new Failure(
-      `The browser's own shortcuts can't be pressed. Only the page was offered that key, and it did not claim it. ${INSTEAD}`,
+      `The browser's own shortcuts can't be pressed. ` +
+        `Only the page was offered that key, and it did not claim it. ${INSTEAD}`,
     );
 }
 

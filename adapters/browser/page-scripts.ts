@@ -114,8 +114,11 @@ export async function aim(this: HTMLElement, hovering = false): Promise<Aim> {
 
   let failure: Aim = { fault: "invisible" };
   // Scrolling would take a button that shows on hover from under the pointer, so it is first tried where it is.
+  const own = this.getBoundingClientRect();
+  const inPlace =
+    document.querySelector(":hover") && own.top >= 0 && own.bottom <= innerHeight ? ["nearest" as const] : [];
   // A banner that is fixed over the middle of the window leaves an edge free.
-  for (const block of ["nearest", "center", "start", "end"] as const) {
+  for (const block of [...inPlace, "center", "start", "end"] as const) {
     for (const target of [...targets, ...parts].filter(hasRoom)) {
       target.scrollIntoView({ block, inline: block === "nearest" ? block : "center", behavior: "instant" });
       if (!(await comesToRest(target))) return { fault: "moving" };
@@ -224,7 +227,7 @@ export function sendForm(this: HTMLElement): boolean {
   return true;
 }
 
-/** Scrolls the nearest box around the element that can be, or else the page or its largest such box. True if it moved. */
+/** Scrolls the nearest list around the element, or else the page or its largest list. True if it moved. */
 export function scroll(this: unknown, to: "down" | "up" | "bottom" | "top"): boolean {
   const page = document.scrollingElement ?? document.documentElement;
   const scrolls = (box: Element): boolean =>

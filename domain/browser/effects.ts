@@ -1,8 +1,10 @@
 import type { LogEntry, PageElement } from "../../ports/browser.js";
+import { headOf } from "../common/text.js";
 import { type Hide, oneLine, quoted } from "./wording.js";
 
 const TEXT_CHARS = 500;
 const LINE_CHARS = 200;
+const LEAD_CHARS = 30;
 const EXAMINED_LINES = 200;
 const SHOWN_ERRORS = 5;
 const ERROR_CHARS = 300;
@@ -23,16 +25,27 @@ function addedLines(before: string, after: string): string[] {
   });
 }
 
+/** A long line from just before the place where it departs from every earlier one, so that a cut keeps the change. */
+function fromChange(line: string, earlier: readonly string[]): string {
+  if (line.length <= LINE_CHARS) return line;
+  let same = 0;
+  for (const old of earlier)
+    if (old !== line && old.startsWith(line.slice(0, same)))
+      while (same < old.length && old[same] === line[same]) same++;
+  return same > LEAD_CHARS ? `…${line.slice(headOf(line, same - LEAD_CHARS).length)}` : line;
+}
+
 /** The text that has appeared or changed, without the lines that only repeat what is `said` elsewhere in the answer. */
 export function describeNewText(before: string, after: string, said: readonly string[], hide: Hide): string[] {
   const known = [...new Set(said.flatMap(linesOf))].toSorted((a, b) => b.length - a.length);
   const isSaid = (line: string): boolean =>
     known.reduce((rest, words) => rest.replaceAll(` ${words} `, " "), ` ${line} `).trim() === "";
   const news = addedLines(before, after).filter((line, at) => at >= EXAMINED_LINES || !isSaid(line));
+  const earlier = linesOf(hide(before));
   const shown: string[] = [];
   for (const line of news) {
     if (shown.join(" ").length > TEXT_CHARS) break;
-    shown.push(quoted(hide(line), LINE_CHARS));
+    shown.push(quoted(fromChange(hide(line), earlier), LINE_CHARS));
   }
   const more = news.length > shown.length ? ` and ${news.length - shown.length} more lines (browser_read)` : "";
   return shown.length > 0 ? [`New text: ${shown.join(" ")}${more}`] : [];

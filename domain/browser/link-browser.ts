@@ -91,7 +91,10 @@ export class LinkBrowser {
       call.signal.throwIfAborted();
       if (refusal) throw refusal;
       const saved = await settleDownloads(call, running.browser, (note) => this.#notes.add(note));
-      const said = [outcome instanceof Failure ? outcome.message : outcome.text, ...saved.map((it) => `Note: ${it}`)];
+      // An error gives the page's own words below its first line.
+      const main =
+        outcome instanceof Failure ? outcome.message.replace(/\n.*/s, this.#memory.passwords.hide) : outcome.text;
+      const said = [main, ...saved.map((it) => `Note: ${it}`)];
       const message = this.#notes.appendTo(said.join("\n"));
       if (outcome instanceof Failure) throw outcome instanceof Refused ? new Refused(message) : new Failure(message);
       return { content: [text(message)], detail: [outcome.detail, ...saved].join(". ") };

@@ -33,6 +33,13 @@ const unlessFailed = <T>(work: Promise<T> | undefined): Promise<T | undefined> =
 
 const plain = (text: string): string => text.replace(/\s+/g, " ").trim().toLowerCase();
 
+/** Asking the gate for `screen` would make it a term of the call, and of the browser that the call starts. */
+export async function maySee(call: PageCall): Promise<boolean> {
+  if (call.permit.granted.includes("screen")) return true;
+  const { switches, limits } = await call.effectiveGrant();
+  return switches.screen === "on" && !limits.ask?.includes("screen");
+}
+
 /** One call's view of the current tab. The listing comes with any switch, but text and logs only with `screen`. */
 class Watch {
   readonly #call: PageCall;
@@ -102,23 +109,16 @@ class Watch {
     return { ...last, missed: !shows(last) };
   }
 
-  /** Asking the gate for `screen` would make it a term of the call, and of the browser that the call starts. */
-  async #maySee(): Promise<boolean> {
-    if (this.#call.permit.granted.includes("screen")) return true;
-    const { switches, limits } = await this.#call.effectiveGrant();
-    return switches.screen === "on" && !limits.ask?.includes("screen");
-  }
-
   async #text(): Promise<string | undefined> {
     const { permit, signal } = this.#call;
-    return (await this.#maySee())
+    return (await maySee(this.#call))
       ? (await unlessFailed(this.#browser.shownText?.(permit, signal)))?.content
       : undefined;
   }
 
   async #untoldErrors(): Promise<LogEntry[]> {
     const { permit, signal } = this.#call;
-    const entries = (await this.#maySee()) ? await unlessFailed(this.#browser.log?.(permit, signal)) : [];
+    const entries = (await maySee(this.#call)) ? await unlessFailed(this.#browser.log?.(permit, signal)) : [];
     return (entries ?? []).filter((entry) => entry.isError && !this.#memory.told.has(entry));
   }
 }

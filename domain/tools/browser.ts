@@ -7,7 +7,7 @@ import { fillForm } from "../browser/form.js";
 import { type BrowserTask, createLinkBrowser } from "../browser/link-browser.js";
 import { authorizeFileUrl } from "../browser/local-files.js";
 import { pdfText } from "../browser/pdf.js";
-import { listing, type PageCall, thenList } from "../browser/report.js";
+import { listing, maySee, type PageCall, thenList } from "../browser/report.js";
 import { uploadFiles } from "../browser/uploads.js";
 import { listTabs, pageText } from "../browser/wording.js";
 import { type Answer, defineTool, inCase, type Tool } from "../calls/tool.js";
@@ -127,6 +127,9 @@ const clickTool = defineTool({
       const act = async (): Promise<void> => {
         if (clicked) return browser.click(permit, clicked, action);
         if (scroll) return browser.scroll?.(permit, scroll, element, action) ?? unsupported();
+        // Whether the text was found would tell what the page says.
+        if (!element && !(await maySee(call)))
+          throw new Failure("Hovering over a text reads the page, and the screen is off or asked about. Give a ref.");
         return browser.hover?.(permit, element ?? hover, action) ?? unsupported();
       };
       const done = clicked ? "Clicked" : scroll ? "Scrolled" : "Hovered";

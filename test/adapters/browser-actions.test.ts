@@ -20,6 +20,10 @@ const PAGES = {
     <textarea name=note aria-label=Note></textarea> <label><input type=checkbox name=stay> Stay</label> <button>Go</button></form>`,
   "/home": `<p id=p></p><script>const pw = new URLSearchParams(location.search).get("pw");
     p.textContent = "Welcome, " + pw; console.error(JSON.stringify({ pw })); fetch("/no?" + encodeURIComponent(pw))</script>`,
+  "/opener": `<a href=/framed target=_blank>Open</a>`,
+  "/framed": `<script>console.error("early"); fetch("/api/save");
+    document.write('<iframe src="//localhost:' + location.port + '/frame"></iframe>')</script>`,
+  "/frame": `<script>console.error("inside")</script><p>Framed`,
   "/late": `<button onclick="setTimeout(() => this.after('Report is ready'), 1200)">Start</button>`,
   "/rows": `<style>li:not(:hover) button { display: none }</style><div style="height:300px"></div>
     <ul><li>Invoice 7 <button onclick="document.title='seven'">Pay</button><li>Invoice 8 <button>Pay</button></ul>
@@ -91,13 +95,17 @@ async function opensAndClosesTabs(host) {
   expect(await tabs()).toEqual(["[2] (current)"]);
 }
 
-describe.skipIf(lacks("chromium"))("actions in real Chromium", () => {
+describe.skipIf(lacks("chromium"))("actions in real Chromium", { timeout: 180_000 }, () => {
   it("say what they caused, while the screen may be read", async () => {
     const host = await browsingHost(PAGES);
     await tellsWhatAClickCaused(host);
     await signsInWithOneCall(host);
     const late = await host.click(await host.open("/late"), "button", { waitFor: " report  is READY" });
     expect(late.text).toContain('Report is ready"');
+    await host.click(await host.open("/opener"), "link", { waitFor: "Framed" });
+    const logged = async (log) => (await host.call("browser_read", { log })).text;
+    await expect.poll(() => logged("console")).toMatch(/"early"[^]*"inside"/);
+    await expect.poll(() => logged("network")).toContain("/api/save → 500");
     host.grant({ ...BROWSING, roots: host.folder, screen: "off" });
     expect(reportIn(await host.click(await host.open("/broken"), 'button "Save"'))).toEqual([]);
   });

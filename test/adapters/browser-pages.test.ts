@@ -209,7 +209,7 @@ describe.skipIf(lacks("chromium"))("pages in real Chromium", () => {
     const field = await host.call("browser_snapshot", { find: "Notes" });
     const filled = await host.call("browser_fill", { ref: Number(refIn(field, "textbox").slice(1)), text: 90210 });
     expect(elementsIn(filled)[10]).toBe('textbox "Notes" = "90210"');
-    expect(filled.text).toMatch(/\nCut: elements 591 to \d+ of 1202\..*\nCut: dialog "Saved" is at offset 1201\.$/);
+    expect(filled.text).toMatch(/\nCut: elements 591 to \d+ of 1202\..*\nCut: dialog "Saved" is at offset 1201\.\n/);
     const long = `${"word ".repeat(100)}\n  end`;
     await host.fill(field, "textbox", long);
     expect(await host.read()).toContain(`Link 599 ${long} Link 600`);

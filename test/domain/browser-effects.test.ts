@@ -47,6 +47,7 @@ describe("what an action caused", () => {
     const host = await browsing(({ page, entries }) => entries.push(error((page.text = "Private"))));
     await host.setLimits({ all: { ask: ["screen"] } });
     expect(await host.click()).toBe(`Page: Site\n${URL}\n[e1] button "Go"`);
+    expect((await host.call("browser_click", { hover: "Private" })).text).toContain("Give a ref");
   });
 
   it.each([
@@ -61,6 +62,13 @@ describe("what an action caused", () => {
       return elements(...args);
     };
     expect(await host.click({ waitFor })).toContain(note);
+  });
+
+  it("shows the place where a long line changed", () => {
+    const start = "word ".repeat(100);
+    expect(describeNewText(`${start}draft`, `${start}sent`, [], String)).toEqual([
+      `New text: "…${"word ".repeat(6)}sent"`,
+    ]);
   });
 
   it("tells a changed line, and one that came a second time", () => {
@@ -82,8 +90,8 @@ it.each([
   ["browser_click", {}, "give ref to click"],
   ["browser_click", { ref: "e1", hover: "Go" }, "hover alone"],
   ["browser_click", { scroll: "down" }, "can't do that"],
-  ["browser_fill", { ref: "e1" }, "give ref and text, or fields"],
-  ["browser_fill", { fields: [] }, "give ref and text, or fields"],
+  ["browser_fill", { ref: "e1" }, "give ref with text"],
+  ["browser_fill", { fields: [] }, "or else fields"],
   ["browser_tabs", { select: 0, close: 0 }, "not both"],
 ])("%s %j is an error that says why", async (name, args, why) => {
   const host = await browsing();
