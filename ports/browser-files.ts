@@ -55,4 +55,6 @@ export const DOWNLOAD_LIMITS = { count: 20, bytes: 1024 ** 3 } as const;
 /** The PDF that a tab shows. A local one has no `bytes`, since it is to be read through the gate. */
 export interface ShownPdf {
   readonly bytes?: Uint8Array;
+  /** It answered a form, and the bytes are what its address alone gives. */
+  readonly mayDiffer?: boolean;
 }

@@ -33,10 +33,11 @@ import { Tabs } from "./tabs.js";
 import { upload } from "./upload.js";
 
 const RESPONSE_MS = 30_000;
+const UPLOAD_MS = 100_000;
 const PROBE_MS = 5000;
 const CLOSE_MS = 5000;
-const NOT_RESPONDING =
-  `The page did not respond within ${RESPONSE_MS / 1000} s. ` +
+const notResponding = (ms: number): string =>
+  `The page did not respond within ${ms / 1000} s. ` +
   `It may be busy or very large, and may have acted on any input. browser_open replaces a page that is stuck.`;
 
 const LOAD_FAULTS: Readonly<Record<string, string>> = {
@@ -152,7 +153,7 @@ export class Chromium implements Browser {
   }
 
   upload(_permit: Permit, element: ListedElement, input: Uploading, action: BrowserAction): Promise<void> {
-    return this.#input(action, (page, signal) => upload(page, this.#rules, element, input, signal));
+    return this.#input(action, (page, signal) => upload(page, this.#rules, element, input, signal), UPLOAD_MS);
   }
 
   screenshot(_permit: Permit, request: ShotRequest<ListedElement>, signal: AbortSignal): Promise<PageView<Shot>> {
@@ -206,19 +207,29 @@ export class Chromium implements Browser {
     return page;
   }
 
-  async #input(action: BrowserAction, send: (page: Page, signal: AbortSignal) => Promise<void>): Promise<void> {
+  async #input(
+    action: BrowserAction,
+    send: (page: Page, signal: AbortSignal) => Promise<void>,
+    ms?: number,
+  ): Promise<void> {
     const page = await this.#ask(action.signal, () => this.#tabs.page());
-    await this.#act(page, action, async (signal) => {
+    const work = async (signal: AbortSignal): Promise<void> => {
       // A button may close its own tab before the browser has confirmed the press.
       await send(page, signal).catch(async (error: unknown) => {
         if (error instanceof Failure || !(await sleep(100).then(() => page.isClosed())) || !this.#driver.connected)
           throw error;
       });
-    });
+    };
+    await this.#act(page, action, work, ms);
   }
 
   /** Does one thing to a page, waits for what follows, and goes along to a tab that it opens. */
-  async #act(page: Page, action: BrowserAction, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  async #act(
+    page: Page,
+    action: BrowserAction,
+    work: (signal: AbortSignal) => Promise<void>,
+    ms?: number,
+  ): Promise<void> {
     const session = sessionOf(page.mainFrame());
     const known = new Set(this.#tabs.all().map(({ id }) => id));
     const newest = (): number | undefined => this.#tabs.all().findLast(({ id }) => !known.has(id))?.id;
@@ -228,13 +239,14 @@ export class Chromium implements Browser {
     session.on("Page.windowOpen", onOpen);
     this.#running = action;
     try {
-      await this.#ask(action.signal, async (signal) => {
+      const inFront = async (signal: AbortSignal): Promise<void> => {
         // A tab in the background is not drawn, and takes no clicks.
         if (this.#tabs.all().length > 1) await page.bringToFront();
         // While the owner works in another window, a page would get no focus and blur events.
         await session.send("Emulation.setFocusEmulationEnabled", { enabled: true });
         await work(signal);
-      });
+      };
+      await this.#ask(action.signal, inFront, ms);
       await settling.wait(action.signal);
       if (opening && newest() === undefined)
         await this.#driver
@@ -254,10 +266,10 @@ export class Chromium implements Browser {
   }
 
   /** Gives work its deadline, and words the protocol's errors for a model. */
-  async #ask<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async #ask<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>, ms = RESPONSE_MS): Promise<T> {
     try {
       if (!this.#driver.connected) throw new Failure(BROWSER_FAULTS.closed);
-      return await bounded(RESPONSE_MS, NOT_RESPONDING, signal, work);
+      return await bounded(ms, notResponding(ms), signal, work);
     } catch (error) {
       if (!this.#driver.connected) throw new Failure(BROWSER_FAULTS.closed);
       if (signal.aborted || error instanceof Failure) throw error;

@@ -73,7 +73,8 @@ export function isPdf(): boolean {
 export async function fetchPdf(maxBytes: number): Promise<number | undefined> {
   try {
     const response = await fetch(location.href, { cache: "force-cache" });
-    const reader = response.ok ? response.body?.getReader() : undefined;
+    const isStillPdf = response.ok && !/^text\/html/i.test(response.headers.get("content-type") ?? "");
+    const reader = isStillPdf ? response.body?.getReader() : undefined;
     if (!reader) return undefined;
     const parts: BlobPart[] = [];
     let size = 0;

@@ -32,5 +32,7 @@ export async function shownPdf(
   const pieces: Buffer[] = [];
   for (let start = 0; start < size; start += PIECE_BYTES)
     pieces.push(Buffer.from(await runInPage(session, world, "pdfPiece", start, start + PIECE_BYTES), "base64"));
-  return { title, url, content: { bytes: Buffer.concat(pieces) } };
+  const { entries, currentIndex } = await session.send("Page.getNavigationHistory");
+  const mayDiffer = entries[currentIndex]?.transitionType === "form_submit";
+  return { title, url, content: { bytes: Buffer.concat(pieces), mayDiffer } };
 }

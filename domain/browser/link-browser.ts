@@ -91,6 +91,7 @@ export class LinkBrowser {
       call.signal.throwIfAborted();
       if (refusal) throw refusal;
       const saved = await settleDownloads(call, running.browser, (note) => this.#notes.add(note));
+      if (saved.length === 0) call.signal.throwIfAborted();
       // An error gives the page's own words below its first line.
       const main =
         outcome instanceof Failure ? outcome.message.replace(/\n.*/s, this.#memory.passwords.hide) : outcome.text;

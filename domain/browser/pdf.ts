@@ -5,6 +5,9 @@ import type { ToolCall } from "../calls/tool.js";
 import { openDocument, wholeText } from "../files/documents.js";
 import { authorizeFileUrl } from "./local-files.js";
 
+const MAY_DIFFER =
+  "This PDF answered a form. The text is of what its address alone gives, which may differ from what the tab shows.";
+
 const inMemory = (bytes: Uint8Array): OpenFile => ({
   size: bytes.length,
   stamp: "",
@@ -17,10 +20,10 @@ export async function pdfText(call: ToolCall<"screen">, browser: Browser): Promi
   const documents = await call.ports.documents?.();
   const view = documents && (await browser.pdf?.(call.permit, documents.maxBytes, call.signal));
   if (!view) return undefined;
-  const { bytes } = view.content;
+  const { bytes, mayDiffer } = view.content;
   const file = bytes ? inMemory(bytes) : await call.ports.fs.open(await authorizeFileUrl(call, view.url));
   const document = await openDocument(documents, file, call.signal).finally(() => file.close());
   if ("fault" in document)
     throw new Failure(`The tab shows a PDF, but the file ${document.reason}. browser_screenshot shows it.`);
-  return { ...view, content: [...document.gaps, wholeText(document)].join("\n") };
+  return { ...view, content: [...(mayDiffer ? [MAY_DIFFER] : []), ...document.gaps, wholeText(document)].join("\n") };
 }

@@ -78,8 +78,11 @@ async function screenshots(host) {
   expect([rest.height, rest.at(150, 150)]).toEqual([1100, [0, 0, 255]]);
   const far = await shoot({ ref: refIn(page, 'button "Far"') });
   expect([far.width, far.height, ...far.corners]).toEqual([200, 100, [0, 0, 255], [0, 0, 255]]);
-  const inner = await shoot({ ref: refIn(page, 'button "Inner"') });
-  expect([inner.width, inner.height]).toEqual([60, 40]);
+  // Another site's frame is drawn by another process, in its own time.
+  await vi.waitFor(async () => {
+    const inner = await shoot({ ref: refIn(page, 'button "Inner"') });
+    expect([inner.width, inner.height, ...inner.corners]).toEqual([60, 40, [255, 255, 0], [255, 255, 0]]);
+  }, 30_000);
   expect((await host.call("browser_screenshot", { fullPage: true, offset: 5000 })).text).toContain("past its end");
 }
 
