@@ -18,7 +18,7 @@ export interface ShotRequest<Element> {
   readonly of: "viewport" | "page" | Element;
   /** The viewport has this size for the picture, and its own again afterwards. */
   readonly size: Partial<Size>;
-  frame(scene: Scene): Framing;
+  readonly frame: (scene: Scene) => Framing;
 }
 
 export interface Shot extends Scene, Framing {

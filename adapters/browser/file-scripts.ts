@@ -92,7 +92,7 @@ export async function fetchPdf(maxBytes: number): Promise<number | undefined> {
 export function pdfPiece(start: number, end: number): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.addEventListener("load", () => resolve(String(reader.result).replace(/^[^,]*,/, "")));
+    reader.addEventListener("load", () => resolve((reader.result as string).replace(/^[^,]*,/, "")));
     reader.addEventListener("error", () => reject(reader.error));
     reader.readAsDataURL((held.pdf as Blob).slice(start, end));
   });

@@ -21,9 +21,10 @@ async function boxOf({ session }: PageFrame, backendNodeId: number, edge: "borde
 /** Scrolls to an element, and measures it from the tab's viewport. */
 async function placeOf(page: Page, rules: BrowserRules, element: ListedElement): Promise<Rect> {
   let place: Rect = { x: 0, y: 0, width: 0, height: 0 };
-  const measure: Parameters<typeof withElement>[3] = async ({ frame: home, frames, run }) => {
-    await run("reveal");
-    await run("drawnViewport");
+  const measure: Parameters<typeof withElement>[3] = async (located) => {
+    const { frame: home, frames } = located;
+    await located.run("reveal");
+    await located.run("drawnViewport");
     place = await boxOf(home, Number(element.id.split("/").at(-1)), "border");
     for (let frame = home; frame.parentId !== undefined;) {
       const parent = frames.find(({ id }) => id === frame.parentId);

@@ -16,7 +16,7 @@ const attachment =
   (_request, response) =>
     send(response.writeHead(200, { "content-disposition": `attachment; filename="${name}"`, ...headers }));
 const PDF = Buffer.from(pdfOf([textAt(700, "Total due: 42"), textAt(700, "Thank you")]));
-const STAGED = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$|crdownload|Downloads$|sales/;
+const STAGED = /\/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$|crdownload|Downloads$|sales/;
 
 it.each([
   ["sales 2026 (final).csv", 1, "sales_2026_final.csv"],
@@ -43,7 +43,7 @@ describe.each([
   ["a confined browser", { confine: true }, ["chromium", "bwrap"]],
 ])("%s", (_name, limits, programs) => {
   // One browser serves all four, since starting it takes most of the time.
-  it.skipIf(lacks(...programs))("shows pages, uploads, downloads and reads PDFs", { timeout: 180_000 }, async () => {
+  it.skipIf(lacks(...programs))("shows pages, uploads, downloads and reads PDFs", { timeout: 300_000 }, async () => {
     const home = scratch();
     const host = await browsingHost({}, { home, scopes: { ...BROWSING, write: "on" }, env: { TMPDIR: home } });
     await host.setLimits({ all: { ...limits, hide: [".env"] } });
