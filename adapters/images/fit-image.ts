@@ -14,7 +14,7 @@ const MAX_IMAGE_BYTES = 750_000;
 /** Above a 50-megapixel photo, and above three 6K monitors side by side. */
 const MAX_PIXELS = 64_000_000;
 const JPEG_QUALITIES = [85, 60, 30, 10, 3];
-const SMALLER_COPY = `Make a PNG or JPEG copy of at most ${MAX_IMAGE_EDGE} px a side, and read that.`;
+const SMALLER_COPY = `Make a PNG or JPEG copy of at most ${MAX_IMAGE_EDGE} px a side and 1.15 megapixels, and read that.`;
 
 const png = () => import("./png.js");
 const jpeg = () => import("./jpeg.js");
@@ -65,7 +65,8 @@ export async function fitImage(image: Uint8Array, part?: Rect, verify = true): P
   const { width, height, mimeType } = header;
   if (verify && !isWhole(bytes, mimeType))
     throw new Failure("The image is damaged: it is cut short, or its parts don't add up. Get or make it again.");
-  if (!part && Math.max(width, height) <= MAX_IMAGE_EDGE && bytes.length <= MAX_IMAGE_BYTES) {
+  const fitted = fittedSize(header);
+  if (!part && fitted.width === width && fitted.height === height && bytes.length <= MAX_IMAGE_BYTES) {
     if (verify && (mimeType === "image/png" || mimeType === "image/jpeg")) await inTurn(() => decode(bytes, header));
     return { bytes: image, ...header };
   }

@@ -46,11 +46,15 @@ test("a part is cut out pixel for pixel", async () => {
   ]);
 });
 
+test("an image within 1568 px is still scaled to 1.15 megapixels", async () => {
+  expect(await fitImage(asPng(paint(1440, 900, () => [0, 0, 0])))).toMatchObject({ width: 1356, height: 847 });
+});
+
 test("noise keeps its size and still fits in 1 MB of base64", async () => {
   let seed = 1;
   const next = () => (seed = (seed * 48_271) % 2_147_483_647) % 256;
-  const fitted = await fitImage(asPng(paint(1568, 1568, () => [next(), next(), next()])));
-  expect(fitted).toMatchObject({ mimeType: "image/jpeg", width: 1568, height: 1568 });
+  const fitted = await fitImage(asPng(paint(1072, 1072, () => [next(), next(), next()])));
+  expect(fitted).toMatchObject({ mimeType: "image/jpeg", width: 1072, height: 1072 });
   expect(Buffer.from(fitted.bytes).toString("base64").length).toBeLessThanOrEqual(1_000_000);
 });
 
