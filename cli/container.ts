@@ -149,6 +149,12 @@ const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
       (await import("../adapters/desktop/macos/desktop.js")).createMacDesktop(deps),
     ),
   },
+  accessibility: {
+    default: onFirstUse([], async () => (await import("../ports/accessibility.js")).noAccessibility()),
+    linux: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/desktop/atspi/accessibility.js")).createAtSpi(deps),
+    ),
+  },
   prompt: {
     default: onFirstUse(["machine", "runner", "log"], async (deps) =>
       (await import("../adapters/prompt/linux.js")).createLinuxPrompt(deps),

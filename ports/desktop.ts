@@ -32,6 +32,7 @@ export interface DesktopWindow {
   readonly id: string;
   readonly app: string;
   readonly title: string;
+  readonly pid?: number | undefined;
   readonly bounds: Rect;
   readonly focused: boolean;
   /** False when it is minimised or on another workspace. It may still be covered. */
@@ -54,6 +55,8 @@ export interface DesktopPort {
   windows(permit: Permit<"screen" | "control">): Promise<readonly DesktopWindow[]>;
   /** Asks for the focus to go to a listed window. The desktop may take a moment, or decline. */
   focus(permit: Permit<"control">, id: string): Promise<void>;
+  /** The process whose window is in front at that point, where the desktop tells. */
+  processAt?(permit: Permit<"control">, at: Point): Promise<number | undefined>;
   point(permit: Permit<"control">, gesture: Gesture, signal: AbortSignal): Promise<void>;
   press(permit: Permit<"control">, chord: Chord, signal: AbortSignal): Promise<void>;
   /**

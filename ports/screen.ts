@@ -1,3 +1,4 @@
+import type { AccessibilityPort } from "./accessibility.js";
 import type { DesktopPort, Problem } from "./desktop.js";
 import type { Rect, Size } from "./geometry.js";
 import type { Lazy } from "./lazy.js";
@@ -12,6 +13,8 @@ export interface Picture extends Size {
 export interface Capture extends Size {
   /** All of it, or a part, at that area's `fittedSize`. */
   render(part?: Rect): Promise<Picture>;
+  /** The same for two captures of the same pixels. Left out where another capture would disturb the owner. */
+  fingerprint?(): string;
 }
 
 export interface ScreenPort {
@@ -26,4 +29,6 @@ export interface ScreenPorts {
   readonly graphicalSession: () => Promise<string | undefined>;
   readonly screen: Lazy<ScreenPort>;
   readonly desktop: Lazy<DesktopPort>;
+  /** Without it, `read_window` points to `screenshot`. */
+  readonly accessibility?: Lazy<AccessibilityPort>;
 }

@@ -2,6 +2,7 @@ import type { DesktopPort, DesktopWindow, Gesture, Layout } from "../../ports/de
 import { fittedSize, type Rect } from "../../ports/geometry.js";
 import type { Chord } from "../../ports/keys.js";
 import type { Picture, ScreenPort, ScreenPorts } from "../../ports/screen.js";
+import { memoryAccessibility, type MemoryControl } from "./accessibility.js";
 import type { MemoryDeps } from "./deps.js";
 
 export interface MemoryWindow extends Omit<DesktopWindow, "focused"> {
@@ -9,6 +10,8 @@ export interface MemoryWindow extends Omit<DesktopWindow, "focused"> {
   readonly colour: readonly number[];
   /** What was typed while it had the focus. */
   typed: string;
+  /** Without them it has no accessibility tree. */
+  controls?: MemoryControl[];
 }
 
 /** A desktop that tests arrange and inspect. The last window is in front and has the focus. */
@@ -133,5 +136,6 @@ export function memoryScreenPorts(deps: MemoryDeps): MemoryScreenPorts {
     graphicalSession: async () => "In-memory desktop",
     screen: async () => screen,
     desktop: async () => desktop,
+    accessibility: async () => memoryAccessibility(display),
   };
 }

@@ -1,199 +1,120 @@
 import * as z from "zod";
-import type { Button, Gesture } from "../../ports/desktop.js";
 import { Failure, messageOf, orRefused, Refused } from "../../ports/failure.js";
-import type { Point } from "../../ports/geometry.js";
+import type { Content } from "../../ports/session.js";
 import { type Answer, text, type ToolCall } from "../calls/tool.js";
-import { count } from "../common/bytes.js";
 import { sleep } from "../common/time.js";
-import { formatChord, parseChord } from "./keys.js";
-import { wholeScreen } from "./screenshot.js";
+import { AIMS, checkStep, type Done, runStep, type Scene, type Step, stepInput } from "./actions.js";
+import { focusGuard } from "./aim.js";
 import { inInputQueue } from "./input-queue.js";
-import { desktopFrame } from "./windows.js";
+import { nameOf, quoted } from "./listing.js";
+import { refsOf } from "./refs.js";
+import { settledScreen } from "./screenshot.js";
+import { SETTLE_MS } from "./settle.js";
+import { TreeWatch } from "./tree-changes.js";
 
-const MAX_TYPED_CHARS = 20_000;
-/** For the app to draw what the input did. */
-export const SETTLE_MS = 300;
+const MAX_STEPS = 30;
+/** Other links' input waits while a list of actions does. */
+const MAX_WAIT_MS = 60_000;
+/** For the focus to follow a click or a key before the next step relies on it. */
+const BETWEEN_STEPS_MS = 50;
 
-const pair = z.array(z.number()).length(2);
-
-export const computerInput = z.strictObject({
-  action: z.enum([
-    "mouse_move",
-    "left_click",
-    "right_click",
-    "middle_click",
-    "double_click",
-    "left_click_drag",
-    "type",
-    "key",
-    "scroll",
-    "wait",
-  ]),
-  coordinate: pair.optional(),
-  to: pair.optional(),
-  text: z
-    .string()
-    .max(
-      MAX_TYPED_CHARS,
-      `at most ${MAX_TYPED_CHARS} characters are typed at once; paste longer text from the clipboard`,
-    )
-    .optional(),
-  direction: z.enum(["up", "down", "left", "right"]).default("down"),
-  amount: z.int().min(1).max(100).default(3),
-  ms: z.int().min(0).max(60_000).default(1000),
-  screenshot: z.boolean().default(true),
+export const computerInput = stepInput.partial({ action: true }).extend({
+  actions: z.array(stepInput).min(1).max(MAX_STEPS).optional(),
+  window: z.string().optional(),
+  screenshot: z.boolean().optional(),
 });
 
 type Args = z.output<typeof computerInput>;
-type Aim = "coordinate" | "to" | "text";
+type Call = ToolCall<"control">;
 
-/** What was done. `detail` is for the audit log, where the sentence would give away a typed character. */
-interface Done {
-  readonly said: string;
-  readonly detail?: string;
-  readonly ended?: boolean;
+export const stepsOf = ({ actions, action, ...rest }: Args): Step[] => actions ?? (action ? [{ ...rest, action }] : []);
+
+/** What each ref stands for, since the owner who is asked has not seen the listing. */
+export function refFacts(call: Call, args: Args): [string, string][] {
+  return stepsOf(args).flatMap(({ ref }): [string, string][] => {
+    if (!ref) return [];
+    const listed = refsOf(call).find(ref);
+    return [[listed.ref, `${nameOf(listed.control)} in ${quoted(listed.window.title)}`]];
+  });
 }
 
-interface Action {
-  readonly needs?: readonly Aim[];
-  readonly takes?: readonly Aim[];
-  run(call: ToolCall<"control">, args: Args): Promise<Done>;
+/** A mistake in a late step is found before the first one runs. */
+function checkSteps(call: Call, args: Args, steps: readonly Step[]): void {
+  if (steps.length === 0) throw new Failure("Nothing was done: give action, or a list of actions.");
+  const stray = args.actions && (["action", ...AIMS] as const).find((name) => args[name]);
+  if (stray) throw new Failure(`Nothing was done: with actions, ${stray} belongs inside a step.`);
+  if (steps.reduce((sum, { action, ms }) => sum + (action === "wait" ? ms : 0), 0) > MAX_WAIT_MS)
+    throw new Failure(`Nothing was done: one call waits at most ${MAX_WAIT_MS} ms in all.`);
+  for (const [at, step] of steps.entries()) {
+    try {
+      checkStep(call, step);
+    } catch (error) {
+      throw args.actions ? new Failure(`No step ran, because of step ${at + 1}. ${messageOf(error)}`) : error;
+    }
+  }
 }
 
-const place = (coordinate: readonly number[] | undefined): string =>
-  coordinate ? `[${coordinate.join(", ")}]` : "the pointer";
-
-async function point(
-  call: ToolCall<"control">,
-  said: string,
-  gesture: (real: (pair?: readonly number[]) => Point) => Gesture,
-): Promise<Done> {
-  const frame = await desktopFrame(call);
-  const real = ([x = 0, y = 0]: readonly number[] = []): Point => frame.realPoint({ x, y });
-  await (await call.ports.desktop()).point(call.permit, gesture(real), call.signal);
-  return { said };
-}
-
-const click = (verb: string, button: Button, times: number): Action => ({
-  takes: ["coordinate"],
-  run: (call, { coordinate }) =>
-    point(call, `${verb} at ${place(coordinate)}.`, (real) => ({
-      kind: "click",
-      at: coordinate && real(coordinate),
-      button,
-      count: times,
-    })),
-});
-
-async function typeText({ ports, permit, signal }: ToolCall<"control">, { text: given = "" }: Args): Promise<Done> {
-  const typed = given.replace(/\r\n?/g, "\n");
-  if (/(?![\n\t])[\p{Cc}\p{Cs}]/u.test(typed))
-    throw new Failure(
-      "Nothing was typed: text holds a control character, or half of a character. " +
-        'Press keys such as Escape with the action "key".',
-    );
-  const total = Array.from(typed).length;
-  const done = await (await ports.desktop()).type(permit, typed, signal);
-  if (done < total)
-    return { said: `Typing stopped after ${done} of ${total} characters: ${messageOf(signal.reason)}`, ended: true };
-  const detail = `Typed ${count(total, "character")}.`;
-  // Chromium on Wayland keeps only the low 16 bits of a key's character.
+async function runSteps(scene: Scene, steps: readonly Step[]): Promise<Done> {
+  const { ports, signal } = scene.call;
+  const ran: Done[] = [];
+  for (const [at, step] of steps.entries()) {
+    let done: Done;
+    try {
+      if (at > 0) await sleep(ports.clock, BETWEEN_STEPS_MS, signal);
+      signal.throwIfAborted();
+      done = await runStep(scene, step);
+    } catch (error) {
+      done = { said: messageOf(signal.reason ?? error), stopped: true };
+    }
+    ran.push(done);
+    if (done.stopped) break;
+  }
+  const stopped = ran.at(-1)?.stopped;
+  const before = ["No step ran before it", "Step 1 ran"][ran.length - 1] ?? `Steps 1 to ${ran.length - 1} ran`;
+  const head = stopped ? [`Stopped at step ${ran.length} of ${steps.length}. ${before}, and none after it.`] : [];
   return {
-    detail,
-    said:
-      total < typed.length ? `${detail} Some apps garble typed emoji; if so, paste them from the clipboard.` : detail,
+    stopped,
+    said: [...head, ...ran.map(({ said }, at) => `${at + 1}. ${said}`)].join("\n"),
+    detail: [...head, ...ran.map(({ said, detail = said }) => detail)].join(" "),
   };
 }
 
-async function pressKey({ ports, permit, signal }: ToolCall<"control">, { text: spelled = "" }: Args): Promise<Done> {
-  const chord = parseChord(spelled);
-  await (await ports.desktop()).press(permit, chord, signal);
-  const isTyping =
-    Array.from(chord.key ?? "").length === 1 && chord.modifiers.every((modifier) => modifier === "shift");
-  return { said: `Pressed ${formatChord(chord)}.`, detail: isTyping ? "Pressed a character's key." : undefined };
-}
-
-const ACTIONS: Record<Args["action"], Action> = {
-  mouse_move: {
-    needs: ["coordinate"],
-    run: (call, { coordinate }) =>
-      point(call, `Moved the pointer to ${place(coordinate)}.`, (real) => ({ kind: "move", at: real(coordinate) })),
-  },
-  left_click: click("Clicked", "left", 1),
-  right_click: click("Right-clicked", "right", 1),
-  middle_click: click("Middle-clicked", "middle", 1),
-  double_click: click("Double-clicked", "left", 2),
-  left_click_drag: {
-    needs: ["coordinate", "to"],
-    run: (call, { coordinate, to }) =>
-      point(call, `Dragged from ${place(coordinate)} to ${place(to)}.`, (real) => ({
-        kind: "drag",
-        at: real(coordinate),
-        to: real(to),
-      })),
-  },
-  scroll: {
-    takes: ["coordinate"],
-    run: (call, { coordinate, direction, amount }) =>
-      point(call, `Scrolled ${direction} by ${amount} at ${place(coordinate)}.`, (real) => ({
-        kind: "scroll",
-        at: coordinate && real(coordinate),
-        direction,
-        amount,
-      })),
-  },
-  type: { needs: ["text"], run: typeText },
-  key: { needs: ["text"], run: pressKey },
-  wait: {
-    async run({ ports, signal }, { ms }) {
-      await sleep(ports.clock, ms, signal);
-      signal.throwIfAborted();
-      return { said: `Waited ${ms} ms.` };
-    },
-  },
-};
-
-/** An aim that was silently ignored would type in the wrong place, or click without the modifier that was meant. */
-function checkAims(args: Args, { needs = [], takes = [] }: Action): void {
-  for (const aim of ["coordinate", "to", "text"] as const) {
-    const given = args[aim] !== undefined && args[aim] !== "";
-    if (!given && needs.includes(aim))
-      throw new Failure(`Nothing was done: ${args.action} needs ${needs.join(" and ")}.`);
-    if (given && ![...needs, ...takes].includes(aim))
-      throw new Failure(
-        `Nothing was done: ${args.action} does not use ${aim}. Leave it out, and make one call for each action.`,
-      );
-  }
-}
-
-async function actAndLook(call: ToolCall<"control">, args: Args, action: Action): Promise<Answer> {
-  const { said, detail = said, ended } = await action.run(call, args);
-  const answer = { content: [text(said)], detail, ended };
-  if (ended || !args.screenshot) return answer;
+/** Never throws: the action did happen, and an error would invite the model to repeat it. */
+async function look({ call, watch }: Scene, screenshot: boolean | undefined, isFresh: boolean): Promise<Content[]> {
   const seeing = await orRefused(call.authorize({ switches: ["screen"], paths: {} }));
-  if (seeing instanceof Refused) return answer;
+  if (seeing instanceof Refused) return [];
+  const why = (error: unknown): string => messageOf(call.signal.reason ?? error);
+  const content: Content[] = [];
+  if (isFresh) await sleep(call.ports.clock, SETTLE_MS, call.signal);
+  if (watch.isUsed) {
+    try {
+      content.push(text(await watch.changes(call)));
+      if (!screenshot) return content;
+    } catch (error) {
+      content.push(text(`What changed could not be read: ${why(error)}`));
+    }
+  }
   try {
-    if (args.action !== "wait") await sleep(call.ports.clock, SETTLE_MS, call.signal);
-    call.signal.throwIfAborted();
-    const shot = await wholeScreen(call, seeing.permit);
-    call.signal.throwIfAborted();
-    return { ...answer, content: [...answer.content, ...shot] };
+    return [...content, ...(await settledScreen(call, seeing.permit))];
   } catch (error) {
-    // The action did happen, and an error would invite the model to repeat it.
-    return {
-      ...answer,
-      content: [
-        ...answer.content,
-        text(`There is no screenshot of the result: ${messageOf(call.signal.reason ?? error)}`),
-      ],
-    };
+    return [...content, text(`There is no screenshot of the result: ${why(error)}`)];
   }
 }
 
-export function computer(call: ToolCall<"control">, args: Args): Promise<Answer> {
-  const action = ACTIONS[args.action];
-  checkAims(args, action);
-  return args.action === "wait"
-    ? actAndLook(call, args, action)
-    : inInputQueue(call, () => actAndLook(call, args, action));
+async function actAndLook(call: Call, args: Args, steps: readonly Step[]): Promise<Answer> {
+  const requireFocus = args.window?.trim() ? await focusGuard(call, args.window) : undefined;
+  const scene = { call, requireFocus, watch: new TreeWatch() };
+  const { said, detail = said, stopped } = await (args.actions ? runSteps(scene, steps) : runStep(scene, steps[0]!));
+  const ended = stopped && call.signal.aborted;
+  const isFresh = steps.at(-1)?.action !== "wait" || stopped === true;
+  const seen = ended || args.screenshot === false ? [] : await look(scene, args.screenshot, isFresh);
+  return { content: [text(said), ...seen], detail, ended, isError: stopped };
+}
+
+export function computer(call: Call, args: Args): Promise<Answer> {
+  const steps = stepsOf(args);
+  checkSteps(call, args, steps);
+  return steps.every(({ action }) => action === "wait")
+    ? actAndLook(call, args, steps)
+    : inInputQueue(call, () => actAndLook(call, args, steps));
 }

@@ -1,18 +1,31 @@
 import { Failure } from "../../ports/failure.js";
 import type { Rect } from "../../ports/geometry.js";
 import type { Permit } from "../../ports/permit.js";
-import type { Picture } from "../../ports/screen.js";
+import type { Capture, Picture } from "../../ports/screen.js";
 import type { Content } from "../../ports/session.js";
 import { text, type ToolCall } from "../calls/tool.js";
 import { toBase64 } from "../common/bytes.js";
 import { Frame, rectText, sizeText } from "./frame.js";
+import { whenSettled } from "./settle.js";
 import { windowRegion } from "./windows.js";
 
 const image = ({ bytes, mimeType }: Picture): Content => ({ type: "image", data: toBase64(bytes), mimeType });
 
-export async function wholeScreen({ ports, signal }: ToolCall, permit: Permit<"screen">): Promise<Content[]> {
-  const picture = await (await (await ports.screen()).capture(permit, signal)).render();
+async function wholeScreen(capture: Capture): Promise<Content[]> {
+  const picture = await capture.render();
   return [text(`Screen is ${sizeText(picture)}`), image(picture)];
+}
+
+export async function settledScreen(call: ToolCall, permit: Permit<"screen">): Promise<Content[]> {
+  const screen = await call.ports.screen();
+  const { seen, isMoving } = await whenSettled(
+    call,
+    () => screen.capture(permit, call.signal),
+    (capture) => capture.fingerprint?.(),
+  );
+  const shot = await wholeScreen(seen);
+  call.signal.throwIfAborted();
+  return isMoving ? [text("The screen was still changing."), ...shot] : shot;
 }
 
 /** Cut from the screen's own pixels, so it is sharper than the same part of the full screenshot. */
@@ -36,5 +49,7 @@ export async function screenshot(
 ): Promise<Content[]> {
   if (window !== undefined && region) throw new Failure("Give window or region, not both.");
   const part = window === undefined ? region : await windowRegion(call, window);
-  return part ? partOfScreen(call, part) : wholeScreen(call, call.permit);
+  return part
+    ? partOfScreen(call, part)
+    : wholeScreen(await (await call.ports.screen()).capture(call.permit, call.signal));
 }

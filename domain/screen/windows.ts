@@ -6,6 +6,7 @@ import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
 import { sleep } from "../common/time.js";
 import { Frame, rectText, sizeText } from "./frame.js";
 import { inInputQueue } from "./input-queue.js";
+import { bareId } from "./tree-windows.js";
 
 const FOCUS_CHECKS = 30;
 const FOCUS_CHECK_MS = 100;
@@ -17,7 +18,7 @@ export async function desktopFrame({ ports, permit }: ToolCall<"screen" | "contr
 }
 
 async function findWindow({ ports, permit }: ToolCall<"screen" | "control">, typed: string): Promise<DesktopWindow> {
-  const id = typed.trim().replace(/^\[(.*)\]$/, "$1");
+  const id = bareId(typed);
   const found = (await (await ports.desktop()).windows(permit)).find((window) => window.id === id);
   if (!found)
     throw new Failure(`No window has the id ${quote(id)}; it may have closed. list_windows gives the current ids.`);
@@ -59,21 +60,26 @@ export async function listWindows(call: ToolCall<"screen">): Promise<string> {
   return lines.join("\n");
 }
 
+export async function bringToFront(call: ToolCall<"control">, id: string): Promise<void> {
+  const { ports, permit, signal } = call;
+  signal.throwIfAborted();
+  await (await ports.desktop()).focus(permit, id);
+  for (let check = 0; check < FOCUS_CHECKS; check++) {
+    if ((await findWindow(call, id)).focused) return;
+    await sleep(ports.clock, FOCUS_CHECK_MS, signal);
+    signal.throwIfAborted();
+  }
+  throw new Failure(
+    `The desktop did not give window [${id}] the focus; a dialog may be holding it. ` +
+      "Take a screenshot, and click the window instead.",
+  );
+}
+
 /** The answer leaves out the title, which only the `screen` switch reveals. */
 export function focusWindow(call: ToolCall<"control">, typed: string): Promise<string> {
-  const { ports, permit, signal } = call;
   return inInputQueue(call, async () => {
     const { id } = await findWindow(call, typed);
-    signal.throwIfAborted();
-    await (await ports.desktop()).focus(permit, id);
-    for (let check = 0; check < FOCUS_CHECKS; check++) {
-      if ((await findWindow(call, id)).focused) return `Window [${id}] has the focus.`;
-      await sleep(ports.clock, FOCUS_CHECK_MS, signal);
-      signal.throwIfAborted();
-    }
-    throw new Failure(
-      `The desktop did not give window [${id}] the focus; a dialog may be holding it. ` +
-        "Take a screenshot, and click the window instead.",
-    );
+    await bringToFront(call, id);
+    return `Window [${id}] has the focus.`;
   });
 }

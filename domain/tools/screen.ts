@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { defineTool, inCase, type Tool } from "../calls/tool.js";
 import { readClipboard, writeClipboard } from "../screen/clipboard.js";
-import { computer, computerInput } from "../screen/computer.js";
+import { computer, computerInput, refFacts, stepsOf } from "../screen/computer.js";
+import { readWindow } from "../screen/listing.js";
 import { open } from "../screen/open.js";
 import { screenshot } from "../screen/screenshot.js";
 import { focusWindow, listWindows } from "../screen/windows.js";
@@ -38,6 +39,19 @@ const listWindowsTool = defineTool({
   audit: {},
   switches: ["screen"],
   run: (_args, call) => listWindows(call),
+});
+
+const readWindowTool = defineTool({
+  name: "read_window",
+  title: "Read a window's controls",
+  description:
+    "Lists the controls and text of a window (id or title; default: focused), with refs for computer. " +
+    "Far smaller than a screenshot. Linux only.",
+  effect: "read",
+  input: z.strictObject({ window: z.string().optional(), find: z.string().optional() }),
+  audit: { window: "text", find: "text" },
+  switches: ["screen"],
+  run: (args, call) => readWindow(call, args),
 });
 
 const focusWindowTool = defineTool({
@@ -84,29 +98,37 @@ const computerTool = defineTool({
   name: "computer",
   title: "Use the mouse and keyboard",
   description:
-    "Does one action, then takes a screenshot. " +
+    "Does an action, or actions until one fails, then takes a screenshot. " +
     "coordinate and to (a drag's end) are [x, y] in the full screenshot. type sends text to " +
-    "the focused window; key presses text such as Return, Page_Up or ctrl+shift+t (also alt, super).",
+    "the focused window; key presses text such as Return, Page_Up or ctrl+shift+t (also alt, super). " +
+    "A ref from read_window replaces coordinate, or has its text replaced by type; the answer is then what changed. " +
+    "With window, keys go only to that window.",
   effect: "destroy",
   input: computerInput,
   audit: {
     action: "text",
     coordinate: "text",
+    ref: "text",
     to: "text",
     text: "length",
     direction: "text",
     amount: "text",
     ms: "text",
+    actions: "length",
+    window: "text",
     screenshot: "text",
   },
   switches: ["control"],
-  deadlineMs: ({ text = "", ms }) => CAPTURE_DEADLINE_MS + ms + text.length * MS_PER_TYPED_CHAR,
+  foresee: async (args, call) => refFacts(call, args),
+  deadlineMs: (args) =>
+    stepsOf(args).reduce((sum, { text = "", ms }) => sum + ms + text.length * MS_PER_TYPED_CHAR, CAPTURE_DEADLINE_MS),
   run: (args, call) => computer(call, args),
 });
 
 export const screenTools: readonly Tool[] = [
   screenshotTool,
   listWindowsTool,
+  readWindowTool,
   focusWindowTool,
   openTool,
   clipboardTool,

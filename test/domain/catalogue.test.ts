@@ -28,6 +28,7 @@ const CALLS = [
   ["cp_upload", { path: "a", entries: 1, bytes: 1 }, ["write"]],
   ["screenshot", {}, ["screen"]],
   ["list_windows", {}, ["screen"]],
+  ["read_window", {}, ["screen"]],
   ["focus_window", { id: "1" }, ["control"]],
   ["open", { target: "https://a.test" }, ["shell"]],
   ["clipboard", { action: "read" }, ["screen"]],
@@ -139,7 +140,7 @@ test("docs/tools.md is what the catalogue declares", async () => {
 The tools as a model sees them; \`?\` marks an optional argument. This page is generated from the declarations by \`npm test -- -u\`. Behaviour and limits are in [files](files.md), [commands](commands.md), [screen](screen.md), [browser](browser.md) and [fleet](fleet.md).
 
 - A refusal or failure is a result with \`isError: true\` that says what to change. A command that exits non-zero or meets its deadline is not an error.
-- An answer holds at most 40,000 characters, and states any cut. An image is at most 1568 px and 1 MB.
+- An answer holds at most 40,000 characters, and states any cut. An image is at most 1568 px, 1.15 megapixels and 1 MB.
 - A relative path starts at the first allowed folder, and \`~\` is the home folder.
 
 | Tool | Arguments | Needs | Does |

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { createHarness } from "../../adapters/memory/harness.js";
 import { listingOf } from "../../domain/calls/listing.js";
-import { SETTLE_MS } from "../../domain/screen/computer.js";
+import { SETTLE_MS } from "../../domain/screen/settle.js";
 import { Frame } from "../../domain/screen/frame.js";
 import { screenTools } from "../../domain/tools/screen.js";
 import { Failure } from "../../ports/failure.js";
@@ -35,8 +35,8 @@ function setUp(scopes = ALL, options = {}) {
   return { host, display, act, settled, typed: () => display.windows.at(-1).typed };
 }
 
-it("the six tools take at most 3,600 bytes of the tool list", () => {
-  expect(Buffer.byteLength(JSON.stringify(screenTools.map(listingOf)))).toBeLessThanOrEqual(3600);
+it("the seven tools take at most 5,000 bytes of the tool list", () => {
+  expect(Buffer.byteLength(JSON.stringify(screenTools.map(listingOf)))).toBeLessThanOrEqual(5000);
 });
 
 it("on any layout, every pixel of the screenshot leads to a real point that the pixel shows", () => {
@@ -53,6 +53,7 @@ it("on any layout, every pixel of the screenshot leads to a real point that the 
       fc.nat(),
       (bounds, a, b) => {
         const frame = new Frame(bounds, bounds);
+        expect(frame.sent.width * frame.sent.height).toBeLessThanOrEqual(1_150_000);
         const pixel = { x: a % frame.sent.width, y: b % frame.sent.height };
         const [point, area] = [frame.realPoint(pixel), frame.realRect({ ...pixel, width: 1, height: 1 })];
         expect(

@@ -39,6 +39,7 @@ it("without a display, each tool says so and names the fix", async () => {
   for (const [tool, args] of [
     ["screenshot", {}],
     ["list_windows", {}],
+    ["read_window", {}],
     ["open", { target: "xterm" }],
     ["clipboard", { action: "read" }],
     ["computer", { action: "key", text: "a" }],
@@ -64,7 +65,7 @@ it.skipIf(process.env.E2E_BINARY)("loads no screen code until a screen tool is u
       .filter(({ url }) => url.startsWith("file:"))
       .map(({ url }) => readFileSync(new URL(url), "utf8"))
       .join();
-    return ["MIT-MAGIC-COOKIE", "IHDR", "user32", "portal.Screenshot", "screencapture"].filter((mark) =>
+    return ["MIT-MAGIC-COOKIE", "IHDR", "user32", "portal.Screenshot", "screencapture", "org.a11y"].filter((mark) =>
       code.includes(mark),
     );
   };
@@ -78,16 +79,16 @@ describe.skipIf(NO_X11)("on X11", () => {
     const typed = await x11.terminal("target", { colour: "00ff00", place: "+3300+1700" });
     await x11.terminal("other", { colour: "0000ff" });
     const { screen, at } = await clickGreen(agent);
-    expect(screen).toEqual([1568, 882]);
+    expect(screen).toEqual([1429, 804]);
     const [x, y] = x11.run("xdotool", "getmouselocation").match(/\d+/g).map(Number);
-    expect([x, y].map((real) => Math.floor(((real + 0.5) * 1568) / 3840))).toEqual(at);
+    expect([Math.floor(((x + 0.5) * 1429) / 3840), Math.floor(((y + 0.5) * 804) / 2160)]).toEqual(at);
 
     await agent.call("computer", { action: "type", text: "pässwörd €\n", screenshot: false });
     await expect.poll(typed).toBe("pässwörd €\n");
     const { target } = await windowsOf(agent);
     expect(target).toMatchObject({ app: "XTerm", focused: true });
     const crop = look(await agent.call("screenshot", { window: target.id }));
-    expect([Math.round(crop.width / target.width), crop.at(crop.width - 5, crop.height - 5)]).toEqual([2, GREEN]);
+    expect([Math.round(crop.width / target.width), crop.at(crop.width - 5, crop.height - 5)]).toEqual([3, GREEN]);
     expect(agent.read("audit.jsonl") + agent.read("host.log")).not.toContain("sswörd");
   });
 

@@ -11,7 +11,7 @@ import { waylandFocus, waylandWindows } from "../wayland/windows.js";
 import { withX11, type X11 } from "../x11/connection.js";
 import { x11Press, x11Type } from "../x11/keyboard.js";
 import { fakeInput, x11Pointer } from "../x11/pointer.js";
-import { x11Focus, x11Layout, x11Windows } from "../x11/windows.js";
+import { x11Focus, x11Layout, x11ProcessAt, x11Windows } from "../x11/windows.js";
 
 export function createLinuxDesktop(deps: DesktopDeps): DesktopPort {
   const programs = async (): Promise<Programs> => (await currentSession(deps)).programs;
@@ -26,6 +26,11 @@ export function createLinuxDesktop(deps: DesktopDeps): DesktopPort {
       either(
         (x11) => x11Focus(x11, id),
         (found) => waylandFocus(found, id),
+      ),
+    processAt: (_permit, at) =>
+      either(
+        (x11) => x11ProcessAt(x11, at),
+        async () => undefined,
       ),
     point: (_permit, gesture, signal) =>
       either(

@@ -29,6 +29,7 @@ function swayWindows(node: SwayNode): DesktopWindow[] {
       id: String(node.id),
       app: node.app_id ?? node.window_properties?.class ?? "",
       title: node.name ?? "",
+      pid: node.pid,
       bounds: node.rect,
       focused: node.focused,
       shown: node.visible === true,
@@ -44,6 +45,7 @@ const sway: Compositor = {
 
 interface HyprlandClient {
   address: string;
+  pid?: number;
   class: string;
   title: string;
   at: [number, number];
@@ -64,10 +66,11 @@ const hyprland: Compositor = {
     const active = await ask<Partial<HyprlandClient>>("-j", "activewindow");
     return (await ask<HyprlandClient[]>("-j", "clients"))
       .filter(({ mapped }) => mapped)
-      .map(({ address, class: app, title, at: [x, y], size: [width, height], hidden, workspace }) => ({
+      .map(({ address, class: app, title, pid, at: [x, y], size: [width, height], hidden, workspace }) => ({
         id: address,
         app,
         title,
+        pid,
         bounds: { x, y, width, height },
         focused: address === active.address,
         shown: !hidden && visible.includes(workspace.id),

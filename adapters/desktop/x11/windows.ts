@@ -1,5 +1,5 @@
 import type { DesktopWindow, Layout } from "../../../ports/desktop.js";
-import type { Rect } from "../../../ports/geometry.js";
+import type { Point, Rect } from "../../../ports/geometry.js";
 import { words } from "../common/display-socket.js";
 import { counted, halves, request, RequestFailure, type X11 } from "./connection.js";
 
@@ -44,6 +44,9 @@ async function textOf(x11: X11, window: number, name: string): Promise<string> {
   return value.toString(type === LATIN1_STRING ? "latin1" : "utf8");
 }
 
+const pidOf = async (x11: X11, window: number): Promise<number | undefined> =>
+  numbers((await property(x11, window, "_NET_WM_PID")).value)[0];
+
 async function boundsOf(x11: X11, window: number): Promise<Rect> {
   const size = await x11.ask(OP.geometry, 0, words(window));
   const corner = await x11.ask(OP.translate, 0, words(window, x11.root, 0));
@@ -86,6 +89,7 @@ export async function x11Windows(x11: X11): Promise<DesktopWindow[]> {
           id: String(window),
           app,
           title,
+          pid: await pidOf(x11, window),
           bounds: await boundsOf(x11, window),
           focused: window === active,
           shown,
@@ -95,6 +99,16 @@ export async function x11Windows(x11: X11): Promise<DesktopWindow[]> {
     }
   }
   return found;
+}
+
+export async function x11ProcessAt(x11: X11, { x, y }: Point): Promise<number | undefined> {
+  const place = halves(Math.floor(x) & 0xffff, Math.floor(y) & 0xffff);
+  for (let window = x11.root; ;) {
+    window = (await x11.ask(OP.translate, 0, words(x11.root, window, place))).readUInt32LE(8);
+    if (window === 0) return undefined;
+    const pid = await pidOf(x11, window);
+    if (pid !== undefined) return pid;
+  }
 }
 
 export async function x11Focus(x11: X11, id: string): Promise<void> {
