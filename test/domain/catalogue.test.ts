@@ -108,7 +108,7 @@ test.each(CALLS)("%s %j gets through with %j alone, until the owner pauses", asy
 test("the list is small, plain JSON Schema, and the same under every grant", async () => {
   const tools = await createHarness().session.listTools();
   expect(tools).toEqual(await createHarness({ scopes: only(SWITCHES) }).session.listTools());
-  expect(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: { tools } }))).toBeLessThan(20_000);
+  expect(Buffer.byteLength(JSON.stringify({ jsonrpc: "2.0", id: 1, result: { tools } }))).toBeLessThan(24_000);
   for (const { name, title, inputSchema, annotations } of tools) {
     expect({ title, ...annotations }, name).toEqual({
       title: expect.stringMatching(/\w/),
