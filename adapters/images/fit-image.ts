@@ -14,7 +14,7 @@ const MAX_IMAGE_BYTES = 750_000;
 /** Above a 50-megapixel photo, and above three 6K monitors side by side. */
 const MAX_PIXELS = 64_000_000;
 const JPEG_QUALITIES = [85, 60, 30, 10, 3];
-const SMALLER_COPY = `Make a PNG or JPEG copy of at most ${MAX_IMAGE_EDGE} px a side and 1.15 megapixels, and read that.`;
+const SMALLER_COPY = `Make a PNG or JPEG copy of at most ${MAX_IMAGE_EDGE} px a side and 1.15 MP, and read that.`;
 
 const png = () => import("./png.js");
 const jpeg = () => import("./jpeg.js");

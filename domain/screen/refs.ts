@@ -38,7 +38,7 @@ class WindowRefs {
     if (listed) return listed;
     if (number >= 1 && number <= this.#issued) throw stale(`w${number}`);
     throw new Failure(
-      'No control has that ref. Give one from read_window, such as "w12". Refs of a page work only in the browser tools.',
+      'No control has that ref. Give one from read_window, such as "w12". Refs of a page are for the browser tools.',
     );
   }
 }

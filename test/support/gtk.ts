@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 
-export const GTK_PROGRAMS = ["Xvfb", "openbox", "dbus-daemon", "zenity", "galculator"];
+const BUS_DAEMON = "dbus-daemon";
+export const GTK_PROGRAMS = ["Xvfb", "openbox", BUS_DAEMON, "zenity", "galculator"];
 
 /** A private session bus, which starts the accessibility bus when an app asks. `stop` ends all that it started. */
 export async function startSessionBus(display, folder) {
@@ -14,7 +15,7 @@ export async function startSessionBus(display, folder) {
     GIO_USE_VFS: "local",
     ...display,
   };
-  const daemon = spawn("dbus-daemon", ["--session", `--address=unix:path=${folder}/bus`, "--print-address"], {
+  const daemon = spawn(BUS_DAEMON, ["--session", `--address=unix:path=${folder}/bus`, "--print-address"], {
     env,
     detached: true,
     stdio: ["ignore", "pipe", "ignore"],
@@ -22,7 +23,7 @@ export async function startSessionBus(display, folder) {
   const [address] = await once(daemon.stdout, "data");
   return {
     env: { ...env, DBUS_SESSION_BUS_ADDRESS: String(address).trim() },
-    stop: () => void process.kill(-daemon.pid, "SIGKILL"),
+    stop: () => void process.kill(-Number(daemon.pid), "SIGKILL"),
   };
 }
 
