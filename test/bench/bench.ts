@@ -3,6 +3,7 @@ import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { checkpointRows } from "./checkpoints.js";
 import { copyRows } from "./copying.js";
+import { desktopTaskRows } from "./desktop-task.js";
 import { floodGrowth, idleMemory, memoryPerLink, startUp } from "./footprint.js";
 import { confinedInstall } from "./installing.js";
 import { onPath, PROGRAMS } from "./rig.js";
@@ -180,7 +181,13 @@ for (const row of ROWS.filter(({ key }) => isWanted(key))) {
 }
 if (isWanted("tasks"))
   console.log(
-    ["", "| Task | Calls | Bytes |", "| --- | --- | --- |", ...(await taskRows(PROGRAMS[builds[0]]))].join("\n"),
+    [
+      "",
+      "| Task | Calls | Bytes |",
+      "| --- | --- | --- |",
+      ...(await taskRows(PROGRAMS[builds[0]])),
+      ...(await desktopTaskRows(PROGRAMS[builds[0]])),
+    ].join("\n"),
   );
 if (isWanted("web")) {
   const head = ["", "| Task | Calls | Bytes | Playwright's calls | Its bytes |", `|${" --- |".repeat(5)}`];
