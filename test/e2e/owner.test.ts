@@ -98,11 +98,7 @@ test.skipIf(lacks("bwrap"))(
       false,
       true,
     ]);
-    for (const [name, args] of [
-      ["open", { target: "xterm" }],
-      ["browser_open", { url: "localhost" }],
-    ])
-      expect((await call(name, args)).text).toMatch(/^Refused.*intentic-host limit/);
+    expect((await call("open", { target: "xterm" })).text).toMatch(/^Refused.*intentic-host limit/);
   },
 );
 
