@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
@@ -12,10 +12,35 @@ const BIN = "dist/intentic-host.js";
  * Built together, the agent would be cut into a file for each part that some command shares, and each file slows its
  * start.
  */
-const commandLineApart = {
-  name: "command-line-apart",
+const entriesApart = {
+  name: "entries-apart",
   setup: (builder) =>
-    builder.onResolve({ filter: /^\.\/command-line\.js$/ }, () => ({ path: "./cli/command-line.js", external: true })),
+    builder.onResolve({ filter: /^\.\/(command-line|foreground)\.js$/ }, ({ path }) => ({
+      path: path.replace("./", "./cli/"),
+      external: true,
+    })),
+};
+
+/**
+ * Files share a chunk when the same imports reach them. So each part that loads late is made to reach all that the
+ * agent starts with, which then loads as a few files and not forty.
+ */
+const startInOneChunk = {
+  name: "start-in-one-chunk",
+  setup(builder) {
+    const start = ["cli/foreground.ts", "adapters/daemon/transport.ts"].map((path) => resolve(path));
+    builder.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir, importer }) => {
+      if (kind !== "dynamic-import" || importer.includes("node_modules")) return undefined;
+      return { path: resolve(resolveDir, path).replace(/\.js$/, ".ts"), namespace: "late" };
+    });
+    builder.onLoad({ filter: /./, namespace: "late" }, ({ path }) => ({
+      contents: [
+        ...start.map((file) => `import ${JSON.stringify(file)};`),
+        `export * from ${JSON.stringify(path)};`,
+      ].join(""),
+      resolveDir: ".",
+    }));
+  },
 };
 
 /** Writes the pack that `keepProgram` falls back on. It is named by its content, so no other build overwrites it. */
@@ -28,8 +53,8 @@ function packChunks() {
     writeFileSync(path, source);
     return source;
   };
-  const chunks = ["chunks", "cli"]
-    .flatMap((top) => readdirSync(join("dist", top), { recursive: true }).map((name) => join(top, name)))
+  const chunks = readdirSync("dist/cli", { recursive: true })
+    .map((name) => join("cli", name))
     .filter((path) => path.endsWith(".js"))
     .map((path) => [path.replaceAll("\\", "/"), announceImports(join("dist", path))]);
   const pack = gzipSync(JSON.stringify(chunks));
@@ -69,9 +94,15 @@ if (!(process.argv.includes("--if-stale") && isFresh())) {
   await build({ ...bundleOptions, entryPoints: ["cli/command-line.ts"], outdir: "dist/cli" });
   await build({
     ...bundleOptions,
+    entryPoints: ["cli/foreground.ts"],
+    outdir: "dist/cli",
+    plugins: [...bundleOptions.plugins, startInOneChunk],
+  });
+  await build({
+    ...bundleOptions,
     entryPoints: { "intentic-host": "cli/main.ts" },
     outdir: "dist",
-    plugins: [...bundleOptions.plugins, commandLineApart],
+    plugins: [...bundleOptions.plugins, entriesApart],
   });
   packChunks();
   chmodSync(BIN, 0o755);

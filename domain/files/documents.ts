@@ -15,10 +15,9 @@ export interface Rendered extends Omit<DocumentText, "parts"> {
 
 /** A text that only bears a document's name, such as an error page saved as a PDF, is none. */
 export async function isDocument(name: string, head: Uint8Array): Promise<boolean> {
-  const start = stringOfUnits(head.subarray(0, 1024));
-  if (start.startsWith("%PDF-")) return true;
+  if (stringOfUnits(head.subarray(0, 5)) === "%PDF-") return true;
   if (!DOCUMENT_ENDINGS.some((ending) => name.toLowerCase().endsWith(ending))) return false;
-  return /^PK\x03\x04|%PDF-\d/.test(start) || !(await layoutOf(head));
+  return /^PK\x03\x04|%PDF-\d/.test(stringOfUnits(head.subarray(0, 1024))) || !(await layoutOf(head));
 }
 
 export async function openDocument(
