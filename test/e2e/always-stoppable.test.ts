@@ -15,6 +15,12 @@ test("a pause on a full disk stops work, can't be lifted unsaved, and is saved o
   if (spawnSync("mount", ["-t", "tmpfs", "-o", "size=4m", "tmpfs", disk]).status !== 0) context.skip();
   onTestFinished(() => void execFileSync("umount", ["-l", disk]));
   const agent = await connectedAgent({ ...SHELL, env: { INTENTIC_HOST_HOME: join(disk, "state") } });
+  // Ending the command frees a few blocks, and limits this long don't fit in those.
+  const hide = Array.from({ length: 100 }, (_, index) => `${index}`.padEnd(3000, "x"));
+  put(
+    join(agent.stateDir, "limits.json"),
+    JSON.stringify({ version: 1, all: {}, links: { "https://a.test": { hide } } }),
+  );
   const { pid } = await longCommand(agent);
   expect(() => writeFileSync(join(disk, "fill"), Buffer.alloc(5 << 20))).toThrow(/ENOSPC/);
 
