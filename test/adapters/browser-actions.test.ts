@@ -104,7 +104,8 @@ describe.skipIf(lacks("chromium"))("actions in real Chromium", { timeout: 180_00
     expect(late.text).toContain('Report is ready"');
     await host.click(await host.open("/opener"), "link", { waitFor: "Framed" });
     const logged = async (log) => (await host.call("browser_read", { log })).text;
-    await expect.poll(() => logged("console")).toMatch(/"early"[^]*"inside"/);
+    // A page and its cross-site frame are two processes, which report in either order.
+    for (const message of ['"early"', '"inside"']) await expect.poll(() => logged("console")).toContain(message);
     await expect.poll(() => logged("network")).toContain("/api/save → 500");
     host.grant({ ...BROWSING, roots: host.folder, screen: "off" });
     expect(reportIn(await host.click(await host.open("/broken"), 'button "Save"'))).toEqual([]);
