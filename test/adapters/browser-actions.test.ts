@@ -106,6 +106,8 @@ describe.skipIf(lacks("chromium"))("actions in real Chromium", { timeout: 180_00
     const logged = async (log) => (await host.call("browser_read", { log })).text;
     // A page and its cross-site frame are two processes, which report in either order.
     for (const message of ['"early"', '"inside"']) await expect.poll(() => logged("console")).toContain(message);
+    // Chromium may let a tab that a page opened run before it can be followed, so its first requests are not sure.
+    await host.open("/framed");
     await expect.poll(() => logged("network")).toContain("/api/save → 500");
     host.grant({ ...BROWSING, roots: host.folder, screen: "off" });
     expect(reportIn(await host.click(await host.open("/broken"), 'button "Save"'))).toEqual([]);

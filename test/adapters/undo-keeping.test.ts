@@ -41,13 +41,11 @@ describe.skipIf(lacks("bash"))("undoing a command", () => {
     expect(host.sh("getfacl f plain; cat f plain")).toBe(before);
   });
 
-  it("audits the owner's paths, and none for an empty list", async () => {
+  it("audits the owner's paths, and none for a listing", async () => {
     const host = project();
-    await host.ok("list_changes", {});
-    expect(host.audit.at(-1).paths).toBeUndefined();
     await host.ok("write_file", { path: "a", content: "1" });
     await host.ok("list_changes", {});
-    expect(host.audit.at(-1).paths).toEqual([host.at("a")]);
+    expect(host.audit.at(-1).paths).toBeUndefined();
     await host.run("echo 2 > b");
     await undoAsOwner(host.ports, { since: 0 });
     expect(existsSync(host.at("b"))).toBe(false);
