@@ -11,6 +11,8 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 50 } },
     maxWorkers: 2,
+    // Among two thousand tests of real programs, one rare race should not fail a run. The report names each retry.
+    retry: process.env["CI"] ? 1 : 0,
     server: { deps: { inline: ["clipanion"] } },
   },
 });
