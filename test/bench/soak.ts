@@ -62,6 +62,7 @@ const soak = {
       Promise.all(soak.links.map(({ sandbox }) => sandbox.online())),
       sleep(30_000, undefined, { ref: false }).then(() => Promise.reject(new Error("The agent did not come online."))),
     ]);
+    soak.idleDescriptors ??= descriptorsOf(soak.agent.pid);
   },
 };
 soak.links = setup.sandboxes.map((sandbox, index) => new SoakLink(sandbox, setup.folders[index], soak));
@@ -79,17 +80,24 @@ async function injectFaults() {
     await injectFault(soak, mayKill);
     if (soak.agent.exitCode !== null || soak.agent.signalCode !== null)
       throw new Error("The agent went down by itself.");
-    if (!mayKill) samples.push({ memory: memoryOf(soak.agent.pid), descriptors: descriptorsOf(soak.agent.pid) });
+    if (!mayKill) samples.push(memoryOf(soak.agent.pid));
   }
   return samples;
 }
 
 /** The medians of the middle and the last third; the first is warm-up. */
-function drift(samples, field) {
+function drift(samples) {
   const third = Math.floor(samples.length / 3);
-  return [samples.slice(third, 2 * third), samples.slice(2 * third)].map((part) =>
-    Math.round(median(part.map((sample) => sample[field]))),
-  );
+  return [samples.slice(third, 2 * third), samples.slice(2 * third)].map((part) => Math.round(median(part)));
+}
+
+/** Each running job holds several, so only a count with all work ended shows a leak. */
+async function descriptorsAtRest() {
+  await soak.cli("pause");
+  await sleep(2000);
+  const count = descriptorsOf(soak.agent.pid);
+  await soak.cli("resume");
+  return count;
 }
 
 try {
@@ -110,6 +118,7 @@ try {
   const [samples] = await Promise.all([injectFaults(), ...workers]);
   if (Date.now() - startedAt >= DEADLINE_MS) soak.violation("the soak did not finish within its deadline");
 
+  const descriptors = [soak.idleDescriptors, await descriptorsAtRest()];
   await openBrowser(soak);
   soak.agent.kill("SIGTERM");
   await soak.agent.done;
@@ -117,7 +126,7 @@ try {
     soak.violation(`process ${pid} outlived an orderly stop: ${commandLineOf(pid)}`);
   checkConfig(soak);
   const files = checkFiles(soak);
-  const [memory, descriptors] = [drift(samples, "memory"), drift(samples, "descriptors")];
+  const memory = drift(samples);
   if (memory[1] > memory[0] * MAX_MEMORY_DRIFT) soak.violation("memory grew");
   if (descriptors[1] > descriptors[0] + MAX_DESCRIPTOR_DRIFT) soak.violation("descriptors grew");
 
