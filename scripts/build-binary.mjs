@@ -1,11 +1,21 @@
 // Builds release/intentic-host-<target>: every target, or those named as arguments (`native` is this computer's).
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
+import { signAdHoc } from "./sign-ad-hoc.mjs";
 
 const BUN_VERSION = "1.5.0";
 const RIPGREP_VERSION = JSON.parse(readFileSync("node_modules/@vscode/ripgrep/package.json", "utf8")).version;
@@ -17,7 +27,8 @@ const TARGETS = {
   "linux-arm64": { node: "linux-arm64", bun: "linux-aarch64" },
   "windows-amd64": { node: "win32-x64", bun: "windows-x64", suffix: ".exe" },
   "windows-arm64": { node: "win32-arm64", bun: "windows-aarch64", suffix: ".exe" },
-  "darwin-amd64": { node: "darwin-x64", bun: "darwin-x64" },
+  // Bun signs its arm64 output anew, but leaves its own signature, no longer true, on this one.
+  "darwin-amd64": { node: "darwin-x64", bun: "darwin-x64", finish: (program) => signAdHoc(program, "intentic-host") },
   "darwin-arm64": { node: "darwin-arm64", bun: "darwin-aarch64" },
 };
 const NATIVE = Object.keys(TARGETS).find((name) => TARGETS[name].node === `${process.platform}-${process.arch}`);
@@ -111,7 +122,7 @@ async function bundle(stage, ripgrep) {
 
 async function compile(name) {
   const target = TARGETS[name];
-  const { node, bun, suffix = "" } = target;
+  const { node, bun, suffix = "", finish = (program) => program } = target;
   const file = `intentic-host-${name}${suffix}`;
   const stage = mkdtempSync(join(CACHE, "stage-"));
   try {
@@ -128,7 +139,7 @@ async function compile(name) {
       cwd: stage,
     });
     // Renamed into place, because a binary that is running can't be written to.
-    copyFileSync(join(stage, file), join("release", `${file}.tmp`));
+    writeFileSync(join("release", `${file}.tmp`), finish(readFileSync(join(stage, file))), { mode: 0o755 });
     renameSync(join("release", `${file}.tmp`), join("release", file));
     console.log(`release/${file}`);
   } finally {

@@ -57,6 +57,7 @@ jobs:
       # A target that is named must build; with none named, one that fails is skipped.
       - run: npm run build:binary -- linux-amd64 linux-arm64 windows-amd64 windows-arm64 darwin-amd64 darwin-arm64
       - run: release/intentic-host-linux-amd64 try --once
+      - run: npx vitest run test/platforms/mac-binaries.test.ts
       - run: sha256sum intentic-host-* > SHA256SUMS
         working-directory: release
       - uses: actions/upload-artifact@v4
