@@ -6,8 +6,7 @@ import { typedDuration } from "../../domain/common/typed-time.js";
 import { requestLines } from "../print/approvals.js";
 import { localTime, say, sayJson } from "../print/output.js";
 import { loadOwner } from "./load.js";
-
-const category = "Watch and restrict";
+import { category } from "./owner.js";
 
 class ApprovalsCommand extends Command {
   static override paths = [["approvals"]];

@@ -1,10 +1,9 @@
 import { Command, type CommandClass, Option } from "clipanion";
 import { sinceOf } from "../flags/values.js";
 import { printChanges } from "../print/changes.js";
-import { say } from "../print/output.js";
+import { say, sayNote } from "../print/output.js";
 import { loadOwner } from "./load.js";
-
-const category = "Watch and restrict";
+import { category } from "./owner.js";
 
 class ChangesCommand extends Command {
   static override paths = [["changes"]];
@@ -56,9 +55,11 @@ class UndoCommand extends Command {
     const { id, dryRun, skipChanged, includeUnsure } = this;
     const since = this.since === undefined ? undefined : sinceOf(this.since);
     const { catchUpHistory, linkInHistory, undoAsOwner } = await import("../../domain/owner/changes.js");
+    const { unrecordedWork } = await import("../../domain/owner/unrecorded.js");
     const owner = await loadOwner();
     await catchUpHistory(owner);
     const link = this.sandbox === undefined ? undefined : await linkInHistory(owner, this.sandbox);
+    if (since !== undefined) sayNote(...(await unrecordedWork(owner, since, link)));
     say(...(await undoAsOwner(owner, { id, since, link, dryRun, skipChanged, includeUnsure })));
   }
 }

@@ -1,12 +1,14 @@
 import { Command, type CommandClass, Option } from "clipanion";
 import { Failure } from "../../ports/failure.js";
 import { sinceOf } from "../flags/values.js";
+import { sayNote } from "../print/output.js";
 import { loadOwner } from "./load.js";
+import { category } from "./owner.js";
 
 class DiffCommand extends Command {
   static override paths = [["diff"]];
   static override usage = Command.Usage({
-    category: "Watch and restrict",
+    category,
     description: "Show what sandboxes changed, as a unified diff",
     details: "It covers commands and the file tools. Without an ID or `--since`, it shows the latest change.",
     examples: [
@@ -27,9 +29,11 @@ class DiffCommand extends Command {
     const { diffAsOwner } = await import("../../domain/owner/diff.js");
     const { printDiff, projectOf } = await import("../print/diff.js");
     const { hashOf } = await import("../../adapters/checkpoints/pack.js");
+    const { unrecordedWork } = await import("../../domain/owner/unrecorded.js");
     const owner = await loadOwner();
     const query = { id, since, sandbox, hashOf, projectOf: (path: string) => projectOf(path, owner.machine) };
     await printDiff(diffAsOwner(owner, query), this.stat);
+    if (since !== undefined) sayNote(...(await unrecordedWork(owner, since, sandbox)));
   }
 }
 

@@ -2,8 +2,7 @@ import { Command, type CommandClass, Option } from "clipanion";
 import { say } from "../print/output.js";
 import { printRunning } from "../print/running.js";
 import { loadOwner } from "./load.js";
-
-const category = "Watch and restrict";
+import { category } from "./owner.js";
 
 class PsCommand extends Command {
   static override paths = [["ps"]];

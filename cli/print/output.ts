@@ -9,6 +9,10 @@ export function sayJson(value: unknown): void {
   say(JSON.stringify(value));
 }
 
+export function sayNote(...lines: string[]): void {
+  process.stderr.write(lines.map((line) => `note: ${printable(line)}\n`).join(""));
+}
+
 export function sayError(message: string): void {
   process.stderr.write(`error: ${message.split("\n").map(printable).join("\n")}\n`);
 }

@@ -1,3 +1,4 @@
+import type { Outcome } from "../../ports/audit.js";
 import type { Cancel } from "../../ports/clock.js";
 import { messageOf } from "../../ports/failure.js";
 import type { ToolPorts } from "../../ports/ports.js";
@@ -24,6 +25,8 @@ export class Running {
   readonly #gate: WorkRegister;
   readonly #ports: ToolPorts;
   readonly #leftovers = new Map<Work, CommandTree>();
+  /** Those that no look has found running yet. */
+  readonly #unseen = new WeakSet<CommandTree>();
   readonly #news: string[] = [];
   #cancelSweep: Cancel | undefined;
   #isClosed = false;
@@ -56,6 +59,7 @@ export class Running {
     command.listing = undefined;
     tree.note({ entry: left, admissions: command.admissions.map(storable) });
     this.#hold(this.#gate.begin(command), left, tree);
+    this.#unseen.add(tree);
     if (this.#isClosed) return;
     this.#cancelSweep ??= this.#ports.clock.after(SWEEP_MS, () => {
       this.#cancelSweep = undefined;
@@ -73,8 +77,7 @@ export class Running {
   async endLeftover(entry: RunningEntry, tree: CommandTree, why: string): Promise<void> {
     if ((await tree.pids()).length === 0) return tree.forget();
     await tree.end();
-    const subject = { tool: "leftover", sandbox: this.#link, door: "link", args: { startedBy: entry.id } } as const;
-    recordOutcome(this.#ports, subject, "ended", why);
+    this.#record(entry, "ended", why);
     const command = quote(shorten(entry.command, 100));
     this.#news.push(`What ${command} left running in the background was ended: ${shorten(why, 300)}`);
   }
@@ -105,6 +108,11 @@ export class Running {
     await Promise.all((await this.#unattended()).map(({ entry, tree }) => this.endLeftover(entry, tree, why)));
   }
 
+  #record({ id }: RunningEntry, outcome: Outcome, detail: string): void {
+    const subject = { tool: "leftover", sandbox: this.#link, door: "link", args: { startedBy: id } } as const;
+    recordOutcome(this.#ports, subject, outcome, detail);
+  }
+
   #close(): void {
     this.#isClosed = true;
     this.#cancelSweep?.();
@@ -132,9 +140,14 @@ export class Running {
 
   async #sweep(): Promise<void> {
     const looks = [...this.#leftovers].map(async ([work, tree]) => {
-      if ((await tree.pids()).length > 0 || !this.#leftovers.has(work)) return;
-      tree.forget();
-      this.#drop(work);
+      const isRunning = (await tree.pids()).length > 0;
+      const entry = this.#leftovers.has(work) ? work.listing?.entry : undefined;
+      if (!entry) return;
+      if (!isRunning) {
+        tree.forget();
+        this.#drop(work);
+      } else if (this.#unseen.delete(tree))
+        this.#record(entry, "ok", `${quote(shorten(entry.command, 100))} left something running in the background.`);
     });
     await Promise.all(looks);
   }

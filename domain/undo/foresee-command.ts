@@ -31,7 +31,7 @@ export interface CommandPlan {
   readonly knownTops: string[];
 }
 
-interface Way extends Step {
+interface Way extends Omit<Step, "top"> {
   readonly place: number;
 }
 
@@ -40,7 +40,7 @@ export const isOnlyCopy = (state: EntryState | undefined): boolean =>
   state?.kind === "file" && (state.hash === undefined || state.movedIn === true);
 
 /** Whether one state must be gone before the other can come. */
-const needsRoom = ({ from, to }: Step): boolean =>
+const needsRoom = ({ from, to }: Pick<Step, "from" | "to">): boolean =>
   from !== undefined &&
   (!to || (from.kind === "folder") !== (to.kind === "folder") || isOnlyCopy(from) || isOnlyCopy(to));
 
@@ -60,13 +60,23 @@ async function matches(disk: Forecast, now: Foreseen | undefined, state: EntrySt
   return state.hash === undefined || (await disk.hashOf(now)) === state.hash;
 }
 
-function waysOf(disk: Forecast, entries: readonly ChangedEntry[], redo: boolean): Way[] {
-  const tops = new Map<string, string>();
-  return entries.map(({ path, before, after }, place) => {
-    const top = tops.get(disk.parentOf(path)) ?? path;
-    if ((before?.kind === "folder") !== (after?.kind === "folder")) tops.set(path, top);
-    return { path, top, place, from: redo ? before : after, to: redo ? after : before };
-  });
+const waysOf = (entries: readonly ChangedEntry[], redo: boolean): Way[] =>
+  entries.map(({ path, before, after }, place) => ({
+    path,
+    place,
+    from: redo ? before : after,
+    to: redo ? after : before,
+  }));
+
+/** Each way's `top`. A folder that stays is none, since the gate may guard something else in it, such as a `.git`. */
+function topsOf(disk: Forecast, ways: readonly Way[]): Map<string, string> {
+  const [tops, moving] = [new Map<string, string>(), new Map<string, string>()];
+  for (const { path, from, to } of ways) {
+    const top = moving.get(disk.parentOf(path)) ?? path;
+    tops.set(path, top);
+    if ((from?.kind === "folder") !== (to?.kind === "folder")) moving.set(path, top);
+  }
+  return tops;
 }
 
 /**
@@ -85,14 +95,14 @@ export async function foreseeCommand(
   const standing = redo || change.undoneAt === undefined ? undefined : new Set(change.left);
   const asked = only && new Set(only);
   const [left, taken] = [new Set<number>(), new Set<number>()];
-  const [steps, opening, conflicts, staying]: [Step[], Step[], string[], string[]] = [[], [], [], []];
+  const [steps, opening, conflicts, staying]: [Way[], Way[], string[], string[]] = [[], [], [], []];
   let withheld = false;
   const leave = ({ place, path }: Way, list?: string[]): void => {
     left.add(place);
     list?.push(path);
   };
   const ways: Way[] = [];
-  for (const way of waysOf(disk, entries, redo)) {
+  for (const way of waysOf(entries, redo)) {
     await pace();
     if (standing && !standing.has(way.place)) continue;
     const isHidden = !sees(undoer, way.path);
@@ -100,14 +110,9 @@ export async function foreseeCommand(
     if (isHidden || (asked && !asked.has(way.place)) || avoided.has(way.path)) leave(way);
     else ways.push(way);
   }
-  const knownTops = [...new Set(ways.map(({ top }) => top))].filter((top) => disk.isAsToday(top));
-  const take = (
-    { path, top, place }: Way,
-    from: EntryState | undefined,
-    to: EntryState | undefined,
-    list = steps,
-  ): void => {
-    list.push({ path, top, from, to });
+  const known = new Set(ways.map(({ path }) => path).filter((path) => disk.isAsToday(path)));
+  const take = ({ path, place }: Way, from: EntryState | undefined, to: EntryState | undefined, list = steps): void => {
+    list.push({ path, place, from, to });
     taken.add(place);
   };
 
@@ -158,14 +163,23 @@ export async function foreseeCommand(
       });
   }
 
+  const tops = topsOf(
+    disk,
+    ways.filter(({ place }) => !left.has(place)),
+  );
   return {
-    steps: [...steps, ...opening.reverse()],
+    steps: [...steps, ...opening.reverse()].map(({ path, from, to }) => ({
+      path,
+      top: tops.get(path) ?? path,
+      from,
+      to,
+    })),
     taken: entries.filter((_entry, place) => taken.has(place)),
     places: taken.size === entries.length ? undefined : [...taken],
     left: [...left],
     withheld,
     conflicts,
     staying: staying.filter((path) => !staying.includes(disk.parentOf(path))),
-    knownTops,
+    knownTops: [...new Set(tops.values())].filter((top) => known.has(top)),
   };
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { lacks, put, scratch } from "../support/machine.js";
@@ -35,6 +35,15 @@ describe.skipIf(lacks("bwrap", "git"))("git in a confined command", () => {
     host.grant({ shell: "on", roots: "~/work" });
     expect(await run("git status --short; git config user.name")).toMatch(/^Exit code 0.*\n.*\nOwner$/);
     expect(await run("cat ~/.gitconfig")).not.toContain("s3cret");
+  });
+
+  test("the model can undo what a command put beside a repository that it made", async () => {
+    const { home, host, run } = await project();
+    expect(await run("git init -q sub; mkdir sub/src; echo 1 > sub/src/a; echo new > a")).toMatch(OK);
+    const undone = await host.call("undo_change", { since: "1h" });
+    expect(undone.text).toContain("These folders stay");
+    expect(readdirSync(join(home, "work/app/sub"))).toEqual([".git"]);
+    expect(readFileSync(join(home, "work/app/a"), "utf8")).toBe("old\n");
   });
 
   test("leaves hidden files out of what it commits, and no trace in the owner's index", async () => {

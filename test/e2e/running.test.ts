@@ -50,6 +50,21 @@ test("ps lists commands, jobs and leftovers, and stop ends one and tells the mod
   expect(await agent.cli("stop", listed[0].id)).toMatchObject({ code: 1, stderr: expect.stringContaining("Nothing") });
 });
 
+test("diff and undo say that a leftover's changes are not on record", async () => {
+  const agent = await connectedAgent(SHELL);
+  await agent.call("run_command", { command: "echo 1 > a" });
+  expect((await agent.cli("diff", "--since", "1h")).stderr).toBe("");
+  await leave(agent);
+  await expect.poll(() => agent.audit().filter(({ tool }) => tool === "leftover")).toHaveLength(1);
+  for (const command of ["diff", "undo"]) {
+    const { code, stderr } = await agent.cli(command, "--since", "1h");
+    expect([code, stderr]).toEqual([
+      0,
+      expect.stringMatching(/nohup sleep.*left something running[^]*can't be undone/),
+    ]);
+  }
+});
+
 test("a leftover that has gone is not listed, and one without its environment is", async () => {
   const agent = await connectedAgent(SHELL);
   const [gone, bare] = [await leave(agent, "gone"), await leave(agent, "bare", "env -i")];
