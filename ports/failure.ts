@@ -17,6 +17,15 @@ export function orRefused<T>(attempt: Promise<T>): Promise<T | Refused> {
   });
 }
 
+/** For a step whose failure changes nothing about what comes next. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,9 +1,10 @@
 // A process of its own: its calls to the disk block, a hung disk can't hold the agent up, and its memory goes with it.
+// Its housekeeping may fail in silence: the store is a cache, and the next scan names whatever is wrong with it.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { RunningNote } from "../../ports/checkpoints.js";
-import { codeOf, messageOf } from "../../ports/failure.js";
+import { attempt, codeOf, messageOf } from "../../ports/failure.js";
 import { Baseline } from "./baseline.js";
 import { leave } from "./entering.js";
 import { projectRoot } from "./project-root.js";
@@ -24,14 +25,6 @@ const store = {
   makeRoom: (bytes: number): boolean =>
     makeRoom(stateDir, new Set([...loaded.values()].map(({ baseline }) => baseline.shelf)), bytes),
 };
-
-function attempt(housekeeping: () => void): void {
-  try {
-    housekeeping();
-  } catch {
-    // The store is a cache, and the next scan names whatever is wrong with it.
-  }
-}
 
 const unnoted = new Map<Baseline, RunningNote | undefined>();
 

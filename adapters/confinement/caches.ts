@@ -3,6 +3,7 @@ import { join } from "node:path/posix";
 import { type Attendant, CACHE_CAP_BYTES, type CachesPort, type EnclosureRequest } from "../../ports/confinement.js";
 import { Failure } from "../../ports/failure.js";
 import type { Machine } from "../../ports/machine.js";
+import { SYSTEM_PROGRAMS } from "../process/find-program.js";
 import type { ProcessRunner } from "../process/runner.js";
 import { statsOf } from "./links.js";
 import { shortHash } from "./private-folders.js";
@@ -11,8 +12,7 @@ const MEASURE_EVERY_MS = 60_000;
 /** Out of the way of the commands that follow one another closely. */
 const MEASURE_AFTER_MS = 3000;
 const DEADLINE_MS = 5 * 60_000;
-/** Not the user's PATH, which may hold a folder that a sandbox can write to. */
-const ENV = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
+const ENV = { PATH: SYSTEM_PROGRAMS };
 
 interface Deps {
   readonly machine: Machine;

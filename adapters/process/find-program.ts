@@ -2,6 +2,9 @@ import { accessSync, constants, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Machine, searchPath } from "../../ports/machine.js";
 
+/** For the system's own programs. The user's PATH may hold a folder that a sandbox can write to. */
+export const SYSTEM_PROGRAMS = "/usr/bin:/bin:/run/current-system/sw/bin";
+
 export function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
+import { attempt } from "../../ports/failure.js";
 import { type Machine, variable } from "../../ports/machine.js";
 import type { LoginShell } from "./login-shell.js";
 
@@ -62,14 +63,6 @@ const READ =
   String.raw`<[ \t]*)(?<read>${WORD})`;
 const LIST = String.raw`\b(?<listKind>for \w+ in|fish_add_path)(?<list>(?:[ \t]+${WORD}){1,50})`;
 const STATEMENT = new RegExp(`${LIST}|${ASSIGNMENT}|${READ}`, "gm");
-
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * Follows `source`, `.` and the like through plain variables and globs. It runs nothing, so a computed path is

@@ -11,6 +11,7 @@ import {
   writeSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { attempt } from "../../ports/failure.js";
 
 const RESERVE_BYTES = 1024 * 1024;
 /** The file's start is never given up. It is overwritten in place, which takes no new space. */
@@ -24,14 +25,6 @@ export interface Gap {
   readonly lost: number;
   readonly from: string;
   readonly to: string;
-}
-
-function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
 }
 
 /** Disk space held for the audit log, and a place to note a gap until the log can take it. Nothing here throws. */

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { SYSTEM_PROGRAMS } from "../../process/find-program.js";
 import type { ProcessRunner } from "../../process/runner.js";
 import { ignore } from "./failures.js";
 import type { PinnedFolder, Spot } from "./pinned.js";
 
 const DEADLINE_MS = 10 * 60_000;
-/** Not the user's PATH, which may hold a folder that a sandbox can write to. */
-const ENV = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin", LC_ALL: "C" };
+const ENV = { PATH: SYSTEM_PROGRAMS, LC_ALL: "C" };
 
 /** `access` is the mode and the ACL. `extended` is every other extended attribute. */
 export interface Kept {
