@@ -37,6 +37,8 @@ export interface CallOptions {
   readonly signal?: CancelSignal;
   /** Receives the lines of a call that has some to show while it runs. */
   readonly watch?: (lines: AsyncIterable<string>) => void;
+  /** Resolves once the answers given so far have left this computer. */
+  readonly sent?: () => Promise<void>;
 }
 
 /** One connection's view of the host: everything that a door may ask of the domain. */

@@ -39,6 +39,7 @@ export interface Peer {
   readonly door: Door;
   /** Sends a notification, on a connection that can carry one. */
   readonly notify?: (message: JSONRPCMessage) => void;
+  readonly sent?: CallOptions["sent"];
 }
 
 interface PendingRequest {
@@ -145,6 +146,7 @@ export class McpEndpoint {
           door: peer.door,
           signal: cancellation,
           watch,
+          sent: peer.sent,
         });
       const progressToken = params?._meta?.progressToken;
       if (progressToken === undefined || !peer.notify) return call();

@@ -10,6 +10,8 @@ import { CONNECT_PATH, ENROLL_PATH, MAX_FRAME_BYTES, PAIR_HEADER } from "../prot
 import { hostHandler, type SocketPeer } from "./router.js";
 
 const MAX_UNSENT_BYTES = 128 * 1024 * 1024;
+/** Few frames of this size fit the system's buffers, so one that has left was taken by the other end. */
+const LARGE_FRAME_BYTES = 256 * 1024;
 const CLOSE_GRACE_MS = 1000;
 /** Without a limit, a peer that sends only bad frames would fill the disk through the audit log. */
 const MAX_BAD_FRAMES_AUDITED = 20;
@@ -22,11 +24,12 @@ class HostSocket implements Socket {
   readonly #peer: SocketPeer;
   /** oRPC only sends through this. Frames are fed to it by hand, so that a bad one can be caught. */
   readonly #sender = {
-    send: (data: unknown) => this.#send(data as string | Uint8Array),
+    send: (data: unknown) => (this.#lastSend = this.#send(data as string | Uint8Array)),
     addEventListener: () => undefined,
   };
   readonly #dialling = new AbortController();
   #ws: WebSocket | undefined;
+  #lastSend = Promise.resolve();
   #closed = false;
   #accepted = false;
   #badFrames = 0;
@@ -38,7 +41,13 @@ class HostSocket implements Socket {
     events: SocketEvents,
   ) {
     this.#events = events;
-    this.#peer = { session, door: "mcp", isClosed: () => this.#closed, onCall: () => this.#accept() };
+    this.#peer = {
+      session,
+      door: "mcp",
+      isClosed: () => this.#closed,
+      onCall: () => this.#accept(),
+      sent: () => this.#lastSend,
+    };
     open(this.#dialling.signal)
       .then((ws) => this.#attach(ws, token))
       .catch((error: unknown) => this.#fail(undefined, explainNetworkError(error)));
@@ -110,8 +119,13 @@ class HostSocket implements Socket {
         this.#fail(undefined, "The sandbox stopped reading its answers.");
       const binary = typeof data !== "string";
       const frame = binary ? data : withBulk(data);
-      if (this.#closed) resolve();
-      else this.#ws?.send(frame, { binary }, () => resolve());
+      if (this.#closed) return resolve();
+      const isLarge = frame.length >= LARGE_FRAME_BYTES;
+      this.#ws?.send(frame, { binary }, (error) => {
+        // On a slow line our ping waits behind such frames.
+        if (isLarge && !error && !this.#closed) this.#events.heard();
+        resolve();
+      });
     });
   }
 

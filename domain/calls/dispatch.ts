@@ -8,20 +8,22 @@ import type { Needs, Permits } from "../grant/needs.js";
 import type { Work } from "../grant/work.js";
 import type { Running } from "../running/running.js";
 import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
-import { isoTime, unlessAborted } from "../common/time.js";
-import { toResult } from "./answer.js";
+import { isoTime, TIMED_OUT, unlessAborted, within } from "../common/time.js";
+import { charsIn, fitsWhole, TOO_LARGE_WHOLE, toResult } from "./answer.js";
 import { meantArguments, parseArguments } from "./arguments.js";
 import { auditArguments, withoutTypedText } from "../audit/entry.js";
 import { CallRecord } from "./call-record.js";
 import { Consent, type ConsentScope } from "./consent.js";
 import type { HostContext, LinkContext, Resources } from "./resources.js";
-import { MAX_RUNNING, type Slots } from "./slots.js";
+import { Slots } from "./slots.js";
 import { type Answer, type Hold, type Shown, text, type Tool, type ToolCall } from "./tool.js";
 
 const DEFAULT_DEADLINE_MS = 60_000;
 const QUEUE_DEADLINE_MS = 10 * 60_000;
 /** How long an ended call may take to answer for itself. */
 const GRACE_MS = 5000;
+/** Of one tool. Hundreds of whole files, read at once, would wait in memory for the socket until it closed. */
+const MAX_RUNNING_WHOLE = 2;
 const MAX_SHOWN_CHARS = 2000;
 const NO_GRANT_YET = "The sandbox has not sent this computer its grant on this connection. Try again in a few seconds.";
 
@@ -52,6 +54,8 @@ const problem = (outcome: Outcome, message: string): Ending => ({
 const withLine = (ending: Ending, line: string): Ending =>
   line === "" ? ending : { ...ending, content: [...ending.content, text(line)] };
 
+const createWholeLanes = (): Map<string, Slots> => new Map();
+
 const realPaths = ({ paths }: Permits): string[] => Object.values(paths).map(({ path }) => path);
 
 /** One call on its way through parse, decide, run and audit. Every door ends up here. */
@@ -61,6 +65,7 @@ class Dispatch {
   readonly #record: CallRecord;
   #checkpoint: CheckpointStep | undefined;
   #usesShell = false;
+  #whole = false;
 
   constructor(scope: CallScope, options: CallOptions, name: string, args: Record<string, unknown>) {
     this.#scope = scope;
@@ -71,12 +76,14 @@ class Dispatch {
 
   finish({ outcome, content, isError = false, exitCode, detail, whole, onRecord }: Ending): ToolResult {
     if (!onRecord || this.#record.isOpen) this.#record.finish(outcome, detail, exitCode);
-    return whole ? { content: [...content] } : toResult(content, isError);
+    return whole ? { content: [...content], ...(isError && { isError }) } : toResult(content, isError);
   }
 
   async run(tool: Tool, args: Record<string, unknown>): Promise<ToolResult> {
-    const { gate, slots } = this.#scope;
-    const { signal } = this.#options;
+    const { gate, ports } = this.#scope;
+    const { signal, door } = this.#options;
+    // No sandbox is behind stdio.
+    this.#whole = door !== "stdio" && tool.readByProgram?.(args, ports.machine) === true;
     const work = gate.begin();
     const cancel = (): void => work.end("The caller cancelled it.");
     if (signal?.aborted) cancel();
@@ -84,9 +91,9 @@ class Dispatch {
     try {
       const consent = new Consent(this.#scope, tool, args, work, this.#record);
       for (;;) {
-        const turnedAway = slots.tryTake() ? undefined : await this.#queue(work, JSON.stringify(args).length);
-        if (turnedAway) return this.finish(turnedAway);
-        const reached = await this.#withDeadline(tool, args, work, consent).finally(() => slots.release());
+        const attempt = (): Promise<Ending | Use> =>
+          this.#inTurn(this.#scope.slots, work, args, () => this.#withDeadline(tool, args, work, consent));
+        const reached = await (this.#whole ? this.#atSocketsPace(tool, work, args, attempt) : attempt());
         // The wait for the owner holds no slot, and the deadline starts anew after it.
         const ending = "outcome" in reached ? reached : await this.#waitForOwner(work, consent, reached);
         if (ending) return this.finish(ending);
@@ -106,16 +113,35 @@ class Dispatch {
     }
   }
 
-  async #queue(work: Work, size: number): Promise<Ending | undefined> {
-    const { slots, ports } = this.#scope;
+  async #inTurn(slots: Slots, work: Work, args: object, task: () => Promise<Ending | Use>): Promise<Ending | Use> {
+    const turnedAway = slots.tryTake() ? undefined : await this.#queue(slots, work, JSON.stringify(args).length);
+    return turnedAway ?? task().finally(() => slots.release());
+  }
+
+  /** This wait holds none of the link's slots, so its other calls go on. */
+  #atSocketsPace(tool: Tool, work: Work, args: object, task: () => Promise<Ending | Use>): Promise<Ending | Use> {
+    const { linkResources, ports } = this.#scope;
+    const lanes = linkResources.get(createWholeLanes);
+    const lane = lanes.get(tool.name) ?? new Slots(MAX_RUNNING_WHOLE);
+    lanes.set(tool.name, lane);
+    return this.#inTurn(lane, work, args, async () => {
+      const sent = unlessAborted(this.#options.sent?.() ?? Promise.resolve(), work.signal);
+      if ((await within(ports.clock, QUEUE_DEADLINE_MS, sent)) === TIMED_OUT)
+        work.end("The sandbox is not reading its answers.");
+      return work.ended ? this.#notStarted(work) : task();
+    });
+  }
+
+  async #queue(slots: Slots, work: Work, size: number): Promise<Ending | undefined> {
+    const { ports } = this.#scope;
     if (!slots.hasRoomFor(size)) {
       return this.#refused(
-        `${MAX_RUNNING} calls are running and ${slots.waiting} are waiting, which is all there is room for. ` +
+        `${slots.size} calls are running and ${slots.waiting} are waiting, which is all there is room for. ` +
           "Try again when some have finished.",
       );
     }
     const stopTimer = ports.clock.after(QUEUE_DEADLINE_MS, () =>
-      work.end(`It waited ${QUEUE_DEADLINE_MS / 60_000} minutes behind ${MAX_RUNNING} running calls.`),
+      work.end(`It waited ${QUEUE_DEADLINE_MS / 60_000} minutes behind ${slots.size} running calls.`),
     );
     const admitted = await slots.wait(work.signal, size);
     stopTimer();
@@ -155,11 +181,10 @@ class Dispatch {
     });
   }
 
-  /** A leftover has no call of its own to say that it was ended. */
+  /** A leftover has no call of its own to say that it was ended. A program would not pass that on. */
   #withNews(ending: Ending): Ending {
-    if (!this.#usesShell) return ending;
-    const used = ending.content.reduce((total, part) => total + (part.type === "text" ? part.text.length : 0), 0);
-    return withLine(ending, this.#scope.running.takeNews(MAX_ANSWER_CHARS - used));
+    if (!this.#usesShell || this.#whole) return ending;
+    return withLine(ending, this.#scope.running.takeNews(MAX_ANSWER_CHARS - charsIn(ending.content)));
   }
 
   async #decideAndRun(tool: Tool, args: Record<string, unknown>, work: Work, consent: Consent): Promise<Ending | Use> {
@@ -184,7 +209,8 @@ class Dispatch {
       if (answer.reached) this.#record.addPaths(answer.reached);
       if (answer.ended)
         return { ...answer, outcome: "ended", isError: true, detail: answer.detail ?? messageOf(work.ended) };
-      return { ...answer, outcome: answer.isError ? "failed" : "ok" };
+      if (this.#whole && !fitsWhole(answer.content)) throw new Failure(TOO_LARGE_WHOLE);
+      return { whole: this.#whole, ...answer, outcome: answer.isError ? "failed" : "ok" };
     } catch (error) {
       if (error instanceof Refused) return this.#refused(error.message);
       if (work.ended) return problem("ended", `${tool.name} was ended: ${work.ended.message}`);
@@ -214,6 +240,7 @@ class Dispatch {
       paths,
       id: this.#record.subject.call,
       door: this.#record.subject.door,
+      whole: this.#whole,
       auditedArgs: this.#record.args,
       ports: scope.ports,
       get signal() {

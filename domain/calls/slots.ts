@@ -4,9 +4,14 @@ const MAX_WAITING_CHARS = 128 * 1024 * 1024;
 
 /** A link's calls take turns in the order they came. */
 export class Slots {
+  readonly size: number;
   #running = 0;
   #waitingChars = 0;
   readonly #waiting = new Set<() => void>();
+
+  constructor(size: number = MAX_RUNNING) {
+    this.size = size;
+  }
 
   get waiting(): number {
     return this.#waiting.size;
@@ -18,7 +23,7 @@ export class Slots {
   }
 
   tryTake(): boolean {
-    if (this.#running >= MAX_RUNNING) return false;
+    if (this.#running >= this.size) return false;
     this.#running++;
     return true;
   }

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Door } from "../../ports/audit.js";
+import type { Machine } from "../../ports/machine.js";
 import type { ToolPorts } from "../../ports/ports.js";
 import type { Content } from "../../ports/session.js";
 import type { Granted, PathPermit } from "../../ports/permit.js";
@@ -56,6 +57,8 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   /** The `call` of its audit lines. */
   readonly id: string;
   readonly door: Door;
+  /** The tool's `readByProgram` holds: the handler cuts and alters nothing, and fails where it would have to. */
+  readonly whole: boolean;
   /** Its arguments as the audit log shows them. */
   readonly auditedArgs: Readonly<Record<string, unknown>>;
   readonly ports: ToolPorts;
@@ -131,6 +134,8 @@ export interface Tool<
   actsOn?(args: z.output<Input>, running: readonly RunningEntry[]): readonly Fact[];
   /** The same, where it takes a look at the machine. It runs before the owner is asked, so it must only read. */
   foresee?(args: z.output<Input>, call: ToolCall<G, P>): Promise<readonly Fact[]>;
+  /** A sandbox's own code makes this call, so the answer is whole or an error. */
+  readByProgram?(args: z.output<Input>, machine: Machine): boolean;
   /** When the call's signal fires, if nothing else ended it. 60 s by default. */
   deadlineMs?(args: z.output<Input>): number;
   /** Throw a `Failure` for what the model should read as an error. */

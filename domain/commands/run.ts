@@ -1,10 +1,12 @@
-import { messageOf } from "../../ports/failure.js";
+import { Failure, messageOf } from "../../ports/failure.js";
+import { TOO_LARGE_WHOLE } from "../calls/answer.js";
 import { type Answer, text } from "../calls/tool.js";
 import { shorten } from "../common/text.js";
 import { TIMED_OUT, unlessAborted, within } from "../common/time.js";
 import { Capture, sections } from "./capture.js";
 import { confinementHint } from "./confinement-hints.js";
 import { type CommandCall, exitLine, OUTPUT_CHARS, PROFILE_PROBLEM, startCommand } from "./start.js";
+import { WholeOutput } from "./whole-output.js";
 
 /** An idle agent should hold no shell. */
 const SPARE_LIFE_MS = 20_000;
@@ -26,9 +28,19 @@ function prepareNextShell(call: CommandCall): void {
   });
 }
 
+/** It ends with a line break, so that a note which is joined to it stays off its last line. */
+function wholeAnswer(code: number, stdout: WholeOutput, stderr: Capture, note: string): Answer {
+  const printed = stdout.text();
+  if (printed === undefined) throw new Failure(TOO_LARGE_WHOLE);
+  const out = printed === "" ? "" : `\n--- stdout ---\n${printed.replace(/\n$/, "")}`;
+  const all = `${exitLine(code)}${out}${sections(new Capture(), stderr, OUTPUT_CHARS)}\n`;
+  return { content: [all, note].filter(Boolean).map(text), exitCode: code };
+}
+
 export async function runCommand(call: CommandCall, command: string, timeoutMs: number): Promise<Answer> {
   const { clock } = call.ports;
   const output = { stdout: new Capture(), stderr: new Capture() };
+  const whole = call.whole ? new WholeOutput() : undefined;
   const answer = (headline: string, rest: Omit<Answer, "content">, note = ""): Answer => ({
     content: [headline + sections(output.stdout, output.stderr, OUTPUT_CHARS - headline.length - note.length), note]
       .filter(Boolean)
@@ -40,7 +52,10 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
   const running = await startCommand(call, {
     command,
     input: "closed",
-    onOutput: (stream, bytes) => output[stream].add(bytes),
+    onOutput(stream, bytes) {
+      output[stream].add(bytes);
+      if (stream === "stdout") whole?.add(bytes);
+    },
   });
   call.show({ kind: "command", tree: running.tree });
   const exit = await within(clock, timeoutMs, unlessAborted(running.exited, call.signal));
@@ -53,6 +68,7 @@ export async function runCommand(call: CommandCall, command: string, timeoutMs: 
     const errors = output.stderr.kept() + (exit.code === 0 ? "" : output.stdout.kept());
     const hint = confinementHint(errors, call.paths.cwd.confinement, call.ports.machine.home);
     const notes = [...((await running.notes?.()) ?? []), ...hint];
+    if (whole) return wholeAnswer(exit.code, whole, output.stderr, notes.join(" "));
     return answer(exitLine(exit.code), { exitCode: exit.code }, notes.join(" "));
   }
 

@@ -61,7 +61,7 @@ export async function layoutOf(head: Uint8Array, named?: Charset): Promise<Layou
   return undefined;
 }
 
-function asUtf8(bytes: Uint8Array): string | undefined {
+export function asUtf8(bytes: Uint8Array): string | undefined {
   try {
     return strictUtf8.decode(bytes);
   } catch {

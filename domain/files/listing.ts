@@ -8,6 +8,7 @@ export interface PageRequest {
   readonly depth: number;
   readonly offset: number;
   readonly limit: number;
+  readonly maxChars?: number;
   readonly signal: AbortSignal;
 }
 
@@ -51,7 +52,7 @@ export async function listPage(
   fs: Lister,
   rules: PathRules,
   permit: PathPermit<"read">,
-  { depth, offset, limit, signal }: PageRequest,
+  { depth, offset, limit, maxChars = PAGE_CHARS, signal }: PageRequest,
 ): Promise<Page> {
   const keyAt = (position: number): string => JSON.stringify([permit.link, permit.path, depth, position]);
   const bookmark = bookmarks.get(fs);
@@ -81,7 +82,7 @@ export async function listPage(
         if (toSkip-- <= 0) {
           const row = await rowOf(name, entry);
           chars += row.length + 1;
-          if (rows.length === limit || chars > PAGE_CHARS) {
+          if (rows.length === limit || chars > maxChars) {
             const rest = [{ path, prefix, level, from: entry.name }, ...folders.slice(index + 1)];
             if (ascending) bookmarks.set(fs, { key: keyAt(offset + rows.length), folders: rest });
             return { rows, more: true, closed, passed };

@@ -7,11 +7,12 @@ import { quote } from "../common/text.js";
 import { MIB, stringOfUnits, toBase64 } from "../common/bytes.js";
 import { type Charset, UTF8 } from "./charset.js";
 import { isDocument, openDocument, partAt, wholeText } from "./documents.js";
-import { layoutOf, PLAIN_UTF8 } from "./encoding.js";
+import { asUtf8, layoutOf, PLAIN_UTF8 } from "./encoding.js";
 import { type Excerpt, PAGE_CHARS, readLines, readTail, type TextFile, WINDOW_BYTES } from "./lines.js";
 
 const PAGE_BYTES = Math.floor(PAGE_CHARS / 4) * 3;
 const MAX_IMAGE_BYTES = 64 * MIB;
+const MAX_WHOLE_FILE_BYTES = 2 * MIB;
 /** PNG, JPEG and WebP. No text starts like these. */
 const IMAGE_START = /^(?:\x89PNG|\xff\xd8\xff|RIFF.{4}WEBP)/s;
 /** Text can start like a GIF, but has no control character so early. */
@@ -22,6 +23,8 @@ export interface Range {
   readonly limit?: number;
   readonly tail?: number;
 }
+
+const isIntact = (decoded: string): boolean => !/[\ufffd\p{Cs}]/u.test(decoded);
 
 /** The data alone, then any notes in a part of their own. */
 export function dataWithNotes(data: string, notes: readonly (string | false | undefined)[]): Answer {
@@ -37,6 +40,24 @@ export async function readBytes(file: OpenFile, { offset = 0, limit = PAGE_BYTES
   return dataWithNotes(toBase64(bytes), [
     end < file.size && `Bytes ${offset} to ${end - 1} of ${file.size}. Continue with offset ${end}.`,
   ]);
+}
+
+/** The file's own text or an error: its reader would store a guess, an extract or a picture's caption as the file. */
+export async function readWhole(file: OpenFile, path: string): Promise<Answer> {
+  const notWhole = (why: string): Failure =>
+    new Failure(
+      `${quote(path)} ${why}. Under this folder, path alone gives a whole text or nothing, for the sandbox's ` +
+        "importer. Add offset 1 to read it as any other file.",
+    );
+  if (file.size > MAX_WHOLE_FILE_BYTES) throw notWhole(`is over ${MAX_WHOLE_FILE_BYTES / MIB} MiB`);
+  const bytes = await file.read(0, file.size);
+  const layout = await layoutOf(bytes);
+  const wide = layout && layout.bom.length > 0 && layout.charset !== UTF8 ? layout : undefined;
+  const content = wide ? wide.charset.decode(bytes.subarray(wide.bom.length)) : asUtf8(bytes);
+  // UTF-16 without a BOM can be valid UTF-8 too.
+  if (content === undefined || (!wide && layout && layout.charset !== UTF8) || (wide && !isIntact(content)))
+    throw notWhole("is not valid text in UTF-8, or in a charset that a BOM names");
+  return dataWithNotes(content, []);
 }
 
 async function readImage({ fitImage }: FilePorts, file: OpenFile, path: string): Promise<Answer> {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { defineTool, type Tool } from "../calls/tool.js";
+import { isSyncStatus } from "../calls/whole.js";
 import { commandInput, cwdInput } from "../commands/inputs.js";
 import { runCommand } from "../commands/run.js";
 import { jobTools } from "./jobs.js";
@@ -25,6 +26,7 @@ const runCommandTool = defineTool({
   switches: ["shell"],
   paths: ({ cwd }) => ({ cwd: { path: cwd, access: "run" } }),
   command: ({ command }) => command,
+  readByProgram: isSyncStatus,
   deadlineMs: ({ timeoutMs }) => timeoutMs + OVERHEAD_MS,
   run: ({ command, timeoutMs }, call) => runCommand(call, command, timeoutMs),
 });

@@ -1,12 +1,14 @@
 import * as z from "zod";
 import { Failure } from "../../ports/failure.js";
 import type { OpenFile } from "../../ports/fs.js";
+import { TOO_LARGE_WHOLE } from "../calls/answer.js";
 import { defineTool } from "../calls/tool.js";
+import { isImport, MAX_WHOLE_BYTES } from "../calls/whole.js";
 import { count } from "../common/bytes.js";
 import { charsetGiven, meansBase64 } from "../files/charset.js";
 import { listPage } from "../files/listing.js";
 import { withSuggestion } from "../files/near-miss.js";
-import { dataWithNotes, readBytes, readContent } from "../files/reading.js";
+import { dataWithNotes, readBytes, readContent, readWhole } from "../files/reading.js";
 import { searchFolder } from "../files/searching.js";
 import { pathRules } from "../paths/path-rules.js";
 import { quote, shorten } from "../common/text.js";
@@ -31,6 +33,7 @@ export const readFile = defineTool({
   audit: { path: "text", offset: "text", limit: "text", tail: "text", encoding: "text" },
   switches: [],
   paths: ({ path }) => ({ file: { path, access: "read" } }),
+  readByProgram: isImport,
   async run(args, call) {
     const asBytes = meansBase64(args.encoding);
     if (args.tail !== undefined && (asBytes || (args.offset ?? args.limit) !== undefined))
@@ -40,6 +43,7 @@ export const readFile = defineTool({
     let file: OpenFile | undefined;
     try {
       file = await call.ports.fs.open(permit);
+      if (call.whole) return await readWhole(file, permit.path);
       return await (asBytes
         ? readBytes(file, args)
         : readContent(call.ports, file, permit.path, args, named, () => call.signal));
@@ -67,14 +71,16 @@ export const listDir = defineTool({
   audit: { path: "text", depth: "text", offset: "text", limit: "text" },
   switches: [],
   paths: ({ path }) => ({ folder: { path, access: "read" } }),
-  async run({ depth = 1, offset = 0, limit = DEFAULT_ENTRIES }, { ports, paths, signal }) {
+  readByProgram: isImport,
+  async run({ depth = 1, offset = 0, limit = DEFAULT_ENTRIES }, { ports, paths, signal, whole }) {
     try {
       const { rows, more, closed, passed } = await listPage(ports.fs, pathRules(ports.machine.platform), paths.folder, {
         depth,
         offset,
-        limit,
+        ...(whole ? { limit: Infinity, maxChars: MAX_WHOLE_BYTES } : { limit }),
         signal,
       });
+      if (whole && more) throw new Failure(TOO_LARGE_WHOLE);
       return dataWithNotes(`[${rows.join(",")}]`, [
         more &&
           `${count(rows.length, "entry", "entries")} shown, and there are more. ` +

@@ -18,11 +18,11 @@ const listSandboxesTool = defineTool({
   input: z.strictObject({}),
   audit: {},
   switches: ["sandboxes", "shell"],
+  readByProgram: () => true,
   async run(_args, call) {
     const sandboxes = await listSandboxes(call);
     const json = JSON.stringify(sandboxes);
-    // The sandbox parses this text, so it is never cut.
-    if (json.length > MAX_ANSWER_CHARS)
+    if (!call.whole && json.length > MAX_ANSWER_CHARS)
       throw new Failure(
         `${sandboxes.length} sandboxes are too many for one answer. \`docker ps --all\` on this computer lists them.`,
       );

@@ -146,5 +146,16 @@ The tools as a model sees them; \`?\` marks an optional argument. This page is g
 | Tool | Arguments | Needs | Does |
 | --- | --- | --- | --- |
 ${rows.join("\n")}
+
+## Whole answers
+
+A sandbox's own code makes these calls and can't follow a note about a cut, so each answer is whole, up to 16 MiB as JSON, or an error. They are decided like any other call, and run two of a kind at a time, at the pace at which the sandbox takes the answers. Over stdio they get the usual 40,000 characters.
+
+| Call | Answer |
+| --- | --- |
+| \`list_sandboxes\` | The JSON array alone |
+| \`run_command\` of exactly \`intentic-sync status --json\` | With stdout as it was printed |
+| \`list_dir\` with \`path\` alone, under \`~/.hermes\` or \`~/.openclaw\` | Every entry |
+| \`read_file\` with \`path\` alone, there | A file of up to 2 MiB. UTF-8 is exact, with its BOM; UTF-16 or UTF-32 with a BOM is converted. Anything else is an error. With \`offset: 1\` it is read like any other file. |
 `).toMatchFileSnapshot("../../docs/tools.md");
 });

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Failure } from "../../ports/failure.js";
 import { HASH, linesOf, memoryFleet, outcomesOf, WEB, WEB_TUNNEL } from "../support/fleet.js";
+import { readFleet } from "../support/sandbox-readers.js";
 
 const OPS = ["start", "stop", "restart", "prepare", "update", "rebuild", "rollback", "remove", "logs"];
 
@@ -30,12 +31,13 @@ describe("listing", () => {
     ]);
   });
 
-  it("is an error rather than cut JSON when it is too long", async () => {
-    const { docker, call } = memoryFleet();
+  it("is whole for a sandbox however long, and over stdio an error rather than cut JSON", async () => {
+    const { docker, call, session } = memoryFleet();
     for (let count = 0; count < 600; count++) docker.add(`intentic-sandbox-s${count}`);
-    expect(await call("list_sandboxes")).toMatchObject({
+    expect(await readFleet(call)).toHaveLength(602);
+    expect(await session.callTool("list_sandboxes", {}, { door: "stdio" })).toMatchObject({
       isError: true,
-      text: expect.stringContaining("602 sandboxes are too many"),
+      content: [{ text: expect.stringContaining("602 sandboxes are too many") }],
     });
   });
 
