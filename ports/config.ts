@@ -8,7 +8,11 @@ export interface LinkConfig {
   /** The last pushed grant. It allows nothing by itself: `status` shows it, and `--ask grant` compares with it. */
   readonly scopes?: Scopes;
   /** The part of `scopes` that holds, while the owner has not approved the rest. */
-  readonly heldGrant?: { readonly on: readonly Switch[]; readonly folders: readonly string[] };
+  readonly heldGrant?: {
+    readonly on: readonly Switch[];
+    readonly folders: readonly string[];
+    readonly destructive?: "off";
+  };
   /**
    * When the sandbox was last found to have revoked the token. For `status` and `doctor`; the next start tries again.
    */

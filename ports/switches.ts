@@ -12,6 +12,15 @@ export type Switch = keyof typeof SWITCH_LABELS;
 
 export const SWITCHES = Object.keys(SWITCH_LABELS) as readonly Switch[];
 
+/** Only newer sandboxes have `destructive`, and it holds only where it is sent. */
+export type AnySwitch = Switch | "destructive";
+
+/** `isNewer` is for a link of the newer generation, whose card words one switch differently. */
+export function labelOf(name: AnySwitch, isNewer = false): string {
+  if (name === "destructive") return "Run destructive commands";
+  return isNewer && name === "sandboxes" ? "Manage sandboxes on this device" : SWITCH_LABELS[name];
+}
+
 export const FOLDERS_LABEL = "Folders it may touch";
 
 /** A grant as a sandbox sends it. Newer sandboxes add keys, so none is ruled out. */

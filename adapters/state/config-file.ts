@@ -19,7 +19,13 @@ const link = z.looseObject({
   id: z.string(),
   token: z.string().check(z.refine((token) => token !== "", "must not be empty")),
   scopes: z.optional(z.record(z.string(), z.unknown())),
-  heldGrant: z.optional(z.object({ on: z.array(z.enum(SWITCHES)), folders: z.array(z.string()) })),
+  heldGrant: z.optional(
+    z.object({
+      on: z.array(z.enum(SWITCHES)),
+      folders: z.array(z.string()),
+      destructive: z.optional(z.literal("off")),
+    }),
+  ),
 });
 
 const config = z.looseObject({ links: z.array(link) });

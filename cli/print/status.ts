@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { slowMountOf } from "../../adapters/files/paths/local-disk.js";
-import { limitLines, unclearFolderLines } from "../../domain/grant/effective-grant.js";
+import { limitLines, namedSwitches, unclearFolderLines } from "../../domain/grant/effective-grant.js";
 import { reachLines } from "../../domain/grant/reach.js";
 import type { Platform } from "../../ports/machine.js";
 import type { LinkStatus } from "../../domain/link/link-keeper.js";
 import { howToStart, type StatusReport } from "../../domain/owner/status.js";
-import { SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
 import { approvalLines } from "./approvals.js";
 import { say, sayJson } from "./output.js";
 
@@ -18,7 +17,7 @@ function linkLines(link: LinkStatus): string[] {
   const details = [
     ...(link.lastError === undefined ? [] : [`Last error: ${link.lastError}`]),
     ...(link.grantInForce ? [] : ["The last grant that was pushed. No new call runs until the sandbox sends one:"]),
-    ...SWITCHES.map((name) => `${link.switches[name].padEnd(3)}  ${SWITCH_LABELS[name]} (${name})`),
+    ...namedSwitches(link).map(({ name, state }) => `${state.padEnd(3)}  ${name}`),
     `Folders: ${link.folders.map(folderName).join(", ") || "none"}`,
     ...unclearFolderLines(link),
     ...(link.unenforced.length > 0

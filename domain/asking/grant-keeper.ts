@@ -1,6 +1,6 @@
 import type { LinkNews } from "../../ports/config.js";
 import type { Ports } from "../../ports/ports.js";
-import { type Scopes, SWITCH_LABELS } from "../../ports/switches.js";
+import { type AnySwitch, labelOf, type Scopes } from "../../ports/switches.js";
 import { type Grant, NOTHING, parseGrant } from "../grant/grant.js";
 import type { Policy } from "../grant/policy.js";
 import { contains, pathRules } from "../paths/path-rules.js";
@@ -34,6 +34,10 @@ export function grantIn({ scopes, heldGrant }: SavedGrant, machine: Ports["machi
 }
 
 const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
+
+/** A grant without the switch refuses no command, so dropping it widens as turning it on does. */
+const freesDestruction = (before: Grant, { destructive }: Grant): boolean =>
+  destructive === "on" ? before.destructive !== "on" : destructive === undefined && before.destructive === "off";
 
 /** Puts a link's pushes in force. Under `--ask grant`, only as far as they allow no more than before. */
 export class GrantKeeper {
@@ -75,18 +79,19 @@ export class GrantKeeper {
       outer.some((folder) => contains(rules, folder, inner));
     const { folders } = push.grant;
     const on = push.grant.on.filter((name) => before.on.includes(name));
+    const narrowed: Grant = { ...push.grant, on, ...(freesDestruction(before, push.grant) && { destructive: "off" }) };
     const inner = folders.filter((folder) => !before.folders.includes(folder) && holds(before.folders, folder));
     const finish = (covered: readonly string[]): void => {
       const agreed = folders.filter((folder) => before.folders.includes(folder) || covered.includes(folder));
       const wider = folders.filter((folder) => !agreed.includes(folder));
       const kept = before.folders.filter((folder) => !agreed.includes(folder) && holds(wider, folder));
-      this.#hold(push, { ...push.grant, on, folders: [...agreed, ...kept] }, wider);
+      this.#hold(push, { ...narrowed, folders: [...agreed, ...kept] }, wider);
     };
     if (inner.length === 0) return finish([]);
 
     // A folder inside an allowed one may still reach more: it may be a link, or hold credentials.
     const overlaps = (folder: string): boolean => holds(folders, folder) || folders.some((to) => holds([folder], to));
-    this.#enforce({ ...push.grant, on, folders: before.folders.filter(overlaps) });
+    this.#enforce({ ...narrowed, folders: before.folders.filter(overlaps) });
     const looks = inner.map((folder) => this.#gate.reaches(before, folder).catch(() => false));
     this.#settling = Promise.all(looks).then((reached) => {
       if (this.#held !== push) return;
@@ -130,13 +135,18 @@ export class GrantKeeper {
 
   #hold(push: Push, narrowed: Grant, widerFolders: readonly string[]): void {
     const { on, folders } = narrowed;
-    const widerSwitches = push.grant.on.filter((name) => !on.includes(name));
+    const widerSwitches: AnySwitch[] = push.grant.on.filter((name) => !on.includes(name));
+    const holdsDestructive = narrowed.destructive !== push.grant.destructive;
+    if (holdsDestructive) widerSwitches.push("destructive");
     if (widerSwitches.length + widerFolders.length === 0) return this.#accept(push);
     this.#enforce(narrowed);
     if (this.#held !== push) return;
-    push.memory?.save({ scopes: push.scopes, heldGrant: { on, folders } });
+    push.memory?.save({
+      scopes: push.scopes,
+      heldGrant: { on, folders, ...(holdsDestructive && { destructive: "off" }) },
+    });
     const facts = [
-      ...widerSwitches.map((name): Fact => ["turns on", `${SWITCH_LABELS[name]} (${name})`]),
+      ...widerSwitches.map((name): Fact => ["turns on", `${labelOf(name, push.grant.isNewer)} (${name})`]),
       ...widerFolders.map((folder): Fact => ["adds the folder", folder]),
     ];
     push.request = this.#desk.open({

@@ -12,6 +12,7 @@ import type { Needs, Permits } from "../grant/needs.js";
 import { refuse } from "../grant/verdict.js";
 import { explainRefusal } from "../grant/wording.js";
 import type { Work } from "../grant/work.js";
+import { destructionIn, dialectOf } from "../shell-syntax/destructive.js";
 import type { CallRecord } from "./call-record.js";
 import { needsOf, type Tool, type ToolCall } from "./tool.js";
 
@@ -50,7 +51,7 @@ export class Consent {
   /** The call's permits, or what the owner must be asked first. Throws `Refused`. */
   async admit(callWith: (permits: Permits) => ToolCall): Promise<Permits | Use> {
     const { gate, desk, asking } = this.#scope;
-    const needs = needsOf(this.#tool, this.#args);
+    const needs = await this.#needs();
     const stopGuarding = needs.switches.includes("control") ? desk.guardInput(this.#work) : undefined;
     const isShut = stopGuarding !== undefined && (await desk.isInputShut());
     const isExempt = gate.policy.limits.ask.length > 0 && (await this.#isExempt(needs));
@@ -109,6 +110,15 @@ export class Consent {
           `${waited.id}\` until ${new Date(waited.until).toISOString()}. Repeat the same call, with the same ` +
           `arguments: it waits again, and within ${OPEN_MS / 60_000} minutes of an approval it goes through once.`,
       );
+  }
+
+  /** A command is read whatever the grant is now, since it may be decided again under another. */
+  async #needs(): Promise<Needs> {
+    const needs = needsOf(this.#tool, this.#args);
+    const command = this.#tool.command?.(this.#args);
+    if (command === undefined) return needs;
+    const { machine, shell } = this.#scope.ports;
+    return { ...needs, destroys: await destructionIn(command, dialectOf(machine.platform, shell.name)) };
   }
 
   async #isExempt({ switches }: Needs): Promise<boolean> {

@@ -1,5 +1,5 @@
 import type { Askable, LimitSet } from "../../ports/limits.js";
-import { type Switch, SWITCHES } from "../../ports/switches.js";
+import { type AnySwitch, labelOf, type Switch, SWITCHES } from "../../ports/switches.js";
 import { quote } from "../common/text.js";
 import { commonHosts } from "../limits/hosts.js";
 import { isOn, type Policy } from "./policy.js";
@@ -9,8 +9,10 @@ import { movedInWords } from "./wording.js";
 
 /** What holds for a link, as `status` and `describe` report it. */
 export interface EffectiveGrant {
-  /** After the owner's limits. */
-  readonly switches: Readonly<Record<Switch, "on" | "off">>;
+  /** After the owner's limits. `destructive` is there only where the sandbox has that switch. */
+  readonly switches: Readonly<Record<Switch, "on" | "off"> & { destructive?: "on" | "off" }>;
+  /** Present on a link to a sandbox of the newer generation. */
+  readonly generation?: "newer";
   readonly folders: readonly string[];
   readonly unclearFolders: readonly string[];
   /** Present when an allowed folder's name has come to lead elsewhere. */
@@ -44,9 +46,11 @@ export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: 
   const moved = movedFolders(resolved);
   return {
     ...(moved.length > 0 && { movedFolders: moved }),
-    switches: Object.fromEntries(
-      SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"]),
-    ) as EffectiveGrant["switches"],
+    ...(policy.grant.isNewer && { generation: "newer" }),
+    switches: Object.fromEntries([
+      ...SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"]),
+      ...(policy.grant.destructive ? [["destructive", policy.grant.destructive]] : []),
+    ]) as EffectiveGrant["switches"],
     folders: resolved.folders.map(({ spelled }) => spelled),
     unclearFolders: policy.grant.unclear,
     unenforced: policy.grant.unenforced,
@@ -54,6 +58,18 @@ export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: 
     pausedUntil: paused && Number.isFinite(pausedUntil) ? new Date(pausedUntil).toISOString() : undefined,
     limits: { deny, folders: folderLists.flat(), hide, confine, ...added, damaged },
   };
+}
+
+/** Each switch that holds for a link, as `Label (key)`, with its state. */
+export function namedSwitches({ switches, generation }: EffectiveGrant): { name: string; state: string }[] {
+  const isNewer = generation === "newer";
+  return Object.entries(switches).map(([key, state]) => ({
+    name:
+      isNewer && key === "sandboxRemove"
+        ? "Remove sandboxes, which takes sandboxes and destructive (sandboxRemove)"
+        : `${labelOf(key as AnySwitch, isNewer)} (${key})`,
+    state,
+  }));
 }
 
 /** The allowed folders that don't mean what they say. */

@@ -19,6 +19,8 @@ export interface Needs<S extends AnyOf = AnyOf, U extends boolean = boolean, P e
   readonly paths: P;
   /** The call starts a program that confinement can't hold. */
   readonly unconfined?: U;
+  /** What is recognisably destructive in the command that the call runs. */
+  readonly destroys?: string | undefined;
   /** The call only reports the policy, so a pause or damaged limits let it through. */
   readonly evenWhenPaused?: boolean;
   /** For paths that are written together. One that is refused is told here and gets no permit, and the rest go on. */

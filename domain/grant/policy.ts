@@ -11,5 +11,6 @@ export interface Policy {
 }
 
 export function isOn({ grant, limits }: Policy, name: Switch): boolean {
+  if (name === "sandboxRemove" && grant.isNewer && limits.deny.includes("sandboxes")) return false;
   return grant.on.includes(name) && !limits.deny.includes(name) && limits.damaged === undefined;
 }

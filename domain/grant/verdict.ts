@@ -1,4 +1,4 @@
-import type { Switch } from "../../ports/switches.js";
+import type { AnySwitch, Switch } from "../../ports/switches.js";
 
 /** Where a link's grant comes from, which decides what the owner must change to widen it. */
 export type GrantSource = "card" | "flags";
@@ -17,8 +17,9 @@ export interface MovedFolder {
 export type Reason =
   | { readonly kind: "paused"; readonly until: number }
   | { readonly kind: "limitsDamaged"; readonly cause: string }
-  | { readonly kind: "switchedOff"; readonly switches: readonly Switch[] }
-  | { readonly kind: "deniedByLimit"; readonly switches: readonly Switch[] }
+  | { readonly kind: "switchedOff"; readonly switches: readonly AnySwitch[]; readonly isNewer?: boolean }
+  | { readonly kind: "deniedByLimit"; readonly switches: readonly Switch[]; readonly isNewer?: boolean }
+  | { readonly kind: "destructive"; readonly what: string }
   | { readonly kind: "unanswered"; readonly switches: readonly Switch[] }
   | { readonly kind: "commandsAskedAbout" }
   | { readonly kind: "confined" }
@@ -50,6 +51,8 @@ export type Reason =
 
 export type Remedy =
   | { readonly kind: "turnOn"; readonly switches: readonly Switch[]; readonly source: GrantSource }
+  | { readonly kind: "turnOnAll"; readonly count: number }
+  | { readonly kind: "destroyNothing" }
   | { readonly kind: "addFolder"; readonly source: GrantSource }
   | { readonly kind: "changeLimit" | "resume" | "retry" | "restart" | "givePath" | "workInside" | "workOnSubfolders" }
   | { readonly kind: "none" };

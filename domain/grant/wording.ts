@@ -1,12 +1,12 @@
-import { FOLDERS_LABEL, type Switch, SWITCH_LABELS } from "../../ports/switches.js";
+import { type AnySwitch, FOLDERS_LABEL, labelOf } from "../../ports/switches.js";
 import { quote } from "../common/text.js";
 import type { CodeRisk, MovedFolder, Reason, Refusal, Remedy } from "./verdict.js";
 
 const MAX_NAMED = 20;
 const UNMOVABLE = "so it can't be trashed, moved or replaced.";
 
-export function labels(switches: readonly Switch[], joiner: "and" | "or"): string {
-  return switches.map((name) => `"${SWITCH_LABELS[name]}"`).join(` ${joiner} `);
+export function labels(switches: readonly AnySwitch[], joiner: "and" | "or", isNewer?: boolean): string {
+  return switches.map((name) => `"${labelOf(name, isNewer)}"`).join(` ${joiner} `);
 }
 
 const quoteAll = (texts: readonly string[]): string => texts.slice(0, MAX_NAMED).map(quote).join(", ");
@@ -51,10 +51,12 @@ function reasonInWords(reason: Reason): string {
       return `Everything is denied, because the owner's limits can't be read: ${reason.cause}`;
     case "switchedOff": {
       const verb = reason.switches.length > 1 ? "are" : "is";
-      return `${labels(reason.switches, "and")} ${verb} switched off for this computer.`;
+      return `${labels(reason.switches, "and", reason.isNewer)} ${verb} switched off for this computer.`;
     }
     case "deniedByLimit":
-      return `A limit on this computer denies ${labels(reason.switches, "and")}.`;
+      return `A limit on this computer denies ${labels(reason.switches, "and", reason.isNewer)}.`;
+    case "destructive":
+      return `${labels(["destructive"], "and")} is switched off for this computer, and ${reason.what} is destructive.`;
     case "unanswered":
       return `The owner has not agreed to this use of ${labels(reason.switches, "and")}.`;
     case "commandsAskedAbout":
@@ -110,6 +112,13 @@ function remedyInWords(remedy: Remedy): string {
         ? `Ask the owner to turn ${remedy.switches.length > 1 ? "one" : "it"} on, on this computer's card.`
         : `Ask the owner to add ${flags} to the \`intentic-host mcp\` command.`;
     }
+    case "turnOnAll":
+      return `Ask the owner to turn ${remedy.count > 1 ? "both" : "it"} on, on this computer's card.`;
+    case "destroyNothing":
+      return (
+        "To delete files use trash_file, which can be undone. Otherwise leave that part out, or ask the owner " +
+        "to turn the switch on, on this computer's card. Don't reach the same end with another command."
+      );
     case "addFolder":
       return remedy.source === "card"
         ? `The owner can add a folder under "${FOLDERS_LABEL}" on this computer's card.`

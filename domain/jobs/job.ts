@@ -9,9 +9,12 @@ import { confinementHint } from "../commands/confinement-hints.js";
 import { type CommandCall, exitLine, OUTPUT_CHARS, PROFILE_PROBLEM, startCommand } from "../commands/start.js";
 import { quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
+import type { Hold, ToolCall } from "../calls/tool.js";
+import { dialectOf } from "../shell-syntax/destructive.js";
 import { EchoWatch, runsItsInput } from "./echo.js";
 import { LongLines } from "./long-lines.js";
 import { PipeView } from "./pipe-view.js";
+import { TypedScript, type Typing } from "./typed-script.js";
 import type { View } from "./view.js";
 import { outcomeLines, type Wanted } from "./wanted.js";
 
@@ -48,6 +51,9 @@ export class Job {
   readonly #runsItsInput: boolean;
   /** Writes keep their order, though each may have to ask the terminal first. */
   #lastWrite: Promise<unknown> = Promise.resolve();
+  #typed: TypedScript | undefined;
+  /** Once it has been sent a destructive command, the job lasts only while those are allowed. */
+  #destructiveHold: Hold | undefined;
   #warnings: string[] = [];
   changes: ChangeWatch = NO_WATCH;
   #hint: ((output: string) => string[]) | undefined;
@@ -83,6 +89,8 @@ export class Job {
       onOutput: (stream, bytes) => this.#onOutput(stream, bytes),
     });
     this.#running = running;
+    const dialect = dialectOf(call.ports.machine.platform, call.ports.shell.name);
+    this.#typed = new TypedScript(command, dialect, screen !== undefined);
     const [{ confinement }, { home }] = [call.paths.cwd, call.ports.machine];
     this.#hint = confinement && ((output) => confinementHint(output, confinement, home));
     this.changes = call.keepWatching();
@@ -148,6 +156,7 @@ export class Job {
     this.#exit = exit;
     this.#view.finish();
     this.#onOver?.();
+    this.#destructiveHold?.release();
     void this.changes.end();
     for (const listener of this.#listeners) listener();
   }
@@ -168,18 +177,35 @@ export class Job {
     this.#onEnded?.();
   }
 
-  /** `record` gets what counts as a command: each line that a terminal echoes, or all that a shell on pipes is sent. */
-  write(text: string, record: (input: string) => void, signal: AbortSignal): Promise<void> {
+  /** Rejects with `Refused` if the text makes a destructive command, and the gate allows none. */
+  async vet(call: ToolCall, text: string): Promise<Typing | undefined> {
+    const typing = this.#over ? undefined : await this.#typed?.read(text);
+    if (typing?.destroys !== undefined) await call.authorize({ switches: [], paths: {}, destroys: typing.destroys });
+    return typing;
+  }
+
+  /** Records what counts as a command: each line that a terminal echoes, or all that a shell on pipes is sent. */
+  write(call: ToolCall<"shell">, text: string): Promise<void> {
+    const { signal } = call;
+    const record = (input: string): void => call.recordInput(input);
     const written = this.#lastWrite.then(async () => {
+      const typing = await this.vet(call, text);
       const readsLines = this.#over ? undefined : await this.#running?.keyboard?.readsLines();
       signal.throwIfAborted();
       if (this.#over || !this.#running) throw new Failure(`${this.state} Nothing was written.`);
       this.#hasAnswered = false;
+      if (typing?.destroys !== undefined) this.#destructiveHold ??= this.#endWith(call.hold());
       if (this.#request.terminal) await this.#type(this.#running, text, readsLines, record);
       else this.#pipe(this.#running, text, record);
+      typing?.sent();
     });
     this.#lastWrite = written.catch(() => undefined);
     return written;
+  }
+
+  #endWith(hold: Hold): Hold {
+    hold.signal.addEventListener("abort", () => void this.end(messageOf(hold.signal.reason)));
+    return hold;
   }
 
   #pipe(running: TerminalCommand, text: string, record: (input: string) => void): void {

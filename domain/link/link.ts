@@ -171,9 +171,11 @@ export class Link {
     this.#lastGrant = fingerprint;
     const args = {
       ...Object.fromEntries(SWITCHES.map((name) => [name, grant.on.includes(name) ? "on" : "off"])),
+      ...(grant.destructive && { destructive: grant.destructive }),
       folders: grant.folders,
     };
-    const detail = `On: ${grant.on.join(", ") || "nothing"}. Folders: ${grant.folders.join(", ") || "none"}.`;
+    const on = grant.destructive === "on" ? [...grant.on, "destructive"] : grant.on;
+    const detail = `On: ${on.join(", ") || "nothing"}. Folders: ${grant.folders.join(", ") || "none"}.`;
     recordOutcome(this.#deps.ports, { tool: "setScopes", sandbox: this.#name, door: "link", args }, "ok", detail);
     this.#gate.setGrant(grant);
     if (isFirst && this.#inherits) void this.#inherit();

@@ -16,3 +16,23 @@ export async function parseBash(command: string): Promise<ParsedScript | undefin
     return undefined;
   }
 }
+
+const MAX_SKIMMED_LENGTH = 131_072;
+const MAX_SKIMMED_SUBSTITUTIONS = 1000;
+
+/** As many of a script's first lines as can be read quickly. */
+export function skimmable(script: string): string {
+  const head = script.slice(0, MAX_SKIMMED_LENGTH);
+  const end = [...head.matchAll(/[$<>(]\(/g)][MAX_SKIMMED_SUBSTITUTIONS]?.index ?? head.length;
+  return end === script.length ? script : head.slice(0, head.lastIndexOf("\n", end) + 1 || end);
+}
+
+/** What Bash would make of a script's start, errors or not: it runs the lines before an error too. */
+export async function skimBash(script: string): Promise<ParsedScript | undefined> {
+  const { parse } = await import("unbash");
+  try {
+    return parse(skimmable(script));
+  } catch {
+    return undefined;
+  }
+}

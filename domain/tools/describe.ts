@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
 import { defineTool } from "../calls/tool.js";
-import { limitLines, unclearFolderLines } from "../grant/effective-grant.js";
+import { limitLines, namedSwitches, unclearFolderLines } from "../grant/effective-grant.js";
 
 export const describeTool = defineTool({
   name: "describe",
@@ -27,7 +26,7 @@ export const describeTool = defineTool({
       ...effective.folders.map((folder) => `  ${folder}`),
       ...unclearFolderLines(effective),
       "Switches:",
-      ...SWITCHES.map((name) => `  ${SWITCH_LABELS[name]} (${name}): ${effective.switches[name]}`),
+      ...namedSwitches(effective).map(({ name, state }) => `  ${name}: ${state}`),
       ...limitLines(effective),
     ].join("\n");
   },

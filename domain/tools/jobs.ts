@@ -139,13 +139,19 @@ const writeJob = defineTool({
     running
       .filter((entry) => entry.kind === "job" && entry.name === args.name)
       .flatMap(({ id, cwd = "", command }) => [["in", cwd] as const, [`job ${id}`, shorten(command, 200)] as const]),
+  // The owner is not asked about text that would then be refused.
+  foresee: (args, call) =>
+    jobsOf(call)
+      .named(args.name)
+      .vet(call, args.text)
+      .then(() => []),
   deadlineMs,
   run(args, call) {
     const job = jobsOf(call).named(args.name);
     const wait = waitOf(args, RESPONSE_MS, call.signal);
     return jobsOf(call).waiting(wait.ms, async () => {
       await job.changes.attend();
-      await job.write(args.text, (input) => call.recordInput(input), call.signal);
+      await job.write(call, args.text);
       return answer(job, wait, wait.wanted ? "new" : "glance");
     });
   },

@@ -125,12 +125,10 @@ test("a call cut off by a crash is on record, with its secret masked", async () 
 
 test("of two quick pushes the later holds, in memory and on disk", async () => {
   const { grant, call, read, status } = await connectedAgent();
-  await Promise.all([grant({ shell: "on" }), grant({ write: "on", destructive: "off" })]);
+  await Promise.all([grant({ shell: "on" }), grant({ write: "on", admin: "off" })]);
   expect((await call("run_command", { command: "true" })).text).toContain('"Run commands" is switched off');
   await expect.poll(() => JSON.parse(read("config.json")).links[0].scopes).toMatchObject({ write: "on" });
-  expect((await status()).links).toMatchObject([
-    { switches: { shell: "off", write: "on" }, unenforced: ["destructive"] },
-  ]);
+  expect((await status()).links).toMatchObject([{ switches: { shell: "off", write: "on" }, unenforced: ["admin"] }]);
 });
 
 test("calls go on when the audit log can't be written, and status says so", async () => {
