@@ -5,6 +5,7 @@ import { thisMachine } from "../adapters/system/machine.js";
 import { assemble } from "./container.js";
 import { say } from "./print/output.js";
 import { AlreadyRunning, startAgent } from "../adapters/daemon/agent.js";
+import { STOCK_PID_FILE } from "../adapters/daemon/pid-files.js";
 import { whenInterrupted } from "../adapters/daemon/signals.js";
 import { requireLinks } from "../domain/owner/known-link.js";
 
@@ -17,9 +18,9 @@ export async function runInForeground(): Promise<number> {
   requireLinks(assembly.config);
   const interrupted = whenInterrupted(assembly.log);
   try {
-    if (existsSync(join(machine.stateDir, "host.pid")))
+    if (existsSync(join(machine.stateDir, STOCK_PID_FILE)))
       await (await import("../adapters/daemon/stop-by-pid.js")).stopStockAgent(assembly);
-    const agent = await startAgent(assembly);
+    const agent = await startAgent(assembly, { ownsProcess: true });
     const code = await Promise.race([interrupted, agent.stopped.then(() => 0)]);
     await agent.stop();
     return code;

@@ -1,4 +1,3 @@
-import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ControlListener, listenForControl } from "./control-socket.js";
@@ -11,6 +10,7 @@ import { peersOf } from "./asking.js";
 import { cleanUpAfterKill } from "./clean-up.js";
 import { AGENT, answerHostRequest, askAgent, type ControlRequest } from "./requests.js";
 import { HeldLimits, inheritLimits } from "./held-limits.js";
+import { removePidFiles, writePidFiles } from "./pid-files.js";
 import type { Lazy } from "../../ports/lazy.js";
 import type { Ports } from "../../ports/ports.js";
 import type { TransportPort } from "../../ports/transport.js";
@@ -48,15 +48,16 @@ function tryTo(action: () => unknown): string | undefined {
   }
 }
 
-/** Serves the links in the config from this process. Only one agent runs for each state folder. */
-export async function startAgent(deps: Deps): Promise<Agent> {
+/**
+ * Serves the links in the config from this process. Only one agent runs for each state folder. `ownsProcess` lets an
+ * installer end the process, which a program that embeds the agent would not want.
+ */
+export async function startAgent(deps: Deps, { ownsProcess = false } = {}): Promise<Agent> {
   const { ports, runner, config } = deps;
   const { machine, log, clock } = ports;
   config.read();
   const [transport] = await Promise.all([deps.transport(), deps.secureStateFolder()]);
 
-  // Only for ending an agent that no longer answers, so a full disk is no reason not to start.
-  const pidFile = join(machine.stateDir, "agent.pid");
   const limits = new HeldLimits(ports);
   await inheritLimits(machine, limits);
   const host = new Host({ ...ports, limits }, peersOf(machine, AGENT));
@@ -86,7 +87,7 @@ export async function startAgent(deps: Deps): Promise<Agent> {
       keeper?.close();
       await Promise.all([runner.endAll(), Promise.race([config.flushed(), sleep(LAST_SAVE_MS, 0, { ref: false })])]);
       limits.close();
-      tryTo(() => rmSync(pidFile, { force: true }));
+      removePidFiles(machine.stateDir, process.pid);
       listener?.close();
       log("Stopped.");
       // One turn later, so that whoever asked for the stop is answered first.
@@ -117,7 +118,7 @@ export async function startAgent(deps: Deps): Promise<Agent> {
     const other = await askAgent(machine, { op: "status" });
     if (other) throw new AlreadyRunning(`The agent is already running (pid ${other.pid}).`);
     listener = await listenForControl(machine, AGENT, (request) => answer(request as ControlRequest), mayGoOn);
-    tryTo(() => writeFileSync(pidFile, String(process.pid), { mode: 0o600 }));
+    writePidFiles(machine.stateDir, ownsProcess);
     log(`Started version ${VERSION}, pid ${process.pid}.`);
     keeper = host.keepLinks(transport, config);
     await keeper.reload().catch(async (error: unknown) => {

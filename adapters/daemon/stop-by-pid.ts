@@ -1,4 +1,4 @@
-import { readFile, rm, stat } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Failure } from "../../ports/failure.js";
@@ -7,8 +7,10 @@ import { type ProcessFacts, processFacts } from "../process/facts.js";
 import type { Machine } from "../../ports/machine.js";
 import type { ProcessRunner } from "../process/runner.js";
 import type { Log } from "../../ports/audit.js";
+import { OWN_PID_FILE, removePidFiles, STOCK_PID_FILE } from "./pid-files.js";
+import { askAgent } from "./requests.js";
 
-interface Deps {
+export interface PidDeps {
   readonly machine: Machine;
   readonly runner: ProcessRunner;
   readonly log: Log;
@@ -29,26 +31,46 @@ export function isAgentProcess({ argv, startedAt }: ProcessFacts, pidWrittenAt: 
   return startedAt <= pidWrittenAt + CLOCK_SLACK_MS && AGENT_PROGRAM.test(program) && args.includes("run");
 }
 
-/** Two agents on one token keep replacing each other. */
-export const stopStockAgent = (deps: Deps): Promise<number | undefined> =>
-  stopByPidFile(deps, "host.pid", "the stock agent");
+interface PidFile {
+  readonly pid: number;
+  readonly writtenAt: number;
+}
 
-export const stopStuckAgent = (deps: Deps): Promise<number | undefined> =>
-  stopByPidFile(deps, "agent.pid", "the agent that did not answer");
-
-/** Stops the agent that a pid file names, once sure that the pid is still its. Returns that pid. */
-async function stopByPidFile(deps: Deps, name: string, who: string): Promise<number | undefined> {
-  const file = join(deps.machine.stateDir, name);
+async function readPidFile({ machine }: PidDeps, name: string): Promise<PidFile | undefined> {
+  const file = join(machine.stateDir, name);
   const stats = await stat(file).catch(() => undefined);
   if (!stats?.isFile() || stats.size > MAX_PID_FILE_BYTES) return undefined;
   const pid = Number((await readFile(file, "utf8").catch(() => "")).trim());
-  if (!Number.isInteger(pid) || pid <= 1 || pid === process.pid) return undefined;
+  return Number.isInteger(pid) && pid > 1 && pid !== process.pid ? { pid, writtenAt: stats.mtimeMs } : undefined;
+}
 
-  const isThere = async (): Promise<boolean> => {
-    const facts = isRunning(pid) ? await processFacts(deps, pid) : undefined;
-    return facts !== undefined && isAgentProcess(facts, stats.mtimeMs);
-  };
-  if (!(await isThere())) return undefined;
+async function isThere(deps: PidDeps, { pid, writtenAt }: PidFile): Promise<boolean> {
+  const facts = isRunning(pid) ? await processFacts(deps, pid) : undefined;
+  return facts !== undefined && isAgentProcess(facts, writtenAt);
+}
+
+/** Our agent writes `host.pid` too. It is told by its own pid file, written with it, or else by its answer. */
+async function stockPidFile(deps: PidDeps): Promise<PidFile | undefined> {
+  const [named, own] = await Promise.all([readPidFile(deps, STOCK_PID_FILE), readPidFile(deps, OWN_PID_FILE)]);
+  if (!named || (named.pid === own?.pid && named.writtenAt <= own.writtenAt + CLOCK_SLACK_MS)) return undefined;
+  if (!(await isThere(deps, named))) return undefined;
+  const ours = await askAgent(deps.machine, { op: "status" }).catch(() => undefined);
+  return ours?.pid === named.pid ? undefined : named;
+}
+
+export const findStockAgent = async (deps: PidDeps): Promise<number | undefined> => (await stockPidFile(deps))?.pid;
+
+/** Two agents on one token keep replacing each other. */
+export const stopStockAgent = async (deps: PidDeps): Promise<number | undefined> =>
+  stopNamed(deps, await stockPidFile(deps), "the stock agent");
+
+export const stopStuckAgent = async (deps: PidDeps): Promise<number | undefined> =>
+  stopNamed(deps, await readPidFile(deps, OWN_PID_FILE), "the agent that did not answer");
+
+/** Stops the agent that a pid file names, once sure that the pid is still its. Returns that pid. */
+async function stopNamed(deps: PidDeps, named: PidFile | undefined, who: string): Promise<number | undefined> {
+  if (!named || !(await isThere(deps, named))) return undefined;
+  const { pid } = named;
   for (const signal of ["SIGTERM", "SIGKILL"] as const) {
     try {
       process.kill(pid, signal);
@@ -56,10 +78,10 @@ async function stopByPidFile(deps: Deps, name: string, who: string): Promise<num
       if (codeOf(error) !== "ESRCH") break;
     }
     for (const deadline = performance.now() + EXIT_DEADLINE_MS; performance.now() < deadline; await sleep(POLL_MS)) {
-      if (await isThere()) continue;
+      if (await isThere(deps, named)) continue;
       // A process loses its command line a moment before it is gone. One that its parent never reaps stays for good.
       for (let polls = 0; polls < REAP_POLLS && isRunning(pid); polls++) await sleep(POLL_MS);
-      await rm(file, { force: true }).catch(() => undefined);
+      removePidFiles(deps.machine.stateDir, pid);
       deps.log(`Stopped ${who}, pid ${pid}.`);
       return pid;
     }

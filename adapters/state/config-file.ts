@@ -1,48 +1,27 @@
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import * as z from "zod/mini";
 import type { Log } from "../../ports/audit.js";
 import type { LinkConfig, LinkNews } from "../../ports/config.js";
 import { Failure, messageOf } from "../../ports/failure.js";
+import { type Config, fromStored, linksIn, toStored } from "./config-shapes.js";
 import { withLock } from "./file-lock.js";
-import { readJson, validate, writeJson } from "./state-file.js";
+import { readJson, writeJson } from "./state-file.js";
 import { existsSync } from "node:fs";
 import type { LinkStore } from "../../ports/owner.js";
-import { SWITCHES } from "../../ports/switches.js";
 
 const MAX_SAVED_GRANT_CHARS = 256 * 1024;
 
-const isWebUrl = (text: string): boolean => /^\s*https?:\/\//i.test(text) && URL.canParse(text.trim());
-
-const link = z.looseObject({
-  sandboxUrl: z.string().check(z.refine(isWebUrl, "must be an https:// or http:// URL")),
-  id: z.string(),
-  token: z.string().check(z.refine((token) => token !== "", "must not be empty")),
-  scopes: z.optional(z.record(z.string(), z.unknown())),
-  heldGrant: z.optional(
-    z.object({
-      on: z.array(z.enum(SWITCHES)),
-      folders: z.array(z.string()),
-      destructive: z.optional(z.literal("off")),
-    }),
-  ),
-});
-
-const config = z.looseObject({ links: z.array(link) });
-
-interface Config {
-  readonly links: readonly LinkConfig[];
-}
-
-/** `config.json`. It reads both of the stock agent's shapes, writes the list, and keeps keys that it does not know. */
+/** `config.json`, and `links.json`: a copy of its links, for when the stock agent saves the file with only its own. */
 export class ConfigFile implements LinkStore {
   readonly path: string;
+  readonly #copy: string;
   readonly #log: Log;
   readonly #unsaved = new Map<LinkConfig, LinkNews>();
   #saving: Promise<void> = Promise.resolve();
 
   constructor(stateDir: string, log: Log) {
     this.path = join(stateDir, "config.json");
+    this.#copy = join(stateDir, "links.json");
     this.#log = log;
   }
 
@@ -54,19 +33,29 @@ export class ConfigFile implements LinkStore {
     return this.#load().links;
   }
 
-  /** Changes the links under a lock. Nothing is written when they stay the same. */
+  restored(): readonly LinkConfig[] {
+    return this.#load().restored;
+  }
+
+  /** Changes the links under a lock. Nothing is written when the files already say the same. */
   update(change: (links: readonly LinkConfig[]) => readonly LinkConfig[]): Promise<readonly LinkConfig[]> {
     return withLock(`${this.path}.lock`, async () => {
       const before = this.#load();
       const links = change(before.links);
-      if (JSON.stringify(links) !== JSON.stringify(before.links)) await writeJson(this.path, { ...before, links });
+      if (this.#isSaved(before, links)) return links;
+      // The copy goes first, so that it never holds a link that was removed.
+      await writeJson(this.#copy, { links });
+      await writeJson(this.path, toStored(before.others, links));
       return links;
     });
   }
 
   /** Removes the file. A damaged one is kept under another name, which is returned. */
-  remove(): Promise<string | undefined> {
+  async remove(): Promise<string | undefined> {
+    // Another program may have removed the file, and left the tokens in the copy.
+    if (!this.exists()) return rm(this.#copy, { force: true }).then(() => undefined);
     return withLock(`${this.path}.lock`, async () => {
+      await rm(this.#copy, { force: true });
       try {
         this.#load();
       } catch {
@@ -100,21 +89,31 @@ export class ConfigFile implements LinkStore {
       return news && JSON.stringify(news).length <= MAX_SAVED_GRANT_CHARS ? { ...stored, ...news } : stored;
     };
     try {
-      if (this.read().some((stored) => JSON.stringify(stored) !== JSON.stringify(withNews(stored))))
-        await this.update((links) => links.map(withNews));
+      const before = this.#load();
+      if (!this.#isSaved(before, before.links.map(withNews))) await this.update((links) => links.map(withNews));
     } catch (error) {
       this.#log(`The grant holds, but its copy for \`status\` was not saved: ${messageOf(error)}`);
     }
   }
 
+  #isSaved({ others }: Config, links: readonly LinkConfig[]): boolean {
+    if (!this.exists()) return links.length === 0;
+    try {
+      const stored = [readJson(this.path), readJson(this.#copy)];
+      return JSON.stringify(stored) === JSON.stringify([toStored(others, links), { links }]);
+    } catch {
+      return false;
+    }
+  }
+
+  #lastSaved(): readonly LinkConfig[] {
+    return linksIn(this.#copy, readJson(this.#copy) ?? { links: [] });
+  }
+
   #load(): Config {
     try {
       const value = readJson(this.path);
-      if (value === undefined) return { links: [] };
-      if (typeof value !== "object" || value === null || "links" in value || !("sandboxUrl" in value))
-        return validate(this.path, config, value);
-      const { sandboxUrl, id, token, scopes, ...others } = validate(this.path, link, value);
-      return { ...others, links: [{ sandboxUrl, id, token, scopes }] };
+      return fromStored(this.path, value === undefined ? { links: [] } : value, () => this.#lastSaved());
     } catch (error) {
       throw new Failure(`${messageOf(error)} It was left as it is. Repair it, or move it away and run setup again.`);
     }

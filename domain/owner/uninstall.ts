@@ -34,10 +34,11 @@ async function removeEverything(ports: OwnerPorts, tell: Tell): Promise<void> {
   await endLeftovers(ports, undefined, tell).catch((error: unknown) => tell(messageOf(error)));
   await removeAutostart(ports, tell);
   await ports.network.forgetAll().catch((error: unknown) => tell(`The network settings stay. ${messageOf(error)}`));
-  if (!config.exists()) return tell("No sandbox is linked.");
+  const wasLinked = config.exists();
   const kept = await config.remove().catch((error: unknown) => {
     throw new Failure(`The agent is stopped, but its links and their tokens are still saved. ${messageOf(error)}`);
   });
+  if (!wasLinked) return tell("No sandbox is linked.");
   recordOutcome(ports, { tool: "uninstall", door: "cli" }, "ok", "Removed every link.");
   tell("The agent is stopped and no sandbox is linked.", `The audit log and the trash stay in ${machine.stateDir}.`);
   if (kept !== undefined)

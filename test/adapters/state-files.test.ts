@@ -24,7 +24,11 @@ describe("config.json", () => {
     const config = configWith(JSON.stringify(stored));
     const added = { sandboxUrl: "https://b.test", id: "x", token: "y" };
     await config.update((links) => [...links, added]);
-    expect(JSON.parse(readFileSync(config.path, "utf8"))).toEqual({ theme: "dark", links: [kept, added] });
+    expect(JSON.parse(readFileSync(config.path, "utf8"))).toEqual({
+      theme: "dark",
+      mirrored: "none",
+      links: [kept, added],
+    });
     expect(statSync(config.path).mode & 0o777).toBe(0o600);
   });
 

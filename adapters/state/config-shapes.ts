@@ -1,0 +1,81 @@
+import { createHash } from "node:crypto";
+import * as z from "zod/mini";
+import type { LinkConfig } from "../../ports/config.js";
+import { SWITCHES } from "../../ports/switches.js";
+import { validate } from "./state-file.js";
+
+// The older stock agent knows one link, at the top level of config.json. When it saves, it may keep our list or drop it.
+
+const isWebUrl = (text: string): boolean => /^\s*https?:\/\//i.test(text) && URL.canParse(text.trim());
+
+const link = z.looseObject({
+  sandboxUrl: z.string().check(z.refine(isWebUrl, "must be an https:// or http:// URL")),
+  id: z.string(),
+  token: z.string().check(z.refine((token) => token !== "", "must not be empty")),
+  scopes: z.optional(z.record(z.string(), z.unknown())),
+  heldGrant: z.optional(
+    z.object({
+      on: z.array(z.enum(SWITCHES)),
+      folders: z.array(z.string()),
+      destructive: z.optional(z.literal("off")),
+    }),
+  ),
+});
+
+const list = z.looseObject({ links: z.array(link) });
+
+export interface Config {
+  readonly links: readonly LinkConfig[];
+  /** The keys that we don't know. */
+  readonly others: object;
+  /** The links that only our copy still had. */
+  readonly restored: readonly LinkConfig[];
+}
+
+export const linksIn = (file: string, value: unknown): readonly LinkConfig[] => validate(file, list, value).links;
+
+const addressOf = ({ sandboxUrl }: LinkConfig): string => new URL(sandboxUrl.trim()).href.replace(/\/+$/, "");
+
+/** Tells a top level that we wrote from one that the stock agent has paired since. */
+const fingerprint = (token: unknown): string =>
+  typeof token === "string" ? createHash("sha256").update(token).digest("hex").slice(0, 16) : "none";
+
+/** The stock agent's `scopes` are left out, or `--ask grant` would take whatever was pushed to it as approved. */
+function withPairing(links: readonly LinkConfig[], paired: LinkConfig): readonly LinkConfig[] {
+  const known = links.find((other) => addressOf(other) === addressOf(paired));
+  if (known?.token === paired.token) return links;
+  const { heldGrant, revokedAt, ...kept }: Partial<LinkConfig> = known ?? {};
+  return [...links.filter((other) => other !== known), { ...kept, ...paired, scopes: {} }];
+}
+
+/** `lastSaved` gives the links as we last saved them. */
+export function fromStored(file: string, value: unknown, lastSaved: () => readonly LinkConfig[]): Config {
+  const topLevel = (): LinkConfig => {
+    const { sandboxUrl, id, token, scopes } = validate(file, link, value);
+    return { sandboxUrl, id, token, scopes };
+  };
+  const isObject = typeof value === "object" && value !== null;
+  const { sandboxUrl, id, token, scopes, mirrored, links, ...others }: Record<string, unknown> = isObject
+    ? { ...value }
+    : {};
+  if (links === undefined && sandboxUrl !== undefined) {
+    const [paired, saved] = [topLevel(), lastSaved()];
+    const restored = saved.filter((other) => addressOf(other) !== addressOf(paired));
+    return { others, restored, links: saved.length > 0 ? withPairing(saved, paired) : [paired] };
+  }
+  const listed = linksIn(file, value);
+  const wasPaired = mirrored !== undefined && token !== undefined && mirrored !== fingerprint(token);
+  return { others, restored: [], links: wasPaired ? withPairing(listed, topLevel()) : listed };
+}
+
+export function toStored(others: object, links: readonly LinkConfig[]): object {
+  const [only] = links.length === 1 ? links : [];
+  // The stock agent acts on these scopes until it is sent some, so it gets none that the owner has yet to approve.
+  const mirror = only && {
+    sandboxUrl: only.sandboxUrl,
+    id: only.id,
+    token: only.token,
+    scopes: only.heldGrant ? {} : (only.scopes ?? {}),
+  };
+  return { ...others, ...mirror, mirrored: fingerprint(only?.token), links };
+}
