@@ -27,9 +27,14 @@ const COMMANDS = [
   CopyCommand,
 ];
 
+/** The newer generation's installer asks this way. */
+class VersionCommand extends Builtins.VersionCommand {
+  static override paths = [["version"], ...Builtins.VersionCommand.paths];
+}
+
 export async function runCommandLine(typed: string[]): Promise<number> {
   const enableColors = process.stdout.isTTY && !process.env["NO_COLOR"];
-  const cli = Cli.from([...COMMANDS, Builtins.VersionCommand], {
+  const cli = Cli.from([...COMMANDS, VersionCommand], {
     binaryName: "intentic-host",
     binaryLabel: "intentic-host",
     binaryVersion: VERSION,

@@ -34,6 +34,17 @@ const { using, onFirstUse } = recipesFor<Services>();
 const REGISTRY: Registry<Services, Exclude<keyof Services, "machine">> = {
   clock: { default: using([], () => systemClock) },
   runner: { default: using(["machine"], ({ machine }) => new ProcessRunner(machine)) },
+  machineId: {
+    default: onFirstUse(["machine"], async ({ machine }) =>
+      (await import("../adapters/system/machine-id.js")).linuxMachineId(machine),
+    ),
+    win32: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/system/machine-id.js")).windowsMachineId(deps),
+    ),
+    darwin: onFirstUse(["machine", "runner"], async (deps) =>
+      (await import("../adapters/system/machine-id.js")).macMachineId(deps),
+    ),
+  },
 
   log: { default: using(["machine"], ({ machine }) => createLogFile(machine.stateDir)) },
   audit: { default: using(["machine", "log"], ({ machine, log }) => createAuditFile(machine.stateDir, log)) },

@@ -29,6 +29,8 @@ export interface ToolPorts extends FilePorts, ShellPorts, FleetPorts, ScreenPort
 export interface Ports extends ToolPorts {
   readonly paths: PathPort;
   readonly limits: LimitsPort;
+  /** Without it, sandboxes are told no `machineId`. */
+  readonly machineId?: Lazy<string>;
   /** Without it, pins last as long as the process. */
   readonly pins?: PinStore;
   /** Without it, what commands change is not recorded. */

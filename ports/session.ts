@@ -16,7 +16,19 @@ export interface ToolListing {
 
 export type FlowFrame = { kind: "line"; text: string } | { kind: "result" | "error"; message: string };
 
-export interface Description {
+export interface Identity {
+  hostname: string;
+  /** Stable for the computer, and not the system's own id. */
+  machineId?: string;
+}
+
+export interface DeviceReport extends Identity {
+  /** As Node spells it. */
+  os: string;
+  capturedAt: number;
+}
+
+export interface Description extends Partial<Identity> {
   os: string;
   arch: string;
   shell: string;
@@ -49,6 +61,9 @@ export interface Session {
   /** Never rejects: a refusal or a failure is a result. */
   callTool(name: unknown, args: unknown, options: CallOptions): Promise<ToolResult>;
   runFlow(input: unknown, signal?: AbortSignal): AsyncGenerator<FlowFrame, void, void>;
+  report?(): Promise<DeviceReport | { refused: string }>;
+  /** The one frame that answers a request to upgrade or restart the agent. */
+  runAgentFlow?(input: unknown): FlowFrame;
   /** Records a message that was too broken to become a call. */
   reportMalformed(door: Door, problem: string): void;
 }

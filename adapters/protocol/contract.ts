@@ -19,7 +19,15 @@ export const flowFrame = z.union([
 
 export const hostContract = {
   describe: oc.output(
-    z.object({ os: z.string(), arch: z.string(), shell: z.string(), home: z.string(), roots: z.array(z.string()) }),
+    z.object({
+      os: z.string(),
+      arch: z.string(),
+      shell: z.string(),
+      home: z.string(),
+      roots: z.array(z.string()),
+      hostname: z.optional(z.string()),
+      machineId: z.optional(z.string()),
+    }),
   ),
   // These inputs are checked later, by the host. Rejecting a new grant here would keep the older, wider one,
   // and rejecting a call here would keep it out of the audit log.
@@ -27,4 +35,20 @@ export const hostContract = {
   mcp: oc.input(z.unknown()),
   runSandboxFlow: oc.input(z.unknown()).output(eventIterator(flowFrame)),
   ping: oc.output(ok),
+};
+
+/** What the newer generation of sandboxes calls as well. The hub does not. */
+export const deviceContract = {
+  report: oc.output(
+    z.object({
+      hostname: z.string(),
+      machineId: z.optional(z.string()),
+      os: z.string(),
+      pairings: z.array(z.unknown()),
+      ports: z.array(z.unknown()),
+      agent: z.object({ running: z.boolean(), pid: z.number() }),
+      capturedAt: z.number(),
+    }),
+  ),
+  runAgentFlow: oc.input(z.unknown()).output(eventIterator(flowFrame)),
 };

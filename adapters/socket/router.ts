@@ -1,10 +1,10 @@
-import { implement } from "@orpc/server";
+import { implement, ORPCError } from "@orpc/server";
 import { RPCHandler } from "@orpc/server/websocket";
 import { lazy } from "../../ports/lazy.js";
 import { Cancellation } from "../mcp/cancellation.js";
 import type { Peer } from "../mcp/endpoint.js";
 import { withoutBulk } from "../protocol/bulk.js";
-import { hostContract } from "../protocol/contract.js";
+import { deviceContract, hostContract } from "../protocol/contract.js";
 import { waitForTurn } from "./pacing.js";
 
 export interface SocketPeer extends Peer {
@@ -26,7 +26,7 @@ function callerCancellation(signal: AbortSignal | undefined, isClosed: () => boo
   return cancellation;
 }
 
-const contract = implement(hostContract).$context<{ peer: SocketPeer }>();
+const contract = implement({ ...hostContract, ...deviceContract }).$context<{ peer: SocketPeer }>();
 
 export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
   {
@@ -45,6 +45,17 @@ export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
     runSandboxFlow: contract.runSandboxFlow.handler(({ context, input, signal }) =>
       context.peer.session.runFlow(input, signal),
     ),
+    report: contract.report.handler(async ({ context }) => {
+      const report = await context.peer.session.report?.();
+      if (!report) throw new ORPCError("NOT_FOUND");
+      if ("refused" in report) throw new ORPCError("FORBIDDEN", { message: report.refused });
+      return { ...report, pairings: [], ports: [], agent: { running: true, pid: process.pid } };
+    }),
+    runAgentFlow: contract.runAgentFlow.handler(async function* ({ context, input }) {
+      const frame = context.peer.session.runAgentFlow?.(input);
+      if (!frame) throw new ORPCError("NOT_FOUND");
+      yield frame;
+    }),
   },
   {
     interceptors: [

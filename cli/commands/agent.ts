@@ -7,7 +7,8 @@ import { loadOwner } from "./load.js";
 const category = "Connect";
 
 class SetupCommand extends Command {
-  static override paths = [["setup"]];
+  // The second is how the newer generation's installer says it.
+  static override paths = [["setup"], ["device", "setup"]];
   static override usage = Command.Usage({
     category,
     description: "Link this computer to a sandbox, and start the agent",

@@ -66,7 +66,7 @@ export function explainUsageError(error: unknown, args: readonly string[], comma
   if (!path)
     return (
       `There is no command "${args[0]}". The commands are: ` +
-      `${[...new Set(paths.map(([first]) => first))].join(", ")}.`
+      `${[...new Set(commands.map((command) => command.paths?.[0]?.[0]))].join(", ")}.`
     );
   const [firstLine = ""] = messageOf(error).split("\n");
   const problem = firstLine.startsWith("Command not found")

@@ -19,6 +19,7 @@ import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.
 import type { PolicyResolver } from "../grant/policy-resolver.js";
 import { Running } from "../running/running.js";
 import { TIMED_OUT, within } from "../common/time.js";
+import { Device } from "./device.js";
 
 const GRANT_WAIT_MS = 3000;
 
@@ -49,6 +50,7 @@ export class Link {
   readonly #name: string;
   readonly #deps: LinkDeps;
   readonly #gate: Gate;
+  readonly #device: Device;
   readonly #grants: GrantKeeper;
   readonly #slots = new Slots();
   readonly #resources: Resources<LinkContext>;
@@ -59,6 +61,7 @@ export class Link {
     this.#name = name;
     this.#deps = deps;
     this.#gate = new Gate(name, deps.ports, deps.resolver, source);
+    this.#device = new Device(name, this.#gate, deps.ports);
     this.running = new Running(name, this.#gate, deps.ports);
     this.#inherits = source !== "flags";
     this.asking = new LinkAsking(name, this.#gate, deps.desk, deps.ports.clock);
@@ -124,6 +127,7 @@ export class Link {
           arch,
           home,
           shell: ports.shell.name,
+          ...(await this.#device.identity()),
           roots: granted ? [...(await this.effectiveGrant()).folders] : [],
         };
       },
@@ -135,6 +139,8 @@ export class Link {
       listTools: async () => (await toolbox()).listTools(),
       callTool: async (name, args, options) => (await toolbox()).callTool(scope, name, args, options),
       runFlow: (input, signal) => streamFlow(session, input, signal),
+      report: () => this.#device.report(scope.awaitGrant()),
+      runAgentFlow: (input) => this.#device.refuseAgentFlow(input),
       reportMalformed: (door, problem) =>
         recordOutcome(
           ports,

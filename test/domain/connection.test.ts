@@ -90,6 +90,12 @@ test("three refusals in a row revoke, and fewer do not", async () => {
   expect((await link()).state).toBe("revoked");
 });
 
+test.each([1013, 1002, 1001])("close code %i is routine, however often it comes", async (code) => {
+  const { clock, dials, link } = await linked((dial) => dial.hangUp(code, ""));
+  await clock.advance(20_000);
+  expect([dials.length > 4, (await link()).state]).toEqual([true, "offline"]);
+});
+
 test("a replaced connection backs off in full, even across a wake, and says so", async () => {
   const { clock, dials, link } = await linked((dial) => (accept(dial), dial.hangUp(1000, "replaced")));
   clock.sleep(60_000);

@@ -25,6 +25,8 @@ test("the hello carries the token, and nothing else does", async () => {
     shell: expect.stringContaining("bash"),
     home,
     roots: [folder],
+    hostname: expect.any(String),
+    machineId: expect.any(String),
   });
 });
 
