@@ -1,5 +1,6 @@
 import { createDaemon } from "../adapters/daemon/daemon.js";
 import { createNetwork } from "../adapters/daemon/network.js";
+import { createOtherAgents } from "../adapters/daemon/other-agents.js";
 import { createLimitStore } from "../adapters/state/limit-store.js";
 import { thisMachine } from "../adapters/system/machine.js";
 import type { OwnerPorts } from "../domain/owner/owner-ports.js";
@@ -25,6 +26,7 @@ const REGISTRY: Registry<OwnerAssembly, Exclude<keyof OwnerPorts, keyof Assembly
   },
   daemon: { default: using(["machine", "runner", "log", "autostart", "secureStateFolder"], createDaemon) },
   network: { default: using(["machine", "log", "systemCertificates"], createNetwork) },
+  otherAgents: { default: using(["machine", "runner", "log"], createOtherAgents) },
   limitStore: { default: using(["machine"], ({ machine }) => createLimitStore(machine.stateDir)) },
   openAuditLog: {
     default: using(

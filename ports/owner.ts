@@ -8,6 +8,8 @@ export type Tell = (...lines: string[]) => void;
 
 export interface LinkStore extends ConfigPort {
   exists(): boolean;
+  /** The links that the stock agent dropped from the file, and that `read` gives all the same. */
+  restored(): readonly LinkConfig[];
   update(change: (links: readonly LinkConfig[]) => readonly LinkConfig[]): Promise<readonly LinkConfig[]>;
   /** A damaged file is set aside instead, and its new path is returned. */
   remove(): Promise<string | undefined>;
@@ -43,6 +45,17 @@ export interface AuditLog {
   /** What is written after the history. A batch is empty when nothing came for a while. */
   follow(): Batches;
   close(): Promise<void>;
+}
+
+/** What Intentic's own agents have left on this computer. */
+export interface OtherAgentsPort {
+  stockPid(): Promise<number | undefined>;
+  /** The path that installers use, if another program lies there. */
+  stockProgram(): Promise<string | undefined>;
+  /** The state folder of `intentic-machine`, if it has one. */
+  newerAgent(): string | undefined;
+  /** Our state folder in that agent's trash, and what it holds that the present one lacks. */
+  trashedState(): Promise<{ folder: string; lostLinks: boolean; lostLimits: boolean } | undefined>;
 }
 
 /** The checks of `doctor` that touch the machine. A problem is a sentence with its fix. */

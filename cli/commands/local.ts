@@ -51,7 +51,12 @@ class McpCommand extends Command {
     const switches = typedSwitches(this.allow);
     const given = await Promise.all(this.folders.map((typed) => typedFolder(typed, machine)));
     const folders = given.length > 0 ? given : [process.cwd()];
-    return serveOnStdio(assemble(machine), { link: STDIO_LINK, switches, folders });
+    const { createOtherAgents } = await import("../../adapters/daemon/other-agents.js");
+    const { trashedStateWarnings } = await import("../../domain/owner/other-agents.js");
+    const assembly = assemble(machine);
+    for (const warning of await trashedStateWarnings({ machine, otherAgents: createOtherAgents(assembly) }))
+      process.stderr.write(`Warning: ${warning}\n`);
+    return serveOnStdio(assembly, { link: STDIO_LINK, switches, folders });
   }
 }
 

@@ -4,6 +4,7 @@ import type { Switch } from "../../ports/switches.js";
 import type { LinkStatus } from "../link/link-keeper.js";
 import { screenProblems } from "../screen/problems.js";
 import { type Finding, finding } from "./finding.js";
+import { checkOtherAgents } from "./other-agents.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
 function programFindings(check: string, problems: readonly Problem[], needed: boolean): Finding[] {
@@ -39,6 +40,7 @@ export async function checkComputer(ports: OwnerPorts, links: readonly LinkStatu
   const browser = diagnostics.findBrowser();
   return [
     finding("autostart", autostart.state === "registered" ? undefined : autostart.detail, false, autostart.detail),
+    ...(await checkOtherAgents(ports, autostart.state === "stale")),
     finding("shell", shell, needs("shell"), ports.shell.name),
     finding("confinement", confinement, confines, "bubblewrap works."),
     ...(flaw === undefined ? [] : [finding("bubblewrap", flaw, false, "")]),

@@ -2,7 +2,14 @@ import type { AutostartPort } from "../../ports/autostart.js";
 import type { CachesPort, ConfinementPort } from "../../ports/confinement.js";
 import type { DaemonPort } from "../../ports/daemon.js";
 import type { Lazy } from "../../ports/lazy.js";
-import type { AuditLog, DiagnosticsPort, LimitStore, LinkStore, NetworkPort } from "../../ports/owner.js";
+import type {
+  AuditLog,
+  DiagnosticsPort,
+  LimitStore,
+  LinkStore,
+  NetworkPort,
+  OtherAgentsPort,
+} from "../../ports/owner.js";
 import type { Ports } from "../../ports/ports.js";
 import type { AgentStatus } from "../link/agent-status.js";
 
@@ -11,6 +18,7 @@ export interface OwnerPorts extends Ports {
   readonly config: LinkStore;
   readonly limitStore: LimitStore;
   readonly network: NetworkPort;
+  readonly otherAgents: OtherAgentsPort;
   readonly daemon: DaemonPort<AgentStatus>;
   readonly autostart: Lazy<AutostartPort>;
   readonly confinement: Lazy<ConfinementPort>;

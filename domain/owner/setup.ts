@@ -3,6 +3,7 @@ import { acceptSandboxUrl, linkName } from "../common/sandbox-url.js";
 import { reachLines } from "../grant/reach.js";
 import type { LinkStatus } from "../link/link-keeper.js";
 import { requireLinks } from "./known-link.js";
+import { requireLimitsInPlace, restoredLinkNotes, trashedStateWarnings } from "./other-agents.js";
 import type { OwnerPorts } from "./owner-ports.js";
 import { pair } from "./pairing.js";
 
@@ -64,6 +65,8 @@ export async function setup(
   showProgress: () => SetupProgress,
 ): Promise<void> {
   const name = acceptSandboxUrl(options.url, options.allowHttp);
+  await requireLimitsInPlace(ports);
+  const notes = restoredLinkNotes(ports);
   const progress = showProgress();
   await progress.step(
     "computer-enrolling",
@@ -71,7 +74,6 @@ export async function setup(
     () => pair(ports, name, options.pair),
     ({ id }) => `Paired as ${id}`,
   );
-  const notes: string[] = [];
   const start = async (): Promise<void> => {
     notes.push(...(await registerAutostart(ports, options)));
     notes.push(...(await ports.daemon.start(name)).notes);
@@ -89,11 +91,20 @@ export async function setup(
 }
 
 /** Starts the agent for the saved links, and returns what to tell the owner. */
-export async function startInBackground({ config, network, daemon }: OwnerPorts): Promise<string[]> {
+export async function startInBackground(ports: OwnerPorts): Promise<string[]> {
+  const { config, network, daemon } = ports;
+  const [trashed] = await trashedStateWarnings(ports);
+  if (trashed !== undefined) throw new Failure(trashed);
+  const restored = restoredLinkNotes(ports);
   const warnings = await network.refresh(requireLinks(config).map(({ sandboxUrl }) => sandboxUrl)).then(
     () => [],
     (error: unknown) => [`Warning: this terminal's proxy and CA settings were not saved. ${messageOf(error)}`],
   );
   const { status, started, notes } = await daemon.start();
-  return [...warnings, ...notes, `The agent is ${started ? "now" : "already"} running (pid ${status.pid}).`];
+  return [
+    ...warnings,
+    ...restored,
+    ...notes,
+    `The agent is ${started ? "now" : "already"} running (pid ${status.pid}).`,
+  ];
 }

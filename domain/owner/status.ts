@@ -7,6 +7,7 @@ import type { AgentStatus } from "../link/agent-status.js";
 import type { Links } from "../link/link.js";
 import { type LinkStatus, linkStatus } from "../link/link-keeper.js";
 import { listApprovals } from "./approvals.js";
+import { trashedStateWarnings } from "./other-agents.js";
 import type { OwnerPorts } from "./owner-ports.js";
 
 export interface StatusReport {
@@ -56,7 +57,7 @@ export async function readStatus(ports: OwnerPorts, host: Links): Promise<Status
     host.link(STDIO_LINK).effectiveGrant(),
   ]);
   const servers = processes.filter(({ isAgent }) => !isAgent);
-  const warnings = [...agent.warnings, ...processWarnings(processes)];
+  const warnings = [...agent.warnings, ...processWarnings(processes), ...(await trashedStateWarnings(ports))];
   return {
     agent: { ...agent, warnings },
     runningCount: entries.length,
