@@ -45,7 +45,8 @@ function withPairing(links: readonly LinkConfig[], paired: LinkConfig): readonly
   const known = links.find((other) => addressOf(other) === addressOf(paired));
   if (known?.token === paired.token) return links;
   const { heldGrant, revokedAt, ...kept }: Partial<LinkConfig> = known ?? {};
-  return [...links.filter((other) => other !== known), { ...kept, ...paired, scopes: {} }];
+  const next = { ...kept, ...paired, scopes: {} };
+  return known ? links.map((other) => (other === known ? next : other)) : [...links, next];
 }
 
 /** `lastSaved` gives the links as we last saved them. */

@@ -50,7 +50,7 @@ describe.each([
     ["a wider grant is not taken as approved", [a], { ...a, scopes: { shell: "on" } }, [a]],
     ["a held grant is still held", [held], linkTo("a", { scopes: { shell: "on" } }), [held]],
     ["a new token replaces the old", [{ ...held, revokedAt: "then" }], repaired, [unapproved(repaired)]],
-    ["a new token leaves the other links", [a, b], repaired, [b, unapproved(repaired)]],
+    ["a new token leaves the other links", [a, b], repaired, [unapproved(repaired), b]],
     ["another sandbox joins one link", [a], c, [a, unapproved(c)]],
     ["another sandbox joins several", [a, b], c, [a, b, unapproved(c)]],
   ])("%s", async (_what, before, written, after) => {

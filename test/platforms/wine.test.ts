@@ -109,6 +109,8 @@ describe.skipIf(process.platform !== "linux" || lacks("wine", "wineserver", "nod
       const [sandbox, env] = [await startSandbox(), { INTENTIC_HOST_HOME: "C:\\state 50% é" }];
       await windows.wine(["reg", "add", RUN_KEY, "/v", "IntenticHost", "/d", "stock.exe run", "/f"]);
       await setup(sandbox.url, sandbox.pairing(), env);
+      await sandbox.online();
+      await expect.poll(async () => (await sandbox.client.describe()).machineId).toMatch(/^[\da-f]{32}$/);
       const [host, headless, ...command] = (await runValue())
         .match(/"[^"]*"|\S+/g)
         .map((word) => word.replaceAll('"', ""));
