@@ -4,7 +4,7 @@ import type { LinkConfig } from "../../ports/config.js";
 import { SWITCHES } from "../../ports/switches.js";
 import { validate } from "./state-file.js";
 
-// The older stock agent knows one link, at the top level of config.json. When it saves, it may keep our list or drop it.
+// The older stock agent knows one link, at the top level of config.json. Its saves may keep our list or drop it.
 
 const isWebUrl = (text: string): boolean => /^\s*https?:\/\//i.test(text) && URL.canParse(text.trim());
 
