@@ -64,6 +64,7 @@ class Dispatch {
   readonly #options: CallOptions;
   readonly #record: CallRecord;
   #checkpoint: CheckpointStep | undefined;
+  #given: unknown;
   #usesShell = false;
   #whole = false;
 
@@ -79,7 +80,8 @@ class Dispatch {
     return whole ? { content: [...content], ...(isError && { isError }) } : toResult(content, isError);
   }
 
-  async run(tool: Tool, args: Record<string, unknown>): Promise<ToolResult> {
+  async run(tool: Tool, args: Record<string, unknown>, given: unknown): Promise<ToolResult> {
+    this.#given = given;
     const { gate, ports } = this.#scope;
     const { signal, door } = this.#options;
     // No sandbox is behind stdio.
@@ -241,6 +243,7 @@ class Dispatch {
       id: this.#record.subject.call,
       door: this.#record.subject.door,
       whole: this.#whole,
+      givenArgs: this.#given,
       auditedArgs: this.#record.args,
       ports: scope.ports,
       get signal() {
@@ -321,5 +324,5 @@ export async function dispatch(
     });
   }
   const args = parseArguments(tool, meant);
-  return typeof args === "string" ? call.finish(problem("malformed", args)) : call.run(tool, args);
+  return typeof args === "string" ? call.finish(problem("malformed", args)) : call.run(tool, args, given);
 }

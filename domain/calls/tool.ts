@@ -59,6 +59,8 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   readonly door: Door;
   /** The tool's `readByProgram` holds: the handler cuts and alters nothing, and fails where it would have to. */
   readonly whole: boolean;
+  /** Its arguments as they came, before they were read as meant. */
+  readonly givenArgs: unknown;
   /** Its arguments as the audit log shows them. */
   readonly auditedArgs: Readonly<Record<string, unknown>>;
   readonly ports: ToolPorts;

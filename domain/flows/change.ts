@@ -5,14 +5,36 @@ import { quote } from "../common/text.js";
 import { runDockerSteps } from "./docker-steps.js";
 import type { FlowRun } from "./flow-run.js";
 import { createFlowRegistry } from "./registry.js";
-import { listSandboxes, matchSlug, readHash, readSlug, type Sandbox, tunnelOf, unknownSlug } from "./sandboxes.js";
+import { listSandboxes, type Sandbox, tunnelOf } from "./sandboxes.js";
+import { checkSlug, readSlug, unknownSlug } from "./slugs.js";
 import { awaitRun } from "./waiting.js";
 import { IC_DEADLINE_MS, nameOf } from "./wording.js";
 
-function readChange({ op, slug: typedSlug, hash: typedHash }: Change): Change {
-  const slug = readSlug(typedSlug);
+function readHash(typed: string | undefined): string {
+  const hash =
+    typed
+      ?.trim()
+      .toLowerCase()
+      .replace(/^sha256:\s*/, "") ?? "";
+  if (/^[\da-f]{64}$/.test(hash)) return hash;
+  throw new Refused(
+    `${hash === "" ? "rebuild needs a hash" : `${quote(typed ?? "")} is not a valid hash`}: ` +
+      "give the approved overlay's sha256, as 64 hex digits.",
+  );
+}
+
+function readChange({ op, hash: typedHash }: Change, slug: string): Change {
   const hash = op === "rebuild" || typedHash?.trim() ? readHash(typedHash) : undefined;
   return op === "rebuild" ? { op, slug, hash } : { op, slug };
+}
+
+/** After an interrupted update, nothing runs that could lose the fallback or needs a container that is not there. */
+function refuseIfInterrupted({ fallback, interrupted }: Sandbox, op: Change["op"]): void {
+  if (interrupted === undefined || op === "update") return;
+  const risksFallback = op === "remove" || op === "rebuild" || op === "rollback";
+  if (!risksFallback && fallback === "beside") return;
+  const byHand = risksFallback ? " To do without the fallback, the owner can run ic on this computer." : "";
+  throw new Refused(`${interrupted} Do that first.${byHand}`);
 }
 
 function joinOrRefuse(call: ToolCall, run: FlowRun, { op, hash }: Change): Promise<Answer> {
@@ -72,7 +94,8 @@ export async function changeSandbox<Op extends Change["op"]>(
   tool: string,
   typed: Change & { readonly op: Op },
 ): Promise<Answer> {
-  const change = readChange(typed);
+  const asked = await readSlug(call, typed.slug, typed.op);
+  const change = readChange(typed, asked.slug);
   const registry = call.perHost(createFlowRegistry);
   // Running flows are looked at first, since halfway through a swap the container is gone and Docker may be slow.
   const running = (await registry.adopt()).map((run) => ({ run, slug: run.flow.ticket.slug }));
@@ -80,13 +103,13 @@ export async function changeSandbox<Op extends Change["op"]>(
   if (same) return joinOrRefuse(call, same.run, change);
 
   const sandboxes = await listSandboxes(call);
-  const target = matchSlug(
-    [...running, ...sandboxes.filter(({ slug }) => !running.some((busy) => busy.slug === slug))],
-    change.slug,
-  );
+  const target = asked.among([
+    ...running,
+    ...sandboxes.filter(({ slug }) => !running.some((busy) => busy.slug === slug)),
+  ]);
   if (!target) throw unknownSlug(sandboxes, change.slug);
   if ("run" in target) return joinOrRefuse(call, target.run, change);
-  // While a swap has the container away, its tunnel looks like a sandbox of its own.
+  // While a change has the container away, its tunnel looks like a sandbox of its own.
   const owner = running.find(({ slug }) => tunnelOf(slug) === target.container);
   if (owner)
     throw new Refused(
@@ -94,7 +117,8 @@ export async function changeSandbox<Op extends Change["op"]>(
         `the ${nameOf(owner.run.flow.ticket)} is running. Try again when it has finished.`,
     );
   // What was typed may have been the container's name, so the slug itself is checked too.
-  const slug = readSlug(target.slug);
+  const slug = checkSlug(target.slug);
+  refuseIfInterrupted(target, change.op);
 
   const caller = { tool, sandbox: call.permit.link, door: call.door, call: call.id, args: call.auditedArgs };
   const { run, opened } = await registry.open(call.permit, {

@@ -2,20 +2,18 @@ import { Failure } from "../../ports/failure.js";
 import type { Answer, ToolCall } from "../calls/tool.js";
 import { PlainLines } from "./plain-lines.js";
 import { createFlowRegistry } from "./registry.js";
-import { listSandboxes, matchSlug, readSlug, unknownSlug } from "./sandboxes.js";
+import { listSandboxes } from "./sandboxes.js";
+import { type AskedSlug, readSlug, unknownSlug } from "./slugs.js";
 import { Transcript } from "./transcript.js";
 import { answerOf, nameOf } from "./wording.js";
 
 /** Halfway through a swap the container is gone, which must not read as if the sandbox were. */
-async function awayForChange(call: ToolCall, slug: string): Promise<Failure | undefined> {
+async function awayForChange(call: ToolCall, asked: AskedSlug): Promise<Failure | undefined> {
   const running = await call
     .perHost(createFlowRegistry)
     .adopt()
     .catch(() => []);
-  const ticket = matchSlug(
-    running.map(({ flow }) => flow.ticket),
-    slug,
-  );
+  const ticket = asked.among(running.map(({ flow }) => flow.ticket));
   return (
     ticket &&
     new Failure(
@@ -27,10 +25,12 @@ async function awayForChange(call: ToolCall, slug: string): Promise<Failure | un
 
 /** Reading a log takes no turn on the slug, so it works during a change. */
 export async function readLogs(call: ToolCall<"sandboxes" | "shell">, typed: string, wanted: number): Promise<Answer> {
-  const slug = readSlug(typed);
+  const asked = await readSlug(call, typed);
   const sandboxes = await listSandboxes(call);
-  const sandbox = matchSlug(sandboxes, slug);
-  if (!sandbox) throw (await awayForChange(call, slug)) ?? unknownSlug(sandboxes, slug);
+  const sandbox = asked.among(sandboxes);
+  if (!sandbox) throw (await awayForChange(call, asked)) ?? unknownSlug(sandboxes, asked.slug);
+  if (sandbox.fallback === "only")
+    throw (await awayForChange(call, asked)) ?? new Failure(sandbox.interrupted ?? "A swap has just ended. Try again.");
 
   const transcript = new Transcript();
   const lines = new PlainLines((line) => transcript.add(line));

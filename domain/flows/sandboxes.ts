@@ -1,84 +1,79 @@
 import type { Container } from "../../ports/docker.js";
-import { Failure, Refused } from "../../ports/failure.js";
+import type { Change } from "../../ports/flow-book.js";
 import type { ToolCall } from "../calls/tool.js";
-import { quote } from "../common/text.js";
+import { createFlowRegistry } from "./registry.js";
 
-const PREFIX = "intentic-sandbox-";
+export const PREFIX = "intentic-sandbox-";
+/** During a swap, `ic` keeps the old container under its name with this ending. */
+export const FALLBACK = ".previous";
 const TUNNEL = "tunnel-";
-const MAX_SLUGS_NAMED = 100;
+const SWAPS: readonly Change["op"][] = ["update", "rebuild", "rollback"];
 
 /** A row of `list_sandboxes`. */
-export interface Sandbox {
+export interface SandboxRow {
   readonly slug: string;
   readonly container: string;
   readonly running: boolean;
   readonly image: string;
   readonly tunnelRunning?: boolean;
+  /** Says that an update was interrupted, and what to do. The answer must be the array alone, so it goes here. */
+  readonly interrupted?: string;
 }
+
+export interface Sandbox extends SandboxRow {
+  /** Whether a fallback stands beside its container, or is all that there is. */
+  readonly fallback?: "beside" | "only";
+}
+
+type Listing = ToolCall<"sandboxes" | "sandboxRemove" | "shell">;
 
 export const tunnelOf = (slug: string): string => PREFIX + TUNNEL + slug;
 
 function sandboxesAmong(containers: readonly Container[]): Sandbox[] {
-  const bySlug = new Map(containers.map((container) => [container.name.slice(PREFIX.length), container]));
+  const byName = new Map(containers.map((container) => [container.name.slice(PREFIX.length), container]));
+  const containerOf = (slug: string): Container | undefined => byName.get(slug) ?? byName.get(slug + FALLBACK);
   // A slug may itself begin with "tunnel-", so a name is a sidecar only if its sandbox exists.
   const isSandbox = (slug: string): boolean =>
-    slug !== "" && bySlug.has(slug) && !(slug.startsWith(TUNNEL) && isSandbox(slug.slice(TUNNEL.length)));
-  return [...bySlug]
-    .filter(([slug]) => isSandbox(slug))
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([slug, { name, running, image }]) => {
-      const tunnel = bySlug.get(TUNNEL + slug);
-      return { slug, container: name, running, image, ...(tunnel && { tunnelRunning: tunnel.running }) };
+    slug !== "" && !!containerOf(slug) && !(slug.startsWith(TUNNEL) && isSandbox(slug.slice(TUNNEL.length)));
+  const slugs = [...byName.keys()].map((name) => (name.endsWith(FALLBACK) ? name.slice(0, -FALLBACK.length) : name));
+  return [...new Set(slugs)]
+    .filter(isSandbox)
+    .sort()
+    .map((slug) => {
+      const { running, image } = containerOf(slug) as Container;
+      const tunnel = byName.get(TUNNEL + slug);
+      return {
+        slug,
+        container: PREFIX + slug,
+        running,
+        image,
+        ...(tunnel && { tunnelRunning: tunnel.running }),
+        ...(byName.has(slug + FALLBACK) && { fallback: byName.has(slug) ? "beside" : "only" }),
+      };
     });
 }
 
-export async function listSandboxes({
-  ports,
-  permit,
-  signal,
-}: ToolCall<"sandboxes" | "sandboxRemove" | "shell">): Promise<Sandbox[]> {
-  return sandboxesAmong(await (await ports.docker()).list(permit, PREFIX, signal));
-}
+const interruption = ({ slug, fallback }: Sandbox): string =>
+  `An update of sandbox "${slug}" was interrupted, unless ic is being run by hand just now. ` +
+  `Its old container is kept as the fallback${fallback === "only" ? ", and it has no other" : ""}. ` +
+  `Don't remove that: swap_sandbox with op "update" restores it.`;
 
-/** `ic sandbox remove -a` removes every sandbox, so nothing that could be read as a flag passes. */
-export function readSlug(typed: string): string {
-  const slug = typed.trim();
-  if (/^\w[\w.-]{0,254}$/.test(slug)) return slug;
-  throw new Refused(
-    `${quote(typed)} can't be used as a slug: it must be letters, digits, "_", "." and "-", ` +
-      `and not begin with "-" or ".". list_sandboxes shows the slugs.`,
+export async function listSandboxes(call: Listing): Promise<Sandbox[]> {
+  const look = async (): Promise<Sandbox[]> =>
+    sandboxesAmong(await (await call.ports.docker()).list(call.permit, PREFIX, call.signal));
+  const first = await look();
+  if (!first.some(({ fallback }) => fallback)) return first;
+  const running = await call
+    .perHost(createFlowRegistry)
+    .adopt()
+    .catch(() => []);
+  const swapping = running.flatMap(({ flow: { ticket } }) => (SWAPS.includes(ticket.op) ? ticket.slug : []));
+  const left = first.filter(({ slug, fallback }) => fallback && !swapping.includes(slug)).map(({ slug }) => slug);
+  if (left.length === 0) return first;
+  // A swap may have ended since the first look.
+  return (await look()).map((sandbox) =>
+    sandbox.fallback && left.includes(sandbox.slug) ? { ...sandbox, interrupted: interruption(sandbox) } : sandbox,
   );
 }
 
-export function readHash(typed: string | undefined): string {
-  const hash =
-    typed
-      ?.trim()
-      .toLowerCase()
-      .replace(/^sha256:\s*/, "") ?? "";
-  if (/^[\da-f]{64}$/.test(hash)) return hash;
-  throw new Refused(
-    `${hash === "" ? "rebuild needs a hash" : `${quote(typed ?? "")} is not a valid hash`}: ` +
-      "give the approved overlay's sha256, as 64 hex digits.",
-  );
-}
-
-/** The exact slug, or else the only one that differs in case alone or whose container has this name. */
-export function matchSlug<T extends { readonly slug: string }>(known: readonly T[], typed: string): T | undefined {
-  const alike = known.filter(({ slug }) =>
-    [slug, PREFIX + slug].some((name) => name.toLowerCase() === typed.toLowerCase()),
-  );
-  return known.find(({ slug }) => slug === typed) ?? (alike.length === 1 ? alike[0] : undefined);
-}
-
-export function unknownSlug(known: readonly Sandbox[], typed: string): Failure {
-  const named = known
-    .slice(0, MAX_SLUGS_NAMED)
-    .map(({ slug }) => slug)
-    .join(", ");
-  const more = known.length > MAX_SLUGS_NAMED ? ` and ${known.length - MAX_SLUGS_NAMED} more` : "";
-  return new Failure(
-    `There is no sandbox ${quote(typed)} on this computer. ` +
-      `${known.length > 0 ? `Its sandboxes are: ${named}${more}.` : "It has no sandboxes."}`,
-  );
-}
+export const rowOf = ({ fallback: _fallback, ...row }: Sandbox): SandboxRow => row;

@@ -3,16 +3,26 @@ import { isRecord } from "../common/records.js";
 import { quote } from "../common/text.js";
 
 const OPS = ["start", "stop", "restart", "prepare", "update", "rebuild", "rollback", "remove", "logs"];
+const MAX_NAMED = 5;
 
-/** The tool call that a flow stands for, or what is wrong with it. Keys that newer sandboxes add are left out. */
+/** The tool call that a flow stands for, or what is wrong with it. */
 function toolCallFor(input: unknown): { name: string; args: Record<string, unknown> } | string {
-  const { op, slug, hash } = isRecord(input) ? input : {};
+  const { op, slug, hash, ...more } = isRecord(input) ? input : {};
   if (typeof op !== "string")
     return `The flow was not run: its input must be {op, slug, hash?}, where op is one of ${OPS.join(", ")}.`;
   if (!OPS.includes(op))
     return (
       `This version of intentic-host has no flow ${quote(op)}. It has ${OPS.join(", ")}; ` +
       "a newer version may have more."
+    );
+  const unknown = Object.keys(more)
+    .filter((name) => (more[name] ?? "") !== "")
+    .slice(0, MAX_NAMED);
+  if (unknown.length > 0)
+    return (
+      `The flow was not run: this version of intentic-host does not know ${unknown.map(quote).join(", ")}, ` +
+      `and without that the ${op} might do something other than was asked. It takes op, slug and hash` +
+      `${op === "rollback" ? ", and rolls back only to the previous version" : ""}.`
     );
   if (op === "logs" || op === "remove")
     return { name: op === "logs" ? "sandbox_logs" : "remove_sandbox", args: { slug } };

@@ -9,6 +9,8 @@ const LAST_LINES = 15;
 const LAST_LINES_CHARS = 3000;
 /** For the note on a cut, and the line breaks between parts. */
 const NOTE_CHARS = 600;
+/** `ic` exits with 0 after saying this. */
+const NO_NEWER_IMAGE = /no newer sandbox image/i;
 const CHECK = "Check the sandbox with list_sandboxes before trying again.";
 
 export interface FlowOutcome {
@@ -41,7 +43,14 @@ export function nameOf({ op, slug }: Change): string {
 
 export function outcomeOf(change: Change, ending: FlowEnding, transcript: Transcript): FlowOutcome {
   const subject = `The ${nameOf(change)}`;
-  const done: FlowOutcome = { outcome: "ok", message: DONE[change.op](`"${change.slug}"`) };
+  const foundNothing =
+    (change.op === "update" || change.op === "prepare") &&
+    transcript.tail(Infinity, Infinity).some((line) => NO_NEWER_IMAGE.test(line));
+  const name = `"${change.slug}"`;
+  const message = foundNothing
+    ? `There is no newer image for sandbox ${name}, so it stays on the one it had.`
+    : DONE[change.op](name);
+  const done: FlowOutcome = { outcome: "ok", message };
   const failed = (headline: string): FlowOutcome => {
     const last = transcript.tail(LAST_LINES, LAST_LINES_CHARS);
     return {

@@ -3,7 +3,7 @@ import { Failure } from "../../ports/failure.js";
 import { defineTool, text, type Tool } from "../calls/tool.js";
 import { changeSandbox } from "../flows/change.js";
 import { readLogs } from "../flows/logs.js";
-import { listSandboxes } from "../flows/sandboxes.js";
+import { listSandboxes, rowOf } from "../flows/sandboxes.js";
 import { IC_DEADLINE_MS } from "../flows/wording.js";
 import { MAX_ANSWER_CHARS } from "../common/text.js";
 
@@ -21,7 +21,7 @@ const listSandboxesTool = defineTool({
   readByProgram: () => true,
   async run(_args, call) {
     const sandboxes = await listSandboxes(call);
-    const json = JSON.stringify(sandboxes);
+    const json = JSON.stringify(sandboxes.map(rowOf));
     if (!call.whole && json.length > MAX_ANSWER_CHARS)
       throw new Failure(
         `${sandboxes.length} sandboxes are too many for one answer. \`docker ps --all\` on this computer lists them.`,

@@ -74,7 +74,7 @@ describe("the gate", () => {
 describe("input", () => {
   it.each([
     [{ op: "prepare", slug: "web" }, "prepare web"],
-    [{ op: "update", slug: " Web\n", hash: "", channel: "new" }, "update web"],
+    [{ op: "update", slug: " Web\n", hash: "", to: null }, "update web"],
     [{ op: "rollback", slug: WEB, hash: HASH }, "rollback web"],
     [{ op: "rebuild", slug: "web", hash: ` SHA256:${HASH.toUpperCase()} ` }, `rebuild web ${HASH}`],
     [{ op: "remove", slug: "web", hash: null }, "remove web -y"],
@@ -99,6 +99,8 @@ describe("input", () => {
     [{ op: "remove", slug: "Db" }, "There is no sandbox"],
     [{ op: "stop", slug: "tunnel-web" }, "There is no sandbox"],
     [{ op: "logs", slug: "wbe" }, "There is no sandbox"],
+    [{ op: "rollback", slug: "web", to: "1.2.0" }, 'does not know "to"'],
+    [{ op: "remove", slug: "web", keepData: false }, 'does not know "keepData"'],
     [{ op: "update" }, "slug is missing"],
     [{ op: "migrate", slug: "web" }, 'no flow "migrate"'],
     [{ op: "constructor", slug: "web" }, "no flow"],
@@ -190,5 +192,117 @@ describe("logs", () => {
     const { text } = await call("sandbox_logs", { slug: "web", lines: 2000 });
     expect(text).toMatch(/\n\[The first \d+ lines do not fit here[^]* 1999$/);
     expect(text.length).toBeLessThan(40_000);
+  });
+});
+
+it("a tool refuses a field that it does not know", async () => {
+  const { call, ic } = memoryFleet();
+  const { text } = await call("swap_sandbox", { op: "rollback", slug: "web", to: "1.2.0" });
+  expect([text, ic.runs]).toEqual([expect.stringContaining('unknown argument "to"'), []]);
+});
+
+describe("the newer generation", () => {
+  const BOTH = { sandboxes: "on", destructive: "on" };
+  const [MANAGE, DESTROY] = ['"Manage sandboxes on this device"', '"Run destructive commands"'];
+
+  it.each([
+    [BOTH, [], "Removed"],
+    [{ ...BOTH, sandboxes: "off" }, [], `${MANAGE} is switched off`],
+    [{ ...BOTH, destructive: "off" }, [], `: ${DESTROY} is switched off`],
+    [{ destructive: "off" }, [], `${MANAGE} and ${DESTROY} are switched off`],
+    [BOTH, ["sandboxRemove"], 'denies "Remove sandboxes'],
+    [BOTH, ["sandboxes"], `denies ${MANAGE}`],
+    [{ ...BOTH, sandboxRemove: "off" }, [], '"Remove sandboxes from this computer" is switched off'],
+  ])("answers a removal under %j, with %j denied: %s", async (scopes, deny, words) => {
+    const { call, ic, setLimits } = memoryFleet({ scopes });
+    ic.onStart = (run) => run.exit(0);
+    await setLimits({ all: { deny } });
+    expect((await call("remove_sandbox", { slug: "web" })).text).toContain(words);
+    expect(ic.runs).toHaveLength(words === "Removed" ? 1 : 0);
+  });
+
+  it.each(["sandboxes", "sandboxRemove"])("asks about a removal under --ask %s", async (name) => {
+    const { call, ic, setLimits, approvals, answer } = memoryFleet({ scopes: BOTH });
+    await setLimits({ all: { ask: [name] } });
+    const removal = call("remove_sandbox", { slug: "web" });
+    await expect.poll(() => approvals().waiting).toHaveLength(1);
+    answer({ id: approvals().waiting[0].id, allow: false });
+    expect([(await removal).text, ic.runs]).toEqual([expect.stringContaining("denied"), []]);
+  });
+
+  it("reaches a sandbox only by its exact slug", async () => {
+    const { call, docker } = memoryFleet({ scopes: BOTH });
+    const exact = { op: "restart", slug: "db" };
+    const spellings = ["DB", " db", "db\n", "d", "intentic-sandbox-db"].map((slug) => ({ ...exact, slug }));
+    for (const args of [...spellings, { ...exact, op: "Restart" }, { arguments: exact }, JSON.stringify(exact)])
+      expect((await call("manage_sandbox", args)).isError).toBe(true);
+    expect(docker.actions).toEqual([]);
+    await call("manage_sandbox", exact);
+    expect(docker.actions).toEqual(["restart intentic-sandbox-db"]);
+  });
+});
+
+describe("an update's fallback", () => {
+  function leaveFallback({ docker }, keepsContainer = false) {
+    if (!keepsContainer) docker.containers.delete(WEB);
+    docker.add(`${WEB}.previous`, { running: false });
+  }
+  const rows = async ({ call }) => JSON.parse((await call("list_sandboxes")).text).slice(1);
+  const row = { slug: "web", container: WEB, image: "sandbox:1", tunnelRunning: true };
+
+  it.each([
+    [false, ["update"]],
+    [true, ["start", "stop", "restart", "prepare", "update", "logs"]],
+  ])("is no sandbox, and beside a container (%s) leaves %j possible", async (keepsContainer, possible) => {
+    const host = memoryFleet();
+    host.ic.onStart = (run) => run.exit(0);
+    leaveFallback(host, keepsContainer);
+    expect(await rows(host)).toStrictEqual([
+      { ...row, running: keepsContainer, interrupted: expect.stringMatching(/was interrupted.*"update" restores/) },
+    ]);
+    for (const op of OPS) {
+      const last = async (slug) => (await host.flow({ op, slug, hash: HASH })).at(-1);
+      for (const slug of ["web.previous", `${WEB}.PREVIOUS`, "tunnel-web"])
+        expect((await last(slug)).kind).toBe("error");
+      expect(await last("web")).toMatchObject(
+        possible.includes(op) ? { kind: "result" } : { kind: "error", message: expect.stringContaining("interrupted") },
+      );
+    }
+    expect(JSON.stringify([host.docker.actions, host.ic.runs])).not.toContain("previous");
+  });
+
+  it("is no interruption while the swap runs, in any process", async () => {
+    const host = memoryFleet();
+    const update = host.flow({ op: "update", slug: "web" });
+    const run = await host.started();
+    leaveFallback(host);
+    for (const each of [host, host.beside()]) expect(await rows(each)).toStrictEqual([{ ...row, running: false }]);
+    expect((await host.call("sandbox_logs", { slug: "web" })).text).toContain("is running");
+    run.exit(1);
+    await update;
+    expect((await rows(host))[0].interrupted).toBeDefined();
+  });
+});
+
+describe("with no newer image", () => {
+  const NONE = 'There is no newer image for sandbox "web", so it stays on the one it had.';
+
+  it.each(["update", "prepare"])("%s reports no update", async (op) => {
+    const { flow, ic, audit } = memoryFleet();
+    ic.onStart = (run) => (run.print("\x1b[1mNo newer\x1b[0m sandbox image.\nDone\n"), run.exit(0));
+    expect((await flow({ op, slug: "web" })).at(-1)).toEqual({ kind: "result", message: NONE });
+    expect(audit.at(-1)).toMatchObject({ ok: true, detail: NONE });
+  });
+
+  it("nor does the agent that takes the flow up", async () => {
+    const host = memoryFleet();
+    void host.flow({ op: "update", slug: "web" });
+    const run = await host.started();
+    await host.close();
+    run.print("no newer sandbox image\n");
+    run.exit(0);
+    const next = host.beside();
+    await next.recover();
+    await expect.poll(() => outcomesOf(next.audit).at(-1)?.detail).toBe(NONE);
   });
 });

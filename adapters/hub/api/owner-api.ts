@@ -20,7 +20,13 @@ export interface GrantChange {
 }
 
 export const sandboxRows = z.array(
-  z.object({ slug: z.string(), running: z.boolean(), image: z.string(), tunnelRunning: z.optional(z.boolean()) }),
+  z.object({
+    slug: z.string(),
+    running: z.boolean(),
+    image: z.string(),
+    tunnelRunning: z.optional(z.boolean()),
+    interrupted: z.optional(z.string()),
+  }),
 );
 
 export type Sandbox = z.infer<typeof sandboxRows>[number];

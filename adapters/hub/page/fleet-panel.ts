@@ -46,11 +46,12 @@ export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
     for (const sandbox of sandboxes) drawRow(sandbox);
   }
 
-  function drawRow({ slug, running, image, tunnelRunning }: Sandbox): void {
+  function drawRow({ slug, running, image, tunnelRunning, interrupted }: Sandbox): void {
     const row = rows.get(slug) ?? addRow(slug);
+    const state = running ? (tunnelRunning === false ? "Running, tunnel stopped" : "Running") : "Stopped";
     dom.setText(
       dom.part(row, "state"),
-      running ? (tunnelRunning === false ? "Running, tunnel stopped" : "Running") : "Stopped",
+      interrupted ? `${state}. An update was interrupted: Update restores it` : state,
     );
     dom.part(row, "state").dataset.live = String(running);
     dom.setText(dom.part(row, "image"), image);
