@@ -90,6 +90,12 @@ export class Gate {
     return (await this.#decidePaths(policy, needs)).kind === "allow";
   }
 
+  /** Why these switches can't be used now. For an answer that needs no permit, and is not worth asking the owner. */
+  refusalOf(switches: Needs["switches"]): string | undefined {
+    const verdict = decideSwitches(this.policy, { switches, paths: {} }, this.#ports.clock.now());
+    return verdict.kind === "refuse" ? explainRefusal(verdict) : this.#closedBecause;
+  }
+
   setGrant(grant: Grant): void {
     this.#adopt({ ...this.#policy, grant });
   }

@@ -4,8 +4,6 @@ import type { DeviceReport, FlowFrame, Identity } from "../../ports/session.js";
 import { abridged, auditArguments, recordOutcome } from "../audit/entry.js";
 import { isRecord } from "../common/records.js";
 import { TIMED_OUT, within } from "../common/time.js";
-import type { Gate } from "../grant/gate.js";
-import { explainRefusal } from "../grant/wording.js";
 
 const MACHINE_ID_WAIT_MS = 3000;
 
@@ -17,20 +15,23 @@ const NO_AGENT_FLOWS =
 /** What the newer generation of sandboxes asks about this computer and its agent, on one link. */
 export class Device {
   readonly #link: string;
-  readonly #gate: Gate;
+  readonly #refusal: () => string | undefined;
   readonly #ports: Ports;
   #lastRecorded: string | undefined;
 
-  constructor(link: string, gate: Gate, ports: Ports) {
+  constructor(link: string, ports: Ports, refusal: () => string | undefined) {
     this.#link = link;
-    this.#gate = gate;
+    this.#refusal = refusal;
     this.#ports = ports;
   }
 
   /** The id is optional, so a system that is slow to give it never holds up a connection. */
   async identity(): Promise<Identity> {
     const { machine, machineId, clock, log } = this.#ports;
-    const finding = machineId?.().catch((error: unknown) => void log(`No machine id: ${messageOf(error)}.`));
+    const finding = machineId?.().catch((error: unknown) => {
+      log(`No machine id: ${messageOf(error)}.`);
+      return undefined;
+    });
     const id = finding && (await within(clock, MACHINE_ID_WAIT_MS, finding));
     return { hostname: machine.hostname, ...(id !== undefined && id !== TIMED_OUT && { machineId: id }) };
   }
@@ -39,7 +40,7 @@ export class Device {
   async report(granted: Promise<boolean> | undefined): Promise<DeviceReport | { refused: string }> {
     const { machine, clock } = this.#ports;
     const [identity, hasGrant = true] = await Promise.all([this.identity(), granted]);
-    const refused = hasGrant ? await this.#refusal() : "This connection has not been sent its grant yet.";
+    const refused = hasGrant ? this.#refusal() : "This connection has not been sent its grant yet.";
     const detail = refused ?? "Gave this computer's name, system and id.";
     if (detail !== this.#lastRecorded) {
       const subject = { tool: "report", sandbox: this.#link, door: "link" } as const;
@@ -54,16 +55,5 @@ export class Device {
     const subject = { tool: "runAgentFlow", sandbox: this.#link, door: "flow", args: abridged(args) } as const;
     recordOutcome(this.#ports, subject, "refused", NO_AGENT_FLOWS);
     return { kind: "error", message: NO_AGENT_FLOWS };
-  }
-
-  /** A report runs no command and tells no more than `describe`, so `--ask shell` does not ask at every poll. */
-  async #refusal(): Promise<string | undefined> {
-    const work = this.#gate.begin();
-    try {
-      const verdict = await this.#gate.admit(work, { switches: ["shell"], paths: {} }, () => true);
-      return verdict.kind === "refuse" ? explainRefusal(verdict) : work.ended?.message;
-    } finally {
-      work.release();
-    }
   }
 }

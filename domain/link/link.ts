@@ -61,7 +61,7 @@ export class Link {
     this.#name = name;
     this.#deps = deps;
     this.#gate = new Gate(name, deps.ports, deps.resolver, source);
-    this.#device = new Device(name, this.#gate, deps.ports);
+    this.#device = new Device(name, deps.ports, () => this.#gate.refusalOf(["shell"]));
     this.running = new Running(name, this.#gate, deps.ports);
     this.#inherits = source !== "flags";
     this.asking = new LinkAsking(name, this.#gate, deps.desk, deps.ports.clock);
