@@ -7,6 +7,8 @@ function New-Button($label, $result) {
   [Windows.Forms.Button]@{ Text = $label; DialogResult = $result; AutoSize = $true; UseMnemonic = $false }
 }
 try {
+  $mode = $ExecutionContext.SessionState.LanguageMode
+  if ($mode -ne 'FullLanguage') { throw "A policy holds it to $mode mode." }
   Add-Type -AssemblyName System.Windows.Forms, System.Drawing
   if (-not [Environment]::UserInteractive) { throw 'This session has no desktop.' }
   $request = [Console]::In.ReadLine()

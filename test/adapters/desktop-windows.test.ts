@@ -7,12 +7,14 @@ import { ManualClock } from "../../adapters/memory/clock.js";
 import { ProcessRunner } from "../../adapters/process/runner.js";
 import { systemClock } from "../../adapters/system/clock.js";
 import { DesktopProcess } from "../../adapters/desktop/windows/desktop-process.js";
-import { DESKTOP_SCRIPT, DESKTOP_SOURCE, NATIVE_CLASS } from "../../adapters/desktop/windows/desktop-source.js";
-import { createWindowsDesktop } from "../../adapters/desktop/windows/desktop.js";
+import { CAPTURE, DESKTOP, NATIVE_CLASS } from "../../adapters/desktop/windows/desktop-source.js";
+import { createWindowsDesktop, createWindowsScreen } from "../../adapters/desktop/windows/desktop.js";
+import { createWindowsPrompt } from "../../adapters/prompt/windows.js";
+import { screenProblems } from "../../domain/screen/problems.js";
 import { standIns } from "../support/desktops.js";
-import { isAlive, lacks, put, scratch } from "../support/machine.js";
+import { isAlive, lacks, put, scratch, which } from "../support/machine.js";
 
-/** Stands in for user32: two monitors, one left of the primary, and a US layout. It writes down the input that it gets. */
+/** Stands in for user32 with what Wine lacks: two scaled monitors, one left of the primary, and a lock screen. */
 const standInNative = (folder) => `
 public static class Native {
   static bool aware;
@@ -26,7 +28,7 @@ public static class Native {
     return Note(string.Join(" ", Array.ConvertAll(inputs, i => i.Kind == 0 ? $"mouse:{i.Of.Mouse.Flags:x}:{i.Of.Mouse.Data}" : $"{i.Of.Keyboard.Key + i.Of.Keyboard.Scan:x}:{i.Of.Keyboard.Flags}"))) ? count : 0;
   }
   public static bool SetCursorPos(int x, int y) { return Note($"at {x},{y}"); }
-  public static short VkKeyScanExW(char character, IntPtr layout) { return (short)(character == '?' ? 0x1BF : character == 'a' ? 0x41 : -1); }
+  public static short VkKeyScanExW(char character, IntPtr layout) { return -1; }
   public static IntPtr GetKeyboardLayout(uint thread) { return IntPtr.Zero; }
   public static uint MapVirtualKeyW(uint code, uint kind) { return 0; }
   public static bool EnumWindows(WindowVisitor visit, IntPtr unused) { foreach (int id in new int[] { 11, 12, 13 }) visit(new IntPtr(id), unused); return true; }
@@ -42,8 +44,8 @@ public static class Native {
   public static int DwmGetWindowAttribute(IntPtr window, int attribute, out int value, int size) { return value = 0; }
 }`;
 
-function depsFor(PATH, clock = systemClock) {
-  const machine = { platform: "linux", stateDir: scratch(), env: { ...process.env, PATH } };
+function depsFor(PATH, clock = systemClock, INTENTIC_HOST_PROMPTS = "off") {
+  const machine = { platform: "linux", stateDir: scratch(), env: { ...process.env, PATH, INTENTIC_HOST_PROMPTS } };
   const runner = new ProcessRunner(machine);
   onTestFinished(() => runner.endAll());
   return { machine, runner, clock };
@@ -52,16 +54,11 @@ function depsFor(PATH, clock = systemClock) {
 function setUp(PATH = process.env.PATH) {
   const folder = scratch();
   const deps = depsFor(PATH);
-  const desktop = createWindowsDesktop(
-    deps,
-    new DesktopProcess(
-      deps,
-      DESKTOP_SOURCE.replace(NATIVE_CLASS, () => standInNative(folder)),
-    ),
-  );
+  const source = DESKTOP.source.replace(NATIVE_CLASS, () => standInNative(folder));
+  const desktop = createWindowsDesktop(deps, { ...DESKTOP, source });
   const host = createHarness({
     scopes: { screen: "on", control: "on", shell: "on" },
-    ports: { desktop: async () => desktop, clock: systemClock },
+    ports: { desktop: async () => desktop, screen: async () => createWindowsScreen(deps), clock: systemClock },
   });
   let read = 0;
   /** The input that one action caused. */
@@ -76,17 +73,15 @@ function setUp(PATH = process.env.PATH) {
 }
 
 describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
-  it("has a script that parses and fits a command line, and C# that compiles as C# 5", () => {
-    const folder = scratch();
-    const check = `$ErrorActionPreference = 'Stop'; $errors = $null
-      [void][Management.Automation.Language.Parser]::ParseFile('${put(join(folder, "script.ps1"), DESKTOP_SCRIPT)}', [ref]$null, [ref]$errors)
-      Add-Type -TypeDefinition (Get-Content -Raw '${put(join(folder, "source.cs"), DESKTOP_SOURCE)}') -CompilerOptions '-langversion:5'
-      "$($errors.Count) $([Runtime.InteropServices.Marshal]::SizeOf([type][Input]))"`;
-    expect(execFileSync("pwsh", ["-NoProfile", "-Command", check], { encoding: "utf8" }).trim()).toBe("0 40");
-    expect((DESKTOP_SCRIPT.length * 8) / 3).toBeLessThan(30_000);
+  it("has scripts that fit a command line, and C# that PowerShell 5.1 can compile", () => {
+    const check = `$ErrorActionPreference = 'Stop'
+      Add-Type -TypeDefinition (Get-Content -Raw '${put(join(scratch(), "source.cs"), DESKTOP.source)}') -CompilerOptions '-langversion:5'
+      [Runtime.InteropServices.Marshal]::SizeOf([type][Input])`;
+    expect(execFileSync("pwsh", ["-NoProfile", "-Command", check], { encoding: "utf8" }).trim()).toBe("40");
+    for (const { text } of [DESKTOP, CAPTURE]) expect((text.length * 8) / 3).toBeLessThan(30_000);
   });
 
-  it("turns actions into the right calls to a stand-in for user32", async () => {
+  it("copes with scaled monitors, minimised windows and a locked screen", async () => {
     const { host, act, folder } = setUp();
     expect(await act("right_click", { coordinate: [10, 20] })).toEqual([
       "at -1547,41",
@@ -94,19 +89,8 @@ describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
       "mouse:8:0",
       "mouse:10:0",
     ]);
-    expect(await act("middle_click")).toEqual(["mouse:20:0", "mouse:40:0"]);
-    expect([
-      ...(await act("scroll", { amount: 1 })),
-      ...(await act("scroll", { amount: 1, direction: "right" })),
-    ]).toEqual(["mouse:800:-120", "mouse:1000:120"]);
-    expect(await act("type", { text: "'$😀\n" })).toEqual(["27:4 27:6 24:4 24:6 d83d:4 d83d:6 de00:4 de00:6 d:0 d:2"]);
-    expect(await act("key", { text: "ctrl+?" })).toEqual(["11:0 10:0 bf:0 bf:2 10:2 11:2"]);
+    expect(await act("scroll", { amount: 1, direction: "right" })).toEqual(["mouse:1000:120"]);
     expect(await act("key", { text: "win+Left" })).toEqual(["5b:1 25:1 25:3 5b:3"]);
-    expect([
-      ...(await act("key", { text: "a" })),
-      ...(await act("key", { text: "é" })),
-      ...(await act("key", { text: "F12" })),
-    ]).toEqual(["41:0 41:2", "e9:4 e9:6", "7b:0 7b:2"]);
     expect(await act("key", { text: "ctrl+é" })).toEqual([expect.stringContaining("no such key")]);
 
     expect((await host.call("focus_window", { id: 12 })).text).toContain("has the focus");
@@ -127,12 +111,65 @@ describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
     expect((await host.call("open", { target: "it's $(an) app" })).text).toContain("Started");
     await expect.poll(() => existsSync(started)).toBe(true);
   });
+
+  /** A `pwsh` that first does something to the script in `$script`. */
+  const changing = (step) =>
+    standIns({
+      pwsh: `script=$(echo "$7" | base64 -d | iconv -f utf-16le -t utf-8); ${step}
+        exec ${which("pwsh")} $1 $2 $3 $4 $5 $6 "$(printf %s "$script" | iconv -f utf-8 -t utf-16le | base64 -w0)"`,
+    });
+
+  it("loses only screenshots when a virus scanner blocks the capture, and passes on what PowerShell said", async () => {
+    const refusal = [
+      "At line:1 char:1",
+      "+ # Takes the screenshots",
+      "+ ~~~~~~~~~~~~~~~~~~~~~~~",
+      "This script contains malicious content and has been blocked by your antivirus software.",
+      "    + CategoryInfo          : ParserError: (:) [], ParentContainsErrorRecordException",
+      "    + FullyQualifiedErrorId : ScriptContainedMaliciousContent",
+    ].map((line) => `<S S="Error">${line}_x000D__x000A_</S>`);
+    const { host, act } = setUp(
+      changing(
+        `case $script in *CopyFromScreen*) echo '#< CLIXML\n<Objs>${refusal.join("")}</Objs>' >&2; exit 1; esac`,
+      ),
+    );
+    expect((await host.call("screenshot")).text).toMatch(
+      /takes screenshots, .*char:1 This script .* antivirus software\. FullyQualifiedErrorId.*Protection history/,
+    );
+    expect(await act("key", { text: "F12" })).toEqual(["7b:0 7b:2"]);
+    expect(await screenProblems(host.ports)).toEqual({
+      capture: [{ cause: expect.stringContaining("antivirus"), fix: expect.stringContaining("allow it there") }],
+      input: [],
+    });
+  });
+
+  it("passes on PowerShell 7's own refusal of a script as plain text", async () => {
+    const { host } = setUp(changing("script='1 )'"));
+    expect((await host.call("screenshot")).text).toContain(
+      `saying "ParserError: Unexpected token ')' in expression or statement."`,
+    );
+  });
+
+  it("names Constrained Language Mode, in the tools and to the doctor", async () => {
+    const constrain = `$ExecutionContext.SessionState.LanguageMode = "ConstrainedLanguage"; iex $env:script`;
+    const PATH = changing(`export script; exec ${which("pwsh")} -NoProfile -Command '${constrain}'`);
+    const { host } = setUp(PATH);
+    const { capture, input } = await screenProblems(host.ports);
+    const prompt = createWindowsPrompt({ ...depsFor(PATH, systemClock, "on"), log: () => undefined });
+    for (const said of [
+      capture[0].cause,
+      input[0].cause,
+      (await host.call("open", { target: "https://example.test" })).text,
+      await prompt.problem(),
+    ])
+      expect(said).toMatch(/ConstrainedLanguage mode/);
+  });
 });
 
 describe("the PowerShell that works the desktop", () => {
   const withPowerShell = (script) => {
     const clock = new ManualClock();
-    return { clock, shell: new DesktopProcess(depsFor(standIns({ pwsh: script }), clock), "") };
+    return { clock, shell: new DesktopProcess(depsFor(standIns({ pwsh: script }), clock), DESKTOP) };
   };
 
   it("stays for the next request, leaves when idle, and comes back", async () => {

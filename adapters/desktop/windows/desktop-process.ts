@@ -1,12 +1,13 @@
 import { dirname } from "node:path";
 import { Unavailable } from "../../../ports/desktop.js";
-import { Failure } from "../../../ports/failure.js";
+import { Failure, messageOf } from "../../../ports/failure.js";
 import { MAX_CAPTURE_BYTES } from "../common/capture.js";
 import type { Child } from "../../process/runner.js";
 import type { Machine } from "../../../ports/machine.js";
 import type { Clock } from "../../../ports/clock.js";
 import type { ProcessRunner } from "../../process/runner.js";
-import { DESKTOP_SCRIPT } from "./desktop-source.js";
+import { complaintIn } from "./complaint.js";
+import type { Script } from "./desktop-source.js";
 import { findPowerShell, powerShellEnvironment } from "../../process/windows-programs.js";
 
 export interface DesktopProcessDeps {
@@ -18,7 +19,11 @@ export interface DesktopProcessDeps {
 /** The first answer includes compiling the C#, which a virus scanner can slow down. */
 const ANSWER_DEADLINE_MS = 40_000;
 const IDLE_MS = 30_000;
-const CHECK_POLICY = "The computer's owner can check that a policy or a virus scanner is not blocking PowerShell.";
+const KEPT_STDERR_CHARS = 20_000;
+const CHECK_SCANNER =
+  "A virus scanner or a policy may have blocked it. The computer's owner can look in the scanner's history " +
+  "(Windows Security, Protection history) and allow it there, or ask whoever manages the computer.";
+const ANSWER = /(?:^|\n)(?:\xef\xbb\xbf)?(ok|failed|restricted) ([^\r\n]*)\r?\n/;
 
 const encode = (text: string): string => Buffer.from(text).toString("base64");
 export const decode = (encoded: string): string => Buffer.from(encoded, "base64").toString();
@@ -26,14 +31,15 @@ export const decode = (encoded: string): string => Buffer.from(encoded, "base64"
 /** A PowerShell that takes a second to start, so it stays for the next request, and leaves when none comes. */
 export class DesktopProcess {
   readonly #deps: DesktopProcessDeps;
-  readonly #source: string;
+  readonly #script: Script;
   #child: Child | undefined;
+  #stderr = "";
   #last: Promise<unknown> = Promise.resolve();
   #cancelIdle: (() => void) | undefined;
 
-  constructor(deps: DesktopProcessDeps, source: string) {
+  constructor(deps: DesktopProcessDeps, script: Script) {
     this.#deps = deps;
-    this.#source = source;
+    this.#script = script;
   }
 
   /** The text travels on stdin as data. Rejects with a `Failure`. */
@@ -75,18 +81,26 @@ export class DesktopProcess {
       "-InputFormat",
       "None",
       "-EncodedCommand",
-      Buffer.from(DESKTOP_SCRIPT, "utf16le").toString("base64"),
+      Buffer.from(this.#script.text, "utf16le").toString("base64"),
     ];
-    const child = await runner.start({
-      file,
-      args,
-      cwd: dirname(file),
-      env: powerShellEnvironment(machine, file),
-      stdio: ["pipe", "pipe", "ignore"],
+    const env = powerShellEnvironment(machine, file);
+    // A scanner also reads command lines, and then Windows refuses to start the process.
+    const child = await runner
+      .start({ file, args, cwd: dirname(file), env, stdio: ["pipe", "pipe", "pipe"] })
+      .catch((error: unknown) => {
+        throw this.#unavailable(`did not start (${messageOf(error)})`, CHECK_SCANNER);
+      });
+    this.#stderr = "";
+    child.process.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      this.#stderr = (this.#stderr + text).slice(0, KEPT_STDERR_CHARS);
     });
-    child.process.stdin?.write(`${encode(this.#source)}\n`);
+    child.process.stdin?.write(`${encode(this.#script.source)}\n`);
     void child.exited.then(() => this.#child === child && this.#close());
     return child;
+  }
+
+  #unavailable(why: string, fix: string): Unavailable {
+    return new Unavailable(`PowerShell, which ${this.#script.job}, ${why}.`, fix);
   }
 
   #exchange(child: Child, request: string): Promise<string> {
@@ -95,21 +109,30 @@ export class DesktopProcess {
       let line = "";
       const stopListening = (): void => {
         cancelDeadline();
-        stdout?.off("data", onData).off("close", onClose);
+        stdout?.off("data", onData);
+        child.process.off("close", onClose);
       };
-      const giveUp = (why: string): void => {
+      const giveUp = (why: string, fix = CHECK_SCANNER): void => {
         stopListening();
         this.#close();
         void child.endTree();
-        reject(new Unavailable(`PowerShell, which works the desktop, ${why}.`, CHECK_POLICY));
+        reject(this.#unavailable(why, fix));
       };
-      const onClose = (): void => giveUp("ended without an answer");
+      const onClose = (): void => {
+        const said = complaintIn(this.#stderr);
+        giveUp(`ended without an answer${said && `, saying "${said}"`}`);
+      };
       const onData = (chunk: Buffer): void => {
         line += chunk.toString("latin1");
         if (line.length > MAX_CAPTURE_BYTES) return giveUp("gave more than can be handled");
         if (!chunk.includes("\n")) return;
-        const [, outcome, answer = ""] = /(?:^|\n)(?:\xef\xbb\xbf)?(ok|failed) ([^\r\n]*)\r?\n/.exec(line) ?? [];
+        const [, outcome, answer = ""] = ANSWER.exec(line) ?? [];
         if (outcome === undefined) return;
+        if (outcome === "restricted")
+          return giveUp(
+            `is held to ${answer} mode by a policy, and so may not call into Windows`,
+            "Only whoever manages this computer's App Control or AppLocker policy can lift that.",
+          );
         stopListening();
         if (outcome === "ok") resolve(answer);
         else reject(new Failure(decode(answer)));
@@ -117,7 +140,8 @@ export class DesktopProcess {
       const cancelDeadline = this.#deps.clock.after(ANSWER_DEADLINE_MS, () =>
         giveUp(`did not answer within ${ANSWER_DEADLINE_MS / 1000} s`),
       );
-      stdout?.on("data", onData).on("close", onClose);
+      stdout?.on("data", onData);
+      child.process.on("close", onClose);
       stdin?.write(`${request}\n`);
     });
   }

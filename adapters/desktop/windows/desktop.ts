@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { DesktopPort, DesktopWindow } from "../../../ports/desktop.js";
+import type { DesktopPort, DesktopWindow, Problem } from "../../../ports/desktop.js";
 import type { Modifier, NamedKey } from "../../../ports/keys.js";
 import type { ScreenPort } from "../../../ports/screen.js";
 import { captureOf } from "../common/capture.js";
 import { playGesture, type PointerDevice, typeInPieces } from "../common/input.js";
 import { problemsOf } from "../common/programs.js";
 import { decode, DesktopProcess, type DesktopProcessDeps } from "./desktop-process.js";
-import { DESKTOP_SOURCE } from "./desktop-source.js";
+import { CAPTURE, DESKTOP, OPENER, type Script } from "./desktop-source.js";
 
 const VIRTUAL_KEYS: Readonly<Record<Modifier | NamedKey, number>> = {
   shift: 0x10,
@@ -57,23 +57,19 @@ function windowOf(row: string): DesktopWindow {
   };
 }
 
-/** The screen and the desktop of one agent share one PowerShell. */
-const processes = new WeakMap<DesktopProcessDeps["runner"], DesktopProcess>();
+const problemsWith = (shell: DesktopProcess): Promise<Problem[]> =>
+  problemsOf(() => shell.ask("bounds")).finally(() => shell.closeWhenDone());
 
-function processFor(deps: DesktopProcessDeps): DesktopProcess {
-  const shared = processes.get(deps.runner) ?? new DesktopProcess(deps, DESKTOP_SOURCE);
-  processes.set(deps.runner, shared);
-  return shared;
-}
-
-export function createWindowsScreen(deps: DesktopProcessDeps, shell: DesktopProcess = processFor(deps)): ScreenPort {
+export function createWindowsScreen(deps: DesktopProcessDeps): ScreenPort {
+  const shell = new DesktopProcess(deps, CAPTURE);
   return {
     capture: async () => captureOf(Buffer.from(await shell.ask("capture"), "base64"), "Windows"),
-    problems: () => problemsOf(() => shell.ask("bounds")).finally(() => shell.closeWhenDone()),
+    problems: () => problemsWith(shell),
   };
 }
 
-export function createWindowsDesktop(deps: DesktopProcessDeps, shell: DesktopProcess = processFor(deps)): DesktopPort {
+export function createWindowsDesktop(deps: DesktopProcessDeps, script: Script = DESKTOP): DesktopPort {
+  const shell = new DesktopProcess(deps, script);
   const tell = async (verb: string, text: string, ...numbers: number[]): Promise<void> => {
     await shell.ask(verb, text, ...numbers);
   };
@@ -84,7 +80,7 @@ export function createWindowsDesktop(deps: DesktopProcessDeps, shell: DesktopPro
   };
   // In a PowerShell of its own that exits at once, so that ending one of our process trees never takes the app along.
   const open = (verb: string, target: string): Promise<string> => {
-    const opener = new DesktopProcess(deps, "");
+    const opener = new DesktopProcess(deps, OPENER);
     return opener.ask(verb, target).finally(() => opener.closeWhenDone());
   };
   return {
@@ -114,6 +110,6 @@ export function createWindowsDesktop(deps: DesktopProcessDeps, shell: DesktopPro
     openApp: async (_permit, name) => (await open("openApp", name)) !== "missing",
     openUrl: (_permit, url) => open("open", url).then(() => undefined),
     openFile: ({ path }) => open("open", path).then(() => undefined),
-    problems: () => createWindowsScreen(deps, shell).problems(),
+    problems: () => problemsWith(shell),
   };
 }
