@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { words } from "../../adapters/desktop/common/display-socket.js";
-import { captureThroughPortal } from "../../adapters/desktop/linux/portal.js";
+import { captureThroughPortal, notPermitted } from "../../adapters/desktop/linux/portal.js";
 import { screenProblems } from "../../domain/screen/problems.js";
 import { NO_SWAY, standIns, startSway, windowsOf } from "../support/desktops.js";
 import { put, scratch } from "../support/machine.js";
@@ -133,13 +133,32 @@ describe.skipIf(NO_BUS)("the desktop portal", () => {
   it("may decline, keep silent, or be given up on", async () => {
     const portal = await startPortal(PICTURE);
     portal.response = 1;
-    await expect(captureThroughPortal(portal.env, signal)).rejects.toThrow(/has not allowed screenshots/);
+    await expect(captureThroughPortal(portal.env, signal)).rejects.toThrow(/cancelled on the desktop/);
     portal.response = undefined;
     await expect(captureThroughPortal(portal.env, signal, 200)).rejects.toThrow(/waiting for the owner/);
     const stop = new AbortController();
     const waiting = captureThroughPortal(portal.env, stop.signal);
     stop.abort(new Error("paused"));
     await expect(waiting).rejects.toThrow("paused");
+  });
+
+  it("may be unable to ask, and then the answer has the command that allows it", async () => {
+    const portal = await startPortal(PICTURE);
+    portal.response = 2;
+    const env = { ...portal.env, ...(await closedCompositor()), PATH: standIns({}) };
+    const { text } = await realHost({ scopes: { screen: "on" }, env }).call("screenshot");
+    expect(text).toMatch(/may not have asked the owner.*has the focus.*busctl --user call .* SetPermission .* yes$/);
+    expect(text).not.toMatch(/declined|install/);
+  });
+
+  it.each([
+    ["intentic-host.service", ""],
+    ["app-org.gnome.Terminal.slice/vte-spawn-1f.scope", ""],
+    ["app-gnome-intentic\\x2dhost-2041.scope", "intentic-host"],
+    ["app-intentic\\x2dhost@autostart.service", "intentic-host"],
+    ["app-org.gnome.Ptyxis-77.scope", "org.gnome.Ptyxis"],
+  ])("knows a program in %s as '%s'", (unit, app) => {
+    expect(notPermitted(`0::/user.slice/user@1000.service/app.slice/${unit}\n`).message).toContain(` '${app}' 1 yes`);
   });
 
   it("may be absent, and so may the bus", async () => {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readFile, rm, stat } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
+import { Unavailable } from "../../../ports/desktop.js";
 import { Failure } from "../../../ports/failure.js";
 import type { Environment } from "../../../ports/machine.js";
 import type { Capture } from "../../../ports/screen.js";
@@ -23,6 +24,27 @@ const REQUEST = "org.freedesktop.portal.Request";
 /** The first request puts a question on the owner's screen. */
 const CONSENT_DEADLINE_MS = 45_000;
 const PROBE_DEADLINE_MS = 10_000;
+const CANCELLED = 1;
+const STORE = "org.freedesktop.impl.portal.PermissionStore";
+
+/** The portal knows a program by the app that its systemd unit is named for. All others share the empty id. */
+function appIdIn(cgroup: string): string {
+  const unit = /\/app-(?:[a-z\d]+-)?([\w.\\-]+?)(?:-[a-z\d]+\.scope|(?:@\w*|-autostart)?\.service)$/im.exec(cgroup);
+  const id = unit?.[1]?.replaceAll("\\x2d", "-") ?? "";
+  return /^[\w.-]+$/.test(id) ? id : "";
+}
+
+/** The portal gives one answer for a question that it could not put, a "no" that it has stored, and a failure. */
+export function notPermitted(cgroup: string): Unavailable {
+  const app = appIdIn(cgroup);
+  return new Unavailable(
+    "The desktop portal gave no screenshot, and may not have asked the owner: GNOME asks only for the app that has " +
+      "the focus, and never again after a refusal. A locked screen has the same effect.",
+    `The owner can allow screenshots for ${app ? `the app "${app}"` : "every program that has no app id"} ` +
+      `by running: busctl --user call ${STORE} /${STORE.replaceAll(".", "/")} ${STORE} ` +
+      `SetPermission sbssas screenshot true screenshot '${app}' 1 yes`,
+  );
+}
 
 function withPortal<T>(
   env: Environment,
@@ -67,9 +89,11 @@ async function requestScreenshot(bus: Bus): Promise<string> {
     ],
   });
   const [code, results] = (await response) as [number, Dictionary];
-  const uri = code === 0 ? entryOf(results, "uri") : undefined;
-  if (typeof uri !== "string" || !uri.startsWith("file:///"))
-    throw new Failure("The desktop portal declined: the owner has not allowed screenshots, or the screen is locked.");
+  if (code === CANCELLED)
+    throw new Unavailable("The screenshot was cancelled on the desktop.", "Ask the owner before trying again.");
+  if (code !== 0) throw notPermitted(await readFile("/proc/self/cgroup", "utf8").catch(() => ""));
+  const uri = entryOf(results, "uri");
+  if (typeof uri !== "string" || !uri.startsWith("file:///")) throw new Failure("The desktop portal gave no picture.");
   return fileURLToPath(uri);
 }
 

@@ -71,6 +71,8 @@ async function firstThatWorks<T>(
       causes.push(`${method.program} is not installed.`);
     } catch (error) {
       signal?.throwIfAborted();
+      // The portal is there and has answered, so installing something would not help.
+      if (method === portal && error instanceof Unavailable) throw error;
       causes.push(messageOf(error));
     }
   }
