@@ -17,6 +17,9 @@ export interface Machine {
   readonly programPaths: readonly string[];
 }
 
+/** In the home folder: the browser profiles for Chromium's snap, which can't open the state folder. */
+export const SNAP_PROFILES = "snap/chromium/common/intentic-host";
+
 /** Reads a variable by the platform's rule: Windows ignores case in names. */
 export function variable({ env, platform }: Pick<Machine, "env" | "platform">, name: string): string | undefined {
   if (platform !== "win32") return env[name];

@@ -1,4 +1,3 @@
-import { readFileSync, realpathSync, statSync } from "node:fs";
 import type { Log } from "../../ports/audit.js";
 import type { ConfinementPort, Enclosure } from "../../ports/confinement.js";
 import { Failure, Refused } from "../../ports/failure.js";
@@ -9,6 +8,7 @@ import { Unconfinable } from "../../ports/shell.js";
 import { isProgram } from "../process/find-program.js";
 import type { Profile } from "./downloads.js";
 import { BROWSER_SETTING, findBrowser } from "./find-browser.js";
+import { packagingOf } from "./packaging.js";
 import { confinedProfileFor } from "./profile.js";
 
 interface Deps {
@@ -50,22 +50,7 @@ const LOCK_PROFILE = [
   CONFINED_PROFILE,
 ];
 
-const MAX_LAUNCHER_BYTES = 64 * 1024;
-
-/** A snap or a flatpak is started by a service outside the confinement. Ubuntu's `chromium-browser` wraps a snap. */
-function packagingOf(file: string): "snap" | "flatpak" | undefined {
-  try {
-    const content = statSync(file).size <= MAX_LAUNCHER_BYTES ? readFileSync(file, "latin1") : "";
-    const commands = content.startsWith("#!") ? content.replace(/^\s*#.*/gm, "") : "";
-    const clues = [file, realpathSync(file), commands].join("\n");
-    if (/\/snap\/bin\/|\/bin\/snap$|\bsnap run\b/m.test(clues)) return "snap";
-    return /\/flatpak\/exports\/|\bflatpak run\b/.test(clues) ? "flatpak" : undefined;
-  } catch {
-    // Starting it will say what is wrong with it.
-    return undefined;
-  }
-}
-
+/** A snap or a flatpak is started by a service outside the confinement. */
 function findConfinable(machine: Machine): string {
   const file = findBrowser(machine, (path) => isProgram(path) && !packagingOf(path));
   if (!(file instanceof Failure)) return file;

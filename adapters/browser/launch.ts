@@ -16,8 +16,9 @@ import { CONFINED_FLAGS, CONFINED_PROFILE, encloseBrowser } from "./confined.js"
 import { attempt, bounded, Overdue } from "./deadline.js";
 import { holdDownloads, type Profile } from "./downloads.js";
 import { BROWSER_SETTING, findBrowser } from "./find-browser.js";
+import { isChromiumSnap, packagingOf } from "./packaging.js";
 import { pipeTransport } from "./pipe.js";
-import { profileFor } from "./profile.js";
+import { profileFor, snapProfileFor } from "./profile.js";
 
 interface Deps {
   readonly machine: Machine;
@@ -49,6 +50,8 @@ const SANDBOX_FAULT =
   /No usable sandbox|(SUID|setuid) sandbox|without --no-sandbox|move to new namespace|credentials\.cc/;
 /** Chromium's exit codes for a profile that another process has open. */
 const PROFILE_IN_USE = [0, 21];
+/** It also exits with 21 when it can't write there at all. */
+const PROFILE_SHUT = /Failed to create .*SingletonLock: (?!File exists)/;
 
 export function browserArguments(profile: string, { headless, root }: { headless: boolean; root: boolean }): string[] {
   return [
@@ -76,13 +79,24 @@ async function displayForBrowser(deps: Deps): Promise<{ env: Environment; headle
   return { env, headless: !hasLiveDisplay(env) };
 }
 
+function adviceFor(file: string, code: number, stderr: string): string {
+  const another = `The owner can name another browser in ${BROWSER_SETTING}.`;
+  if (PROFILE_SHUT.test(stderr)) {
+    const packaging = packagingOf(file);
+    return packaging
+      ? `It is a ${packaging}, and can't write to its profile folder. ${another}`
+      : "It can't write to its profile folder. The owner can check that folder's permissions, and the disk.";
+  }
+  return PROFILE_IN_USE.includes(code)
+    ? "Another browser process probably has this link's profile open. Ask the owner to close it."
+    : another;
+}
+
 async function explainFailedStart(file: string, child: Child, error: unknown, stderr: () => string): Promise<Failure> {
   const exit = error instanceof Overdue ? undefined : await attempt(2000, child.exited);
   await child.endTree();
   const cause = exit ? `it exited with ${exit.signal ?? `code ${exit.code}`}` : messageOf(error);
-  const advice = PROFILE_IN_USE.includes(exit?.code ?? -1)
-    ? "Another browser process probably has this link's profile open. Ask the owner to close it."
-    : `The owner can name another browser in ${BROWSER_SETTING}.`;
+  const advice = adviceFor(file, exit?.code ?? -1, stderr());
   const message = `${file} did not start: ${cause}. ${advice}\n${stderr().slice(-SHOWN_STDERR_CHARS)}`.trim();
   return exit && SANDBOX_FAULT.test(stderr()) ? new NoSandbox(message) : new Failure(message);
 }
@@ -122,7 +136,10 @@ const isRoot = (): boolean => process.getuid?.() === 0;
 async function launch(deps: Deps, link: string, rules: BrowserRules, signal: AbortSignal): Promise<Browser> {
   const file = findBrowser(deps.machine);
   if (file instanceof Failure) throw file;
-  const [profile, { env, headless }] = await Promise.all([profileFor(deps, link), displayForBrowser(deps)]);
+  const [profile, { env, headless }] = await Promise.all([
+    (isChromiumSnap(file) ? snapProfileFor : profileFor)(deps, link),
+    displayForBrowser(deps),
+  ]);
   const args = browserArguments(profile, { headless, root: isRoot() });
   return start(
     deps,

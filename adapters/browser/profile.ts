@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { Failure, messageOf } from "../../ports/failure.js";
 import { ConfigFile } from "../state/config-file.js";
 import { readJson, writeJson } from "../state/state-file.js";
-import type { Machine } from "../../ports/machine.js";
+import { type Machine, SNAP_PROFILES } from "../../ports/machine.js";
 import type { Log } from "../../ports/audit.js";
 
 interface Deps {
@@ -26,13 +26,15 @@ async function adopts({ machine, log }: Deps, stock: string, link: string): Prom
   return true;
 }
 
-function ownFolder(stateDir: string, link: string): string {
+function folderName(link: string, identity: string): string {
   const readable = link
     .replace(/^\w+:\/\//, "")
     .replace(/[^a-z\d]+/gi, "-")
     .slice(0, 32);
-  return join(stateDir, "browsers", `${readable}-${createHash("sha256").update(link).digest("hex").slice(0, 16)}`);
+  return `${readable}-${createHash("sha256").update(identity).digest("hex").slice(0, 16)}`;
 }
+
+const ownFolder = (stateDir: string, link: string): string => join(stateDir, "browsers", folderName(link, link));
 
 async function made(folder: string): Promise<string> {
   await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
@@ -46,6 +48,13 @@ export async function profileFor(deps: Deps, link: string): Promise<string> {
   const own = ownFolder(deps.machine.stateDir, link);
   const stock = join(deps.machine.stateDir, "browser");
   return !existsSync(own) && (await adopts(deps, stock, link)) ? stock : made(own);
+}
+
+/** A snap may use the home folder, but for what is hidden at its top, and its own folder there. */
+export function snapProfileFor(deps: Deps, link: string): Promise<string> {
+  const { home, stateDir } = deps.machine;
+  if (!relative(home, stateDir).startsWith(".")) return profileFor(deps, link);
+  return made(join(home, SNAP_PROFILES, folderName(link, `${stateDir}\n${link}`)));
 }
 
 /** A profile can name programs and hold links, so nothing outside the confinement may open what is in this folder. */

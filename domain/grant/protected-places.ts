@@ -1,4 +1,4 @@
-import { type Machine, searchPath, variable } from "../../ports/machine.js";
+import { type Machine, searchPath, SNAP_PROFILES, variable } from "../../ports/machine.js";
 import { contains, type PathRules, pathRules } from "../paths/path-rules.js";
 import { parseFolder } from "../paths/roots.js";
 
@@ -109,6 +109,7 @@ export function protectedPlaces(machine: Machine): Place[] {
   }
   // /proc shows every process's environment and memory, this agent's tokens included.
   if (machine.platform === "linux") add("credentials", ["/proc"]);
+  if (machine.platform === "linux") add("state", [home], [SNAP_PROFILES]);
   if (machine.platform === "darwin") {
     add("credentials", [home], MAC_CREDENTIALS);
     add("code", [home], ["Library/LaunchAgents"]);
