@@ -1,4 +1,5 @@
 import type { Approvals, OwnerAnswer } from "./asking.js";
+import type { Problem } from "./desktop.js";
 import type { HeldLimit } from "./limits.js";
 import type { RunningEntry } from "./running.js";
 
@@ -49,9 +50,18 @@ export interface Started<Status> {
   readonly notes: readonly string[];
 }
 
+/** What macOS withholds. It decides by who started a process, so the agent's lot may differ from its owner's. */
+export interface Access {
+  /** Only a running agent tells. */
+  readonly capture?: readonly Problem[];
+  readonly folders: readonly Problem[];
+}
+
 /** The background agent, as another process reaches it. A status is undefined when none is running. */
 export interface DaemonPort<Status> {
   status(): Promise<Status | undefined>;
+  /** The agent's own, or else that of an agent started from this process. */
+  access?(folders: readonly string[]): Promise<Access>;
   /** Has it read the config again. The link named by `redial` reconnects even if it has not changed. */
   reload(redial?: string): Promise<Status | undefined>;
   /** Leaves this program's agent running, and no other, with the config as it is now. */

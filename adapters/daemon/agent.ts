@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Access } from "../../ports/daemon.js";
 import { type ControlListener, listenForControl } from "./control-socket.js";
 import { withLock } from "../state/file-lock.js";
 import { programChange, VERSION } from "../system/program.js";
@@ -94,7 +95,16 @@ export async function startAgent(deps: Deps, { ownsProcess = false } = {}): Prom
       setImmediate(announceStopped);
     })());
 
+  const accessTo = async (paths: readonly string[]): Promise<Access> => {
+    const [capture, folders] = await Promise.all([
+      ports.screen().then((screen) => screen.problems()),
+      import("./access.js").then(({ folderProblems }) => folderProblems(machine, paths)),
+    ]);
+    return { capture, folders };
+  };
+
   const answer = async (request: ControlRequest): Promise<unknown> => {
+    if (request.op === "report" && request.accessTo) return { access: await accessTo(request.accessTo) };
     if (request.op === "limits" || request.op === "report" || request.op === "checkpoint")
       return answerHostRequest(host, ports.audit, limits, request);
     // An agent on its way out must not pass for a running one.

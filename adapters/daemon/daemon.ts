@@ -1,9 +1,10 @@
 import type { AgentStatus } from "../../domain/host.js";
-import type { DaemonPort } from "../../ports/daemon.js";
+import type { Access, DaemonPort } from "../../ports/daemon.js";
+import { folderProblems } from "./access.js";
 import { answerEverywhere, isStartedByHost } from "./asking.js";
 import { askControl } from "./control-socket.js";
 import { type DaemonDeps, ensureAgent, isCommandOf, stopAgent } from "./lifecycle.js";
-import { askAgent, askEveryHost } from "./requests.js";
+import { AGENT, askAgent, askEveryHost } from "./requests.js";
 import { endEverywhere, limitUnattended, runningEverywhere } from "./running.js";
 
 export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
@@ -11,6 +12,10 @@ export function createDaemon(deps: DaemonDeps): DaemonPort<AgentStatus> {
   const status = (): Promise<AgentStatus | undefined> => askAgent(machine, { op: "status" });
   return {
     status,
+    async access(folders) {
+      const report = await askControl(machine, AGENT, { op: "report", accessTo: folders }).catch(() => undefined);
+      return (report as { access?: Access } | undefined)?.access ?? { folders: await folderProblems(machine, folders) };
+    },
     reload: (redial) => askAgent(machine, { op: "reload", redial }),
     start: (redial) => ensureAgent(deps, redial),
     stop: () => stopAgent(deps),

@@ -24,6 +24,7 @@ export type ControlRequest =
       approvals?: { whole?: string };
       answer?: OwnerAnswer;
       stopInput?: boolean;
+      accessTo?: readonly string[];
     }
   | { op: "checkpoint"; except: readonly string[] }
   | { op: "reload"; redial?: string };

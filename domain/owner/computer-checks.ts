@@ -37,6 +37,8 @@ export async function checkComputer(ports: OwnerPorts, links: readonly LinkStatu
     diagnostics.stateFolderProblem(),
   ]);
   const flaw = links.some(({ limits }) => limits.confine) ? await diagnostics.confinementFlaw() : undefined;
+  const folders = [...new Set(links.flatMap((link) => link.folders))];
+  const access = ports.machine.platform === "darwin" ? await ports.daemon.access?.(folders) : undefined;
   const browser = diagnostics.findBrowser();
   return [
     finding("autostart", autostart.state === "registered" ? undefined : autostart.detail, false, autostart.detail),
@@ -46,7 +48,8 @@ export async function checkComputer(ports: OwnerPorts, links: readonly LinkStatu
     ...(flaw === undefined ? [] : [finding("bubblewrap", flaw, false, "")]),
     ...(await promptFindings(ports, links)),
     finding("terminal", terminal, needs("shell"), "Terminal jobs work."),
-    ...programFindings("screen", capture, needs("screen")),
+    ...(access && folders.length > 0 ? programFindings("folders", access.folders, true) : []),
+    ...programFindings("screen", access?.capture ?? capture, needs("screen")),
     ...programFindings("desktop", input, needs("control")),
     finding(
       "browser",

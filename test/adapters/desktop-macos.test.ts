@@ -1,15 +1,32 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createMacDesktop, createMacScreen } from "../../adapters/desktop/macos/desktop.js";
+import { checkComputer } from "../../domain/owner/computer-checks.js";
+import { assembleOwner } from "../../cli/owner-container.js";
+import { assemble } from "../../cli/container.js";
+import { startAgent } from "../../adapters/daemon/agent.js";
 import { standIns } from "../support/desktops.js";
+import { explain } from "../../adapters/files/disk/failures.js";
 import { put, scratch } from "../support/machine.js";
 import { asPng, look, paint } from "../support/pictures.js";
 import { realHost } from "../support/real-host.js";
 
+// macOS refuses to open what is in a guarded folder with EPERM, which Linux never does.
+vi.mock("node:fs/promises", async (original) => {
+  const fs = await original();
+  const guarded =
+    (name) =>
+    (path, ...more) =>
+      String(path).includes("/Documents")
+        ? Promise.reject(Object.assign(new Error("EPERM: operation not permitted"), { code: "EPERM" }))
+        : fs[name](path, ...more);
+  return { ...fs, opendir: guarded("opendir") };
+});
+
 /** The macOS adapters, with shell scripts in place of the system's programs. */
-function onStandIns(scripts) {
-  const { machine, runner } = realHost({ env: { PATH: standIns(scripts) } });
+function onStandIns(scripts, env = {}) {
+  const { machine, runner } = realHost({ env: { PATH: standIns({ osascript: "echo true", ...scripts }), ...env } });
   const ports = {
     screen: async () => createMacScreen({ machine, runner }),
     desktop: async () => createMacDesktop({ machine, runner }),
@@ -34,11 +51,55 @@ it("captures, copies and opens", async () => {
   expect((await host.call("open", { target: "Nope" })).text).toContain("no app or file");
 });
 
-it("names the permission when a capture fails, and says that input is not supported", async () => {
+it("passes on why a capture failed, and says that input is not supported", async () => {
   const host = onStandIns({ screencapture: "echo could not create image from display >&2; exit 1" });
-  expect((await host.call("screenshot")).text).toMatch(/could not create image.*Screen Recording/);
+  expect((await host.call("screenshot")).text).toMatch(/could not create image/);
   expect(await host.call("computer", { action: "key", text: "a" })).toMatchObject({
     isError: true,
     text: expect.stringContaining("not supported on macOS"),
+  });
+});
+
+describe("macOS's privacy settings", () => {
+  it.each([
+    [{ __CFBundleIdentifier: "com.apple.Terminal" }, "allow Terminal, from which"],
+    [{ __CFBundleIdentifier: "net.kovidgoyal.kitty" }, "allow the app net.kovidgoyal.kitty, from which"],
+    [{ XPC_SERVICE_NAME: "intentic-host" }, `allow ${process.execPath} in`],
+  ])("get no wallpaper passed off as the screen, started with %j", async (env, advice) => {
+    const wallpaper = put(join(scratch(), "picture"), asPng(paint(4, 4, () => [1, 2, 3])));
+    const host = onStandIns({ screencapture: `cp ${wallpaper} "$5"`, osascript: "echo false" }, env);
+    const { isError, content, text } = await host.call("screenshot");
+    expect([isError, content.length]).toEqual([true, 1]);
+    expect(text).toContain(advice);
+    expect(text).toContain("Privacy & Security > Screen Recording");
+  });
+
+  it("are named for EPERM, and the user's rights for EACCES", () => {
+    const platform = vi.spyOn(process, "platform", "get").mockReturnValue("darwin");
+    onTestFinished(() => platform.mockRestore());
+    const said = (code) => explain(Object.assign(new Error(code), { code }), "/Users/me/Documents/a").message;
+    expect(said("EPERM")).toMatch(/macOS does not permit it.*The owner can allow .* > Files & Folders/);
+    expect(said("EACCES")).toContain("denies this user access");
+  });
+
+  it("are judged by the doctor for the running agent, not for the terminal", async () => {
+    const { machine } = realHost();
+    const mac = (allowed, env) => {
+      const PATH = standIns({ screencapture: "", osascript: `echo ${allowed}` });
+      return assemble({ ...machine, platform: "darwin", env: { PATH, SHELL: "/bin/sh", ...env } });
+    };
+    const documents = join(machine.home, "Documents");
+    const links = [{ switches: { screen: "on" }, limits: {}, folders: [machine.home, documents] }];
+    const terminal = assembleOwner(mac(true, { __CFBundleIdentifier: "com.apple.Terminal" }));
+    const findings = async () =>
+      (await checkComputer(terminal, links))
+        .filter(({ check }) => check === "folders" || check === "screen")
+        .map(({ grade, detail }) => `${grade} ${detail}`);
+    const naming = (program) => expect.stringMatching(`^FAIL .*The owner can allow ${program}`);
+    expect(await findings()).toEqual([naming("Terminal"), "ok Ready."]);
+
+    const agent = await startAgent(mac(false, { XPC_SERVICE_NAME: "intentic-host" }));
+    onTestFinished(() => agent.stop());
+    expect(await findings()).toEqual([naming(`${process.execPath} .*Folders`), naming(`${process.execPath} .*Screen`)]);
   });
 });

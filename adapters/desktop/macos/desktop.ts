@@ -1,6 +1,6 @@
 import { type DesktopPort, Unavailable } from "../../../ports/desktop.js";
-import { Failure, messageOf } from "../../../ports/failure.js";
 import type { ScreenPort } from "../../../ports/screen.js";
+import { howToAllow } from "../../system/mac-privacy.js";
 import { captureThroughFile } from "../common/capture.js";
 import { failureOf, problemsOf, Programs, type DesktopDeps } from "../common/programs.js";
 
@@ -20,17 +20,36 @@ const unsupported = (): Promise<never> =>
     ),
   );
 
+/** Asks nothing of the owner. osascript is our child, so macOS answers for the same responsible process. */
+const PREFLIGHT =
+  'ObjC.import("CoreGraphics"); ObjC.bindFunction("CGPreflightScreenCaptureAccess", ["bool", []]); ' +
+  "$.CGPreflightScreenCaptureAccess()";
+
+async function requireScreenRecording(programs: Programs, signal?: AbortSignal): Promise<void> {
+  const answer = await programs.output("osascript", ["-l", "JavaScript", "-e", PREFLIGHT], { signal });
+  if (answer.toString().trim() === "true") return;
+  throw new Unavailable(
+    "macOS has not allowed Screen Recording, so a screenshot would show no windows.",
+    howToAllow("Screen Recording (Screen & System Audio Recording)", programs.env),
+  );
+}
+
 export function createMacScreen(deps: DesktopDeps): ScreenPort {
   const programs = programsOf(deps);
   return {
-    capture: (_permit, signal) =>
-      captureThroughFile(programs, "screencapture", ["-x", "-m", "-t", "png"], signal).catch((error: unknown) => {
-        throw new Failure(
-          `${messageOf(error)} The computer's owner can allow Screen Recording in System Settings, under ` +
-            `Privacy & Security.`,
-        );
-      }),
-    problems: () => problemsOf(() => programs.need("screencapture")),
+    async capture(_permit, signal) {
+      // It is tried even without the permission, since that has macOS ask the owner and list the program in Settings.
+      const capture = captureThroughFile(programs, "screencapture", ["-x", "-m", "-t", "png"], signal);
+      const allowed = requireScreenRecording(programs, signal);
+      await Promise.allSettled([capture, allowed]);
+      await allowed;
+      return capture;
+    },
+    problems: () =>
+      problemsOf(
+        () => programs.need("screencapture"),
+        () => requireScreenRecording(programs),
+      ),
   };
 }
 

@@ -1,6 +1,8 @@
 import { constants } from "node:os";
 import { codeOf, Failure, messageOf } from "../../../ports/failure.js";
 import { type FileFault, FileFailure } from "../../../ports/fs.js";
+import type { Environment } from "../../../ports/machine.js";
+import { FOLDER_SETTING, howToAllow } from "../../system/mac-privacy.js";
 import { printable } from "../../text/printable.js";
 
 const DENIED =
@@ -35,7 +37,14 @@ const WORDING: Readonly<Record<string, readonly [FileFault, string]>> = {
 
 export const quoted = (path: string): string => `"${printable(path)}"`;
 
+/** On macOS a user's rights give EACCES, and EPERM comes from the system's own protections. */
+const macRefusal = (env: Environment): string =>
+  "can't be used: macOS does not permit it. It guards Desktop, Documents, Downloads, iCloud Drive and other " +
+  `volumes. ${howToAllow(FOLDER_SETTING, env)} Elsewhere, the file may be locked in Finder, or part of the system.`;
+
 export function fileFailure(code: string, path: string): FileFailure {
+  if (code === "EPERM" && process.platform === "darwin")
+    return new FileFailure("other", `${quoted(path)} ${macRefusal(process.env)}`);
   const [fault, wording] = WORDING[code] ?? ["other", `can't be used (${code}).`];
   return new FileFailure(fault, `${quoted(path)} ${wording}`);
 }
