@@ -28,6 +28,11 @@ export interface Layout {
   readonly pixels: Size;
 }
 
+/** In the desktop's own units. */
+export interface Monitor extends Rect {
+  readonly primary: boolean;
+}
+
 export interface DesktopWindow {
   readonly id: string;
   readonly app: string;
@@ -52,6 +57,7 @@ export type Gesture =
 /** Every method has a deadline and rejects with a `Failure`. However input ends, it leaves no key or button held. */
 export interface DesktopPort {
   layout(permit: Permit<"screen" | "control">): Promise<Layout>;
+  monitors?(permit: Permit<"screen">): Promise<readonly Monitor[]>;
   windows(permit: Permit<"screen" | "control">): Promise<readonly DesktopWindow[]>;
   /** Asks for the focus to go to a listed window. The desktop may take a moment, or decline. */
   focus(permit: Permit<"control">, id: string): Promise<void>;

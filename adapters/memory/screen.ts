@@ -1,4 +1,4 @@
-import type { DesktopPort, DesktopWindow, Gesture, Layout } from "../../ports/desktop.js";
+import type { DesktopPort, DesktopWindow, Gesture, Layout, Monitor } from "../../ports/desktop.js";
 import { fittedSize, type Rect } from "../../ports/geometry.js";
 import type { Chord } from "../../ports/keys.js";
 import type { Picture, ScreenPort, ScreenPorts } from "../../ports/screen.js";
@@ -17,6 +17,8 @@ export interface MemoryWindow extends Omit<DesktopWindow, "focused"> {
 /** A desktop that tests arrange and inspect. The last window is in front and has the focus. */
 export interface MemoryDisplay {
   layout: Layout;
+  /** By default, one that fills the layout. */
+  monitors?: Monitor[];
   windows: MemoryWindow[];
   clipboard: string;
   /** The names that `open` can start. */
@@ -70,6 +72,7 @@ function memoryDesktop(display: MemoryDisplay, { clock }: MemoryDeps): DesktopPo
   };
   return {
     layout: async () => display.layout,
+    monitors: async () => display.monitors ?? [{ ...display.layout.bounds, primary: true }],
     windows: async () =>
       display.windows.map(({ id, app, title, bounds, shown }) => ({
         id,

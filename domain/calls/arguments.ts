@@ -17,13 +17,22 @@ function describeIssue(issue: z.core.$ZodIssue, args: Record<string, unknown>): 
 
 const shapes = new WeakMap<Tool, Shape>();
 
-/** The arguments as the model meant them, whatever its client did to them. */
-export function meantArguments(tool: Tool, given: unknown): unknown {
-  const shape = shapes.get(tool) ?? (z.toJSONSchema(tool.input, { io: "input" }) as Shape);
+/** The arguments as the model meant them, whatever its client did to them, and why if their spelling is unclear. */
+export function meantArguments(tool: Tool, given: unknown): { meant: unknown; unclear?: string } {
+  const { input, spellings } = tool;
+  const shape = shapes.get(tool) ?? (z.toJSONSchema(input.extend(spellings?.shape ?? {}), { io: "input" }) as Shape);
   shapes.set(tool, shape);
   const args = undress(given, shape) ?? {};
-  return Array.isArray(args) && args.length === 0 ? {} : args;
+  if (!spellings || !isRecord(args)) return { meant: Array.isArray(args) && args.length === 0 ? {} : args };
+  const own = spellings.toOwn(args);
+  if (typeof own === "string") return { meant: args, unclear: `${tool.name} was not run: ${own}.` };
+  return { meant: own === args ? args : undress(own, shape) };
 }
+
+export const listedInput = ({ input, unlisted }: Tool): z.ZodObject =>
+  unlisted
+    ? z.strictObject(Object.fromEntries(Object.entries(input.shape).filter(([name]) => !unlisted.includes(name))))
+    : input;
 
 /** The parsed arguments, or a sentence on what is wrong with them that names the valid ones. */
 export function parseArguments(tool: Tool, args: unknown): Record<string, unknown> | string {
@@ -41,7 +50,7 @@ export function parseArguments(tool: Tool, args: unknown): Record<string, unknow
           .map((issue) => describeIssue(issue, args))
           .join("; ");
   }
-  const valid = Object.entries<z.ZodType>(tool.input.shape).map(([name, schema]) =>
+  const valid = Object.entries<z.ZodType>(listedInput(tool).shape).map(([name, schema]) =>
     schema.safeParse(undefined).success ? `${name} (optional)` : name,
   );
   return `${tool.name} was not run: ${problems}. It takes ${valid.length > 0 ? valid.join(", ") : "no arguments"}.`;

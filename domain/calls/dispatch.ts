@@ -244,6 +244,7 @@ class Dispatch {
       door: this.#record.subject.door,
       whole: this.#whole,
       givenArgs: this.#given,
+      isNewerSandbox: scope.gate.policy.grant.isNewer === true,
       auditedArgs: this.#record.args,
       ports: scope.ports,
       get signal() {
@@ -312,10 +313,10 @@ export async function dispatch(
   options: CallOptions,
 ): Promise<ToolResult> {
   const shownName = typeof name === "string" ? shorten(name, 100) : "(no name)";
-  const tool = tools.get(shownName);
+  const tool = tools.get(shownName) ?? [...tools.values()].find(({ alias }) => alias === shownName);
   // The same arguments are recorded and parsed, so the two can't differ.
-  const meant = tool ? meantArguments(tool, given) : given;
-  const call = new Dispatch(scope, options, shownName, auditArguments(meant, tool?.audit ?? {}));
+  const { meant, unclear } = tool ? meantArguments(tool, given) : { meant: given };
+  const call = new Dispatch(scope, options, tool?.name ?? shownName, auditArguments(meant, tool?.audit ?? {}));
   if (!tool) {
     const unknown = `There is no tool ${quote(shownName)}.`;
     return call.finish({
@@ -323,6 +324,6 @@ export async function dispatch(
       detail: unknown,
     });
   }
-  const args = parseArguments(tool, meant);
+  const args = unclear ?? parseArguments(tool, meant);
   return typeof args === "string" ? call.finish(problem("malformed", args)) : call.run(tool, args, given);
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { ToolListing } from "../../ports/session.js";
 import { labels } from "../grant/wording.js";
+import { listedInput } from "./arguments.js";
 import type { Tool } from "./tool.js";
 
 /** Such as `"Run commands"`. Empty for a tool that needs no switch. */
@@ -14,7 +15,7 @@ export function permissionWording({ switches }: Tool): string {
 export function listingOf(tool: Tool): ToolListing {
   // Each model reads the whole list, so it leaves out what says nothing:
   // the default dialect, and zod's own integer bounds.
-  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(tool.input, {
+  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(listedInput(tool), {
     io: "input",
     override: ({ jsonSchema }) => {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;

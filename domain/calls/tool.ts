@@ -61,6 +61,8 @@ export interface ToolCall<G extends Granted = Granted, P extends PathNeeds = NoP
   readonly whole: boolean;
   /** Its arguments as they came, before they were read as meant. */
   readonly givenArgs: unknown;
+  /** Its models are taught to use revisions and frames, which cost the others tokens for nothing. */
+  readonly isNewerSandbox: boolean;
   /** Its arguments as the audit log shows them. */
   readonly auditedArgs: Readonly<Record<string, unknown>>;
   readonly ports: ToolPorts;
@@ -99,6 +101,14 @@ export interface CaseRule<Args> {
   pick(args: Args): string;
 }
 
+/** Other ways to give the same arguments. They are rewritten before anything records, decides or shows the call. */
+export interface Spellings {
+  /** The further names, so that they too are freed of what a client did to them. */
+  readonly shape?: z.ZodRawShape;
+  /** The arguments in the tool's own spelling, or what is wrong with them. */
+  toOwn(args: Record<string, unknown>): Record<string, unknown> | string;
+}
+
 type ListsIn<Rule> = Extract<Rule extends { readonly cases: infer Cases } ? Cases[keyof Cases] : Rule, AnyOf>;
 
 export interface Tool<
@@ -109,6 +119,8 @@ export interface Tool<
   G extends Granted = Granted,
 > {
   readonly name: string;
+  /** A name that newer sandboxes teach. It is not listed, and the call goes on under `name`. */
+  readonly alias?: string;
   readonly title: string;
   /** The permission wording is added from `switches`. */
   readonly description: string;
@@ -118,6 +130,9 @@ export interface Tool<
   readonly effect: "read" | "change" | "destroy";
   /** A `z.strictObject`, so that an unknown argument is refused. */
   readonly input: Input;
+  /** Arguments that newer sandboxes teach their models, and that the list therefore leaves out. */
+  readonly unlisted?: readonly (keyof z.output<Input> & string)[];
+  readonly spellings?: Spellings;
   readonly audit: { readonly [Name in keyof z.output<Input>]-?: Auditing };
   readonly switches: Rule;
   paths?(args: z.output<Input>): P;

@@ -7,6 +7,7 @@ import { isoTime } from "../common/time.js";
 import { chunksOf, count, MIB } from "../common/bytes.js";
 import { withSuggestion } from "./near-miss.js";
 import type { PathLocks } from "./path-locks.js";
+import { requireRevision, revisionAfter } from "./revision.js";
 
 /** A larger file is recognised after a move by its size, so that renaming a video does not read it. */
 export const MOVE_HASH_BYTES: number = 32 * MIB;
@@ -187,21 +188,29 @@ function commit(
 /**
  * Replaces a file with what `plan` makes of it.
  * If someone else changes the file meanwhile, the plan is made again from their version.
+ * With a `revision`, the file must be that one, and a note names the next.
  */
 export function rewriteFile<Plan extends Rewrite>(
   context: FileContext,
   permit: PathPermit<"write">,
   plan: (old: OpenFile | undefined) => Promise<Plan>,
+  revision?: string,
 ): Promise<Plan & { id?: string }> {
   return context.locks.hold([permit.path], context.signal, async () => {
     for (let attempt = 1; ; attempt++) {
       const old = await openIfThere(context, permit);
       let planned: Plan | undefined;
       try {
+        if (revision !== undefined) await requireRevision(old, permit.path, revision);
         planned = await plan(old);
-        return planned.content
-          ? { ...planned, id: await commit(context, permit, old, planned, planned.content) }
-          : planned;
+        if (!planned.content) return planned;
+        const id = await commit(context, permit, old, planned, planned.content);
+        if (revision !== undefined)
+          await revisionAfter(planned.content, () => context.ports.fs.open(permit)).then(
+            (next) => context.onNote?.(`Revision ${next}.`),
+            () => context.onNote?.("Read it again for its new revision."),
+          );
+        return { ...planned, id };
       } catch (error) {
         // An edit or an append builds on the other change. Writing the whole file again would wipe it out.
         if (

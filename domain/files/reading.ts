@@ -32,6 +32,10 @@ export function dataWithNotes(data: string, notes: readonly (string | false | un
   return { content: said === "" ? [text(data)] : [text(data), text(said)] };
 }
 
+export function withNote({ content: [data, notes] }: Answer, note: string): Answer {
+  return { content: [data!, text(notes?.type === "text" ? `${notes.text} ${note}` : note)] };
+}
+
 export async function readBytes(file: OpenFile, { offset = 0, limit = PAGE_BYTES }: Range): Promise<Answer> {
   if (offset >= file.size)
     return dataWithNotes("", [`The file has ${file.size} bytes, so there are none from offset ${offset}.`]);

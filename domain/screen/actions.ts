@@ -6,6 +6,7 @@ import type { ToolCall } from "../calls/tool.js";
 import { count } from "../common/bytes.js";
 import { sleep } from "../common/time.js";
 import { reach } from "./aim.js";
+import type { Frame } from "./frame.js";
 import { formatChord, parseChord } from "./keys.js";
 import { nameOf } from "./listing.js";
 import { type Listed, refsOf } from "./refs.js";
@@ -55,6 +56,8 @@ type Aim = (typeof AIMS)[number];
 /** What the steps of one call share. */
 export interface Scene {
   readonly call: ToolCall<"control">;
+  /** The picture whose pixels the coordinates are, if the call names one. */
+  readonly frame: Frame | undefined;
   readonly watch: TreeWatch;
   /** Throws unless the call's `window` has the focus. */
   readonly requireFocus: (() => Promise<void>) | undefined;
@@ -98,10 +101,10 @@ const pointing = (
   gesture: (points: { at: Point | undefined; to: Point | undefined }, step: Step) => Gesture,
 ): Action => ({
   ...aims,
-  async run({ call }, step, target) {
+  async run({ call, frame: named }, step, target) {
     const middle = target && (await reach(call, target))?.at;
     if (target && !middle) throw outOfReach(target);
-    const frame = await desktopFrame(call);
+    const frame = named ?? (await desktopFrame(call));
     const real = (given?: readonly number[]): Point | undefined =>
       given && frame.realPoint({ x: given[0]!, y: given[1]! });
     const points = { at: middle ?? real(step.coordinate), to: real(step.to) };

@@ -10,6 +10,7 @@ import { nameOf, quoted } from "./listing.js";
 import { refsOf } from "./refs.js";
 import { settledScreen } from "./screenshot.js";
 import { SETTLE_MS } from "./settle.js";
+import { frameNamed } from "./shown-frames.js";
 import { TreeWatch } from "./tree-changes.js";
 
 const MAX_STEPS = 30;
@@ -22,6 +23,7 @@ export const computerInput = stepInput.partial({ action: true }).extend({
   actions: z.array(stepInput).min(1).max(MAX_STEPS).optional(),
   window: z.string().optional(),
   screenshot: z.boolean().optional(),
+  frame: z.string().optional(),
 });
 
 type Args = z.output<typeof computerInput>;
@@ -103,7 +105,8 @@ async function look({ call, watch }: Scene, screenshot: boolean | undefined, isF
 
 async function actAndLook(call: Call, args: Args, steps: readonly Step[]): Promise<Answer> {
   const requireFocus = args.window?.trim() ? await focusGuard(call, args.window) : undefined;
-  const scene = { call, requireFocus, watch: new TreeWatch() };
+  const frame = args.frame === undefined ? undefined : await frameNamed(call, args.frame);
+  const scene = { call, frame, requireFocus, watch: new TreeWatch() };
   const { said, detail = said, stopped } = await (args.actions ? runSteps(scene, steps) : runStep(scene, steps[0]!));
   const ended = stopped && call.signal.aborted;
   const isFresh = steps.at(-1)?.action !== "wait" || stopped === true;

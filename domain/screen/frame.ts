@@ -8,8 +8,10 @@ export const rectText = (rect: Rect): string => `${sizeText(rect)} at [${rect.x}
 export class Frame {
   readonly sent: Size;
   readonly #real: Rect;
+  readonly #name: string;
 
-  constructor(real: Rect, pixels: Size) {
+  constructor(real: Rect, pixels: Size, name = "the full screenshot") {
+    this.#name = name;
     this.#real = real;
     this.sent = fittedSize(pixels);
   }
@@ -49,7 +51,7 @@ export class Frame {
   #outside(subject: string): Failure {
     const { width, height } = this.sent;
     return new Failure(
-      `${subject} is outside the screen, so nothing was done. Use pixels of the full screenshot, ` +
+      `${subject} is outside the screen, so nothing was done. Use pixels of ${this.#name}, ` +
         `which is ${sizeText(this.sent)}: from [0, 0] to [${width - 1}, ${height - 1}].`,
     );
   }

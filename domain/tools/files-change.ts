@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Failure } from "../../ports/failure.js";
-import { type Answer, defineTool, text, type ToolCall } from "../calls/tool.js";
+import { type Answer, defineTool, type Spellings, text, type ToolCall } from "../calls/tool.js";
 import { count, fromBase64 } from "../common/bytes.js";
 import { missing, rewriteFile, trashEntry, type FileContext } from "../files/changes.js";
 import { charsetGiven, meansBase64 } from "../files/charset.js";
@@ -56,20 +56,27 @@ export const writeFile = defineTool({
     content: z.string(),
     append: z.boolean().optional(),
     encoding: z.string().optional(),
+    revision: z.string().optional(),
   }),
-  audit: { path: "text", content: "length", append: "text", encoding: "text" },
+  unlisted: ["revision"],
+  audit: { path: "text", content: "length", append: "text", encoding: "text", revision: "text" },
   switches: ["write"],
   paths: ({ path }) => ({ file: { path, access: "write" } }),
   deadlineMs: changeDeadlineMs,
-  async run({ path, content, append = false, encoding }, call) {
+  async run({ path, content, append = false, encoding, revision }, call) {
     if (namesFolder(pathRules(call.ports.machine.platform), path))
       throw new Failure(`${quote(path)} names a folder. Add the file's name; its folders are made for it.`);
     const given = meansBase64(encoding) ? fromBase64(content) : content;
     const context = fileContextOf(call);
-    const { kind, id, bytes, notes } = await rewriteFile(context, call.paths.file, async (old) => {
-      if (typeof given === "string" && !given.startsWith("%PDF-")) await refuseTextFor(call.paths.file.path, old);
-      return planWrite(old, given, append, encoding);
-    });
+    const { kind, id, bytes, notes } = await rewriteFile(
+      context,
+      call.paths.file,
+      async (old) => {
+        if (typeof given === "string" && !given.startsWith("%PDF-")) await refuseTextFor(call.paths.file.path, old);
+        return planWrite(old, given, append, encoding);
+      },
+      revision,
+    );
     const verb = kind === "append" ? "Appended to" : kind === "create" ? "Created" : "Overwrote";
     return changed(
       `${verb} ${quote(call.paths.file.path)} (${count(bytes.length, "byte")}).`,
@@ -79,6 +86,19 @@ export const writeFile = defineTool({
     );
   },
 });
+
+/** As required strings they may be empty, which for `new_string` deletes. */
+const oneEdit: Spellings = {
+  shape: { old_string: z.string(), new_string: z.string(), replace_all: z.boolean().optional() },
+  toOwn({ old_string: oldText, new_string: newText, replace_all: replaceAll, ...rest }) {
+    const { edits = [] } = rest;
+    const hasEdits = !Array.isArray(edits) || edits.length > 0;
+    if (!oldText && !newText && (!hasEdits || !replaceAll)) return rest;
+    if (hasEdits) return "give edits, or old_string and new_string, but not both";
+    if (oldText === undefined || newText === undefined) return "old_string and new_string go together";
+    return { ...rest, edits: [{ oldText, newText, replaceAll }] };
+  },
+};
 
 export const editFile = defineTool({
   name: "edit_file",
@@ -95,20 +115,28 @@ export const editFile = defineTool({
       .max(MAX_EDITS),
     dryRun: z.boolean().optional(),
     encoding: z.string().optional(),
+    revision: z.string().optional(),
   }),
-  audit: { path: "text", edits: "length", dryRun: "text", encoding: "text" },
+  unlisted: ["revision"],
+  spellings: oneEdit,
+  audit: { path: "text", edits: "length", dryRun: "text", encoding: "text", revision: "text" },
   switches: ["write"],
   paths: ({ path }) => ({ file: { path, access: "write" } }),
-  async run({ edits, dryRun, encoding }, call) {
+  async run({ edits, dryRun, encoding, revision }, call) {
     const named = await charsetGiven(encoding);
     const context = fileContextOf(call);
     const permit = call.paths.file;
-    const { id, before, after, replacements, notes } = await rewriteFile(context, permit, async (old) => {
-      if (!old) throw await missing(context, permit);
-      await refuseTextFor(permit.path, old);
-      const plan = await planEdit(old, permit.path, edits, named, createPace(call.ports.clock, call.signal));
-      return dryRun ? { ...plan, content: undefined } : plan;
-    });
+    const { id, before, after, replacements, notes } = await rewriteFile(
+      context,
+      permit,
+      async (old) => {
+        if (!old) throw await missing(context, permit);
+        await refuseTextFor(permit.path, old);
+        const plan = await planEdit(old, permit.path, edits, named, createPace(call.ports.clock, call.signal));
+        return dryRun ? { ...plan, content: undefined } : plan;
+      },
+      revision,
+    );
     if (before === after)
       return [
         `${quote(permit.path)} is unchanged: the new text is the same as the old. Line ends are always kept; ` +

@@ -8,7 +8,8 @@ import { count } from "../common/bytes.js";
 import { charsetGiven, meansBase64 } from "../files/charset.js";
 import { listPage } from "../files/listing.js";
 import { withSuggestion } from "../files/near-miss.js";
-import { dataWithNotes, readBytes, readContent, readWhole } from "../files/reading.js";
+import { dataWithNotes, readBytes, readContent, readWhole, withNote } from "../files/reading.js";
+import { revisionOf } from "../files/revision.js";
 import { searchFolder } from "../files/searching.js";
 import { pathRules } from "../paths/path-rules.js";
 import { quote, shorten } from "../common/text.js";
@@ -43,10 +44,13 @@ export const readFile = defineTool({
     let file: OpenFile | undefined;
     try {
       file = await call.ports.fs.open(permit);
-      if (call.whole) return await readWhole(file, permit.path);
-      return await (asBytes
-        ? readBytes(file, args)
-        : readContent(call.ports, file, permit.path, args, named, () => call.signal));
+      const revision = call.isNewerSandbox && (await revisionOf(file));
+      const answer = await (call.whole
+        ? readWhole(file, permit.path)
+        : asBytes
+          ? readBytes(file, args)
+          : readContent(call.ports, file, permit.path, args, named, () => call.signal));
+      return revision ? withNote(answer, `Revision ${revision}.`) : answer;
     } catch (error) {
       throw await withSuggestion(call.ports, permit, error);
     } finally {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, inCase, type Tool } from "../calls/tool.js";
+import { defineTool, inCase, type Spellings, type Tool } from "../calls/tool.js";
 import { readClipboard, writeClipboard } from "../screen/clipboard.js";
 import { computer, computerInput, refFacts, stepsOf } from "../screen/computer.js";
 import { readWindow } from "../screen/listing.js";
@@ -13,6 +13,15 @@ const MAX_TARGET_CHARS = 32_000;
 const CAPTURE_DEADLINE_MS = 120_000;
 const MS_PER_TYPED_CHAR = 30;
 
+const regionAsList: Spellings = {
+  toOwn(args) {
+    const { region } = args;
+    if (!Array.isArray(region)) return args;
+    const [x, y, width, height]: unknown[] = region;
+    return region.length === 4 ? { ...args, region: { x, y, width, height } } : "region is [x, y, width, height]";
+  },
+};
+
 const screenshotTool = defineTool({
   name: "screenshot",
   title: "Take a screenshot",
@@ -23,8 +32,11 @@ const screenshotTool = defineTool({
   input: z.strictObject({
     window: z.string().optional(),
     region: z.strictObject({ x: z.int(), y: z.int(), width: z.int().min(1), height: z.int().min(1) }).optional(),
+    display: z.int().optional(),
   }),
-  audit: { window: "text", region: "text" },
+  unlisted: ["display"],
+  spellings: regionAsList,
+  audit: { window: "text", region: "text", display: "text" },
   switches: ["screen"],
   deadlineMs: () => CAPTURE_DEADLINE_MS,
   run: async (args, call) => ({ content: await screenshot(call, args) }),
@@ -96,6 +108,7 @@ const clipboardTool = defineTool({
 
 const computerTool = defineTool({
   name: "computer",
+  alias: "device",
   title: "Use the mouse and keyboard",
   description:
     "Does an action, or actions until one fails, then takes a screenshot. " +
@@ -105,6 +118,7 @@ const computerTool = defineTool({
     "With window, keys go only to that window.",
   effect: "destroy",
   input: computerInput,
+  unlisted: ["frame"],
   audit: {
     action: "text",
     coordinate: "text",
@@ -117,6 +131,7 @@ const computerTool = defineTool({
     actions: "length",
     window: "text",
     screenshot: "text",
+    frame: "text",
   },
   switches: ["control"],
   foresee: async (args, call) => refFacts(call, args),

@@ -147,6 +147,19 @@ The tools as a model sees them; \`?\` marks an optional argument. This page is g
 | --- | --- | --- | --- |
 ${rows.join("\n")}
 
+## Newer spellings
+
+Sandboxes of the newer generation teach their models these calls, which the list leaves out. The grant, the owner's questions and the audit log see the tool's own spelling. Two spellings of one thing in a call are refused.
+
+| Call | Means |
+| --- | --- |
+| \`device\` | \`computer\` |
+| \`edit_file\` with \`old_string\`, \`new_string\`, \`replace_all?\` | One entry of \`edits\` |
+| \`edit_file\` or \`write_file\` with \`revision\` | Nothing is changed unless the file is still that revision; the answer names the next. On a newer link, \`read_file\`'s note names one. It stands for the content of a file of up to 32 KiB, and for the identity, size and times of a larger one. |
+| \`screenshot\` with \`region: [x, y, width, height]\` | The same as the object |
+| \`screenshot\` with \`display\` | One monitor, counted from 1: the primary, then from the left. Refused where the desktop does not tell its monitors, as on macOS, and beside \`region\` or \`window\` if there are several. |
+| \`computer\` with \`frame\` | Coordinates are pixels of that picture, which may be a crop. On a newer link each picture names its frame. Refused once a later action has shown its result, the screen's size has changed, or 50 more pictures were taken. |
+
 ## Whole answers
 
 A sandbox's own code makes these calls and can't follow a note about a cut, so each answer is whole, up to 16 MiB as JSON, or an error. They are decided like any other call, and run two of a kind at a time, at the pace at which the sandbox takes the answers. Over stdio they get the usual 40,000 characters.

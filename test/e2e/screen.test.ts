@@ -150,6 +150,8 @@ describe.skipIf(NO_SWAY)("on sway", () => {
     };
     const typed = await open("HEADLESS-2", "left", { colour: "00ff00" });
     await open("HEADLESS-1", "right", { colour: "0000ff" });
+    const displays = await Promise.all([1, 2].map((display) => agent.call("screenshot", { display })));
+    expect(displays.map((shot) => look(shot).at(300, 300))).toEqual([GREEN, [0, 0, 255]]);
     const { screen, at } = await clickGreen(agent);
     const { left } = await windowsOf(agent);
     expect([screen, left.focused, left.x, left.y, Math.abs(left.middle[0] - at[0]) < 20]).toEqual([
@@ -162,6 +164,16 @@ describe.skipIf(NO_SWAY)("on sway", () => {
     await agent.call("computer", { action: "type", text: "Grüße 日本\n", screenshot: false });
     await expect.poll(typed).toBe("Grüße 日本\n");
   });
+});
+
+it.skipIf(NO_X11)("a newer sandbox's model picks a display, zooms in, and clicks in that frame", async () => {
+  const x11 = await startX11({ manager: false });
+  const { call } = await connectedAgent({ scopes: { ...scopes, destructive: "off" }, env: x11.env });
+  expect((await call("screenshot", { display: 1 })).text).toMatch(/^Screen is 1280×800 \(frame "/);
+  expect((await call("screenshot", { display: 2 })).text).toContain("this computer has 1,");
+  const [, frame] = /frame "(.+?)"/.exec((await call("screenshot", { region: [600, 300, 200, 100] })).text);
+  await call("device", { action: "left_click", coordinate: [10, 20], frame, screenshot: false });
+  expect(x11.run("xdotool", "getmouselocation")).toMatch(/^x:610 y:320 /);
 });
 
 it.skipIf(NO_BUS)("captures through the desktop portal, and removes the portal's file", async () => {

@@ -10,6 +10,7 @@ import { waylandLayout } from "../wayland/layout.js";
 import { waylandFocus, waylandWindows } from "../wayland/windows.js";
 import { withX11, type X11 } from "../x11/connection.js";
 import { x11Press, x11Type } from "../x11/keyboard.js";
+import { x11Monitors } from "../x11/monitors.js";
 import { fakeInput, x11Pointer } from "../x11/pointer.js";
 import { x11Focus, x11Layout, x11ProcessAt, x11Windows } from "../x11/windows.js";
 
@@ -21,6 +22,7 @@ export function createLinuxDesktop(deps: DesktopDeps): DesktopPort {
   }
   return {
     layout: () => either(x11Layout, (found) => withWayland(found, waylandLayout)),
+    monitors: () => either(x11Monitors, async (found) => (await withWayland(found, waylandLayout)).monitors),
     windows: () => either(x11Windows, waylandWindows),
     focus: (_permit, id) =>
       either(

@@ -1,4 +1,4 @@
-import { type Layout, Unavailable } from "../../../ports/desktop.js";
+import { type Layout, type Monitor, Unavailable } from "../../../ports/desktop.js";
 import { words } from "../common/display-socket.js";
 import type { Wayland } from "./connection.js";
 
@@ -7,7 +7,7 @@ const CURRENT_MODE = 1;
 const XDG_OUTPUT = { get: 1, position: 0, size: 1 };
 
 /** Desktop units are the compositor's logical pixels. A capture has the density of the sharpest monitor. */
-export async function waylandLayout(wayland: Wayland): Promise<Layout> {
+export async function waylandLayout(wayland: Wayland): Promise<Layout & { monitors: Monitor[] }> {
   const [manager] = wayland.bind("zxdg_output_manager_v1");
   const longEdges: number[] = [];
   const outputs = wayland.bind("wl_output", (index) => (opcode, body) => {
@@ -17,7 +17,7 @@ export async function waylandLayout(wayland: Wayland): Promise<Layout> {
   if (manager === undefined || outputs.length === 0)
     throw new Unavailable("The compositor reports no monitor.", "Its owner can switch one on.");
   const monitors = outputs.map((output) => {
-    const monitor = { x: 0, y: 0, width: 1, height: 1 };
+    const monitor = { x: 0, y: 0, width: 1, height: 1, primary: false };
     const id = wayland.create((opcode, body) => {
       if (opcode === XDG_OUTPUT.position) Object.assign(monitor, { x: body.readInt32LE(0), y: body.readInt32LE(4) });
       if (opcode === XDG_OUTPUT.size)
@@ -36,6 +36,7 @@ export async function waylandLayout(wayland: Wayland): Promise<Layout> {
     ...monitors.map((monitor, index) => (longEdges[index] ?? 0) / Math.max(monitor.width, monitor.height)),
   );
   return {
+    monitors,
     bounds: { x, y, width, height },
     pixels: { width: Math.floor(width * density), height: Math.floor(height * density) },
   };
