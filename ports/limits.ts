@@ -1,4 +1,4 @@
-import type { Switch } from "./switches.js";
+import type { AnySwitch, Switch } from "./switches.js";
 
 /** A call that needs this switch, or a push that widens the grant. */
 export type Askable = Switch | "grant";
@@ -7,7 +7,7 @@ export type Askable = Switch | "grant";
 export interface LimitSet {
   /** `until` is an ISO time; without it the pause lasts until `resume`. */
   readonly pause?: { readonly until?: string };
-  readonly deny?: readonly Switch[];
+  readonly deny?: readonly AnySwitch[];
   readonly folders?: readonly string[];
   readonly hide?: readonly string[];
   readonly confine?: boolean;

@@ -12,8 +12,10 @@ export type Switch = keyof typeof SWITCH_LABELS;
 
 export const SWITCHES = Object.keys(SWITCH_LABELS) as readonly Switch[];
 
-/** Only newer sandboxes have `destructive`, and it holds only where it is sent. */
+/** Only newer sandboxes have `destructive`, and it holds only where it is sent or a limit denies it. */
 export type AnySwitch = Switch | "destructive";
+
+export const ANY_SWITCHES: readonly AnySwitch[] = [...SWITCHES, "destructive"];
 
 /** `isNewer` is for a link of the newer generation, whose card words one switch differently. */
 export function labelOf(name: AnySwitch, isNewer = false): string {

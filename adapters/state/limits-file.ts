@@ -3,7 +3,7 @@ import { isAbsolute, join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf } from "../../ports/failure.js";
 import type { LimitsPort, OwnerLimits } from "../../ports/limits.js";
-import { SWITCHES } from "../../ports/switches.js";
+import { ANY_SWITCHES, SWITCHES } from "../../ports/switches.js";
 import { readJson, validate, writeJson } from "./state-file.js";
 
 const NO_LIMITS: OwnerLimits = { all: {}, links: {} };
@@ -15,7 +15,7 @@ const limitSet = z.strictObject({
       until: z.optional(z.string().check(z.refine((time) => !Number.isNaN(Date.parse(time)), "must be an ISO time"))),
     }),
   ),
-  deny: z.optional(z.array(z.enum(SWITCHES))),
+  deny: z.optional(z.array(z.enum(ANY_SWITCHES))),
   folders: z.optional(z.array(z.string().check(z.refine(isAbsolute, "must be a full path")))),
   hide: z.optional(
     z.array(z.string().check(z.refine((glob) => glob.trim() !== "" && glob.length <= 4096, "must be a glob"))),

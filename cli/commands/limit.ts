@@ -1,7 +1,7 @@
 import { Command, Option } from "clipanion";
-import { SWITCHES } from "../../ports/switches.js";
+import { ANY_SWITCHES } from "../../ports/switches.js";
 import { typedGlobs } from "../flags/globs.js";
-import { onOrOff, typedSwitches } from "../flags/values.js";
+import { onOrOff, typedDenials } from "../flags/values.js";
 import { say } from "../print/output.js";
 import { loadOwner } from "./load.js";
 import { category, LinkCommand } from "./owner.js";
@@ -23,7 +23,7 @@ export class LimitCommand extends LinkCommand {
     ],
   });
 
-  deny = Option.Array("--deny", [], { description: `A switch to keep off: ${SWITCHES.join(", ")}` });
+  deny = Option.Array("--deny", [], { description: `A switch to keep off: ${ANY_SWITCHES.join(", ")}` });
   ask = Option.Array("--ask", [], { description: "A switch whose calls wait for you, or `grant` for a wider grant" });
   allowCommands = Option.Array("--allow-command", [], { description: "The start of commands not to ask about" });
   folders = Option.Array("--folder", [], { description: "A folder to stay inside" });
@@ -44,7 +44,7 @@ export class LimitCommand extends LinkCommand {
     const link = await limitedLink(owner, this.sandbox);
     const checkpoints = onOrOff("--checkpoints", this.checkpoints);
     const add = {
-      deny: typedSwitches(this.deny),
+      deny: typedDenials(this.deny),
       ask: typedAsks(this.ask),
       allowCommands: await Promise.all(this.allowCommands.map((typed) => typedCommandRule(typed, owner.shell.name))),
       folders: await Promise.all(this.folders.map((typed) => typedFolder(typed, owner.machine))),

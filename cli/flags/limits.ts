@@ -7,7 +7,7 @@ import type { Askable } from "../../ports/limits.js";
 import type { Machine } from "../../ports/machine.js";
 import { fullFolder } from "./folder.js";
 import { typedGlobs } from "./globs.js";
-import { typedSwitches } from "./values.js";
+import { typedDenials, typedSwitches } from "./values.js";
 
 const items = (lists: readonly string[]): string[] =>
   lists.flatMap((list) => list.split(",")).map((item) => item.trim());
@@ -53,7 +53,7 @@ export function typedLift(typed: string, machine: Machine): Lift {
     values: value === undefined ? undefined : read?.(value),
   });
   const lifts: Readonly<Record<string, () => Lift>> = {
-    deny: () => lift("deny", (text) => typedSwitches([text])),
+    deny: () => lift("deny", (text) => typedDenials([text])),
     ask: () => lift("ask", (text) => typedAsks([text])),
     "allow-command": () => lift("allowCommands", (text) => [text.trim()]),
     folder: () => lift("folders", (text) => [fullFolder(text, machine)]),

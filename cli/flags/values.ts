@@ -1,21 +1,27 @@
 import { quote } from "../../domain/common/text.js";
 import { typedDuration, typedMoment } from "../../domain/common/typed-time.js";
 import { Failure } from "../../ports/failure.js";
-import { type Switch, SWITCH_LABELS, SWITCHES } from "../../ports/switches.js";
+import { ANY_SWITCHES, type AnySwitch, labelOf, type Switch, SWITCHES } from "../../ports/switches.js";
 
 const plain = (name: string): string => name.replace(/[\s_-]/g, "").toLowerCase();
 
 /** Switches by key or by label, in any case, alone or in lists with commas. */
-export function typedSwitches(lists: readonly string[]): Switch[] {
+function typedAmong<S extends AnySwitch>(switches: readonly S[], lists: readonly string[]): S[] {
   return lists
     .flatMap((list) => list.split(","))
     .map((name) => {
-      const key = SWITCHES.find((known) => plain(known) === plain(name) || plain(SWITCH_LABELS[known]) === plain(name));
+      const key = switches.find((known) =>
+        [known, labelOf(known), labelOf(known, true)].map(plain).includes(plain(name)),
+      );
       if (!key)
-        throw new Failure(`There is no switch ${quote(name.trim())}. The switches are: ${SWITCHES.join(", ")}.`);
+        throw new Failure(`There is no switch ${quote(name.trim())}. The switches are: ${switches.join(", ")}.`);
       return key;
     });
 }
+
+export const typedSwitches = (lists: readonly string[]): Switch[] => typedAmong(SWITCHES, lists);
+
+export const typedDenials = (lists: readonly string[]): AnySwitch[] => typedAmong(ANY_SWITCHES, lists);
 
 /** The ISO time at which `--for` runs out. */
 export function endOfPause(typed: string | undefined): string | undefined {

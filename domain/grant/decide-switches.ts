@@ -29,7 +29,7 @@ function decideAnyOf(policy: Policy, switches: readonly Switch[]): Allowed | Ref
 
 /** The newer generation's card has no switch for removal, so a refusal names the two that stand for it. */
 function decideNewerRemoval({ grant, limits }: Policy): Allowed | Refusal {
-  const denied = (["sandboxes", "sandboxRemove"] as const).filter((name) => limits.deny.includes(name));
+  const denied = ([...REMOVAL_SWITCHES, "sandboxRemove"] as const).filter((name) => limits.deny.includes(name));
   if (denied.length > 0) return refuse({ kind: "deniedByLimit", switches: denied, isNewer: true }, CHANGE_LIMIT);
   const off = REMOVAL_SWITCHES.filter((name) =>
     name === "destructive" ? grant.destructive !== "on" : !grant.on.includes(name),
@@ -41,9 +41,10 @@ function decideNewerRemoval({ grant, limits }: Policy): Allowed | Refusal {
 const isNewerRemoval = ({ grant }: Policy, { switches }: Needs): boolean =>
   grant.isNewer === true && switches.length === 1 && switches[0] === "sandboxRemove";
 
-function decideDestruction({ grant }: Policy, { destroys }: Needs): Allowed | Refusal {
-  if (destroys === undefined || grant.destructive !== "off") return ALLOW;
-  return refuse({ kind: "destructive", what: destroys }, { kind: "destroyNothing" });
+function decideDestruction({ grant, limits }: Policy, { destroys }: Needs): Allowed | Refusal {
+  const byLimit = limits.deny.includes("destructive");
+  if (destroys === undefined || (grant.destructive !== "off" && !byLimit)) return ALLOW;
+  return refuse({ kind: "destructive", what: destroys, byLimit }, { kind: "destroyNothing", byLimit });
 }
 
 /** Allows where a command could run any code anyway, so that guarding files which run code would protect nothing. */

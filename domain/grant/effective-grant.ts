@@ -9,7 +9,7 @@ import { movedInWords } from "./wording.js";
 
 /** What holds for a link, as `status` and `describe` report it. */
 export interface EffectiveGrant {
-  /** After the owner's limits. `destructive` is there only where the sandbox has that switch. */
+  /** After the owner's limits. `destructive` is there only where the sandbox has that switch, or a limit denies it. */
   readonly switches: Readonly<Record<Switch, "on" | "off"> & { destructive?: "on" | "off" }>;
   /** Present on a link to a sandbox of the newer generation. */
   readonly generation?: "newer";
@@ -21,7 +21,7 @@ export interface EffectiveGrant {
   readonly paused: boolean;
   readonly pausedUntil?: string;
   readonly limits: {
-    readonly deny: readonly Switch[];
+    readonly deny: readonly AnySwitch[];
     readonly folders: readonly string[];
     readonly hide: readonly string[];
     readonly confine: boolean;
@@ -42,6 +42,7 @@ export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: 
     allowCommands: allowCommands.length > 0 ? allowCommands : undefined,
     checkpoints: checkpoints ? undefined : (false as const),
   };
+  const destructive = deny.includes("destructive") ? "off" : policy.grant.destructive;
   const paused = now < pausedUntil;
   const moved = movedFolders(resolved);
   return {
@@ -49,7 +50,7 @@ export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: 
     ...(policy.grant.isNewer && { generation: "newer" }),
     switches: Object.fromEntries([
       ...SWITCHES.map((name) => [name, isOn(policy, name) ? "on" : "off"]),
-      ...(policy.grant.destructive ? [["destructive", policy.grant.destructive]] : []),
+      ...(destructive ? [["destructive", destructive]] : []),
     ]) as EffectiveGrant["switches"],
     folders: resolved.folders.map(({ spelled }) => spelled),
     unclearFolders: policy.grant.unclear,

@@ -1,6 +1,6 @@
 import type { Switch } from "../../ports/switches.js";
 import type { Limits } from "../limits/link-limits.js";
-import type { Grant } from "./grant.js";
+import { type Grant, REMOVAL_SWITCHES } from "./grant.js";
 import type { GrantSource } from "./verdict.js";
 
 /** Everything that a decision rests on, apart from the state of the disk. */
@@ -11,6 +11,7 @@ export interface Policy {
 }
 
 export function isOn({ grant, limits }: Policy, name: Switch): boolean {
-  if (name === "sandboxRemove" && grant.isNewer && limits.deny.includes("sandboxes")) return false;
+  if (name === "sandboxRemove" && grant.isNewer && REMOVAL_SWITCHES.some((each) => limits.deny.includes(each)))
+    return false;
   return grant.on.includes(name) && !limits.deny.includes(name) && limits.damaged === undefined;
 }

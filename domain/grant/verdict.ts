@@ -18,8 +18,8 @@ export type Reason =
   | { readonly kind: "paused"; readonly until: number }
   | { readonly kind: "limitsDamaged"; readonly cause: string }
   | { readonly kind: "switchedOff"; readonly switches: readonly AnySwitch[]; readonly isNewer?: boolean }
-  | { readonly kind: "deniedByLimit"; readonly switches: readonly Switch[]; readonly isNewer?: boolean }
-  | { readonly kind: "destructive"; readonly what: string }
+  | { readonly kind: "deniedByLimit"; readonly switches: readonly AnySwitch[]; readonly isNewer?: boolean }
+  | { readonly kind: "destructive"; readonly what: string; readonly byLimit: boolean }
   | { readonly kind: "unanswered"; readonly switches: readonly Switch[] }
   | { readonly kind: "commandsAskedAbout" }
   | { readonly kind: "confined" }
@@ -52,7 +52,7 @@ export type Reason =
 export type Remedy =
   | { readonly kind: "turnOn"; readonly switches: readonly Switch[]; readonly source: GrantSource }
   | { readonly kind: "turnOnAll"; readonly count: number }
-  | { readonly kind: "destroyNothing" }
+  | { readonly kind: "destroyNothing"; readonly byLimit: boolean }
   | { readonly kind: "addFolder"; readonly source: GrantSource }
   | { readonly kind: "changeLimit" | "resume" | "retry" | "restart" | "givePath" | "workInside" | "workOnSubfolders" }
   | { readonly kind: "none" };

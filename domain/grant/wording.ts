@@ -55,8 +55,10 @@ function reasonInWords(reason: Reason): string {
     }
     case "deniedByLimit":
       return `A limit on this computer denies ${labels(reason.switches, "and", reason.isNewer)}.`;
-    case "destructive":
-      return `${labels(["destructive"], "and")} is switched off for this computer, and ${reason.what} is destructive.`;
+    case "destructive": {
+      const off = reasonInWords({ kind: reason.byLimit ? "deniedByLimit" : "switchedOff", switches: ["destructive"] });
+      return `${off} That covers ${reason.what}.`;
+    }
     case "unanswered":
       return `The owner has not agreed to this use of ${labels(reason.switches, "and")}.`;
     case "commandsAskedAbout":
@@ -117,7 +119,8 @@ function remedyInWords(remedy: Remedy): string {
     case "destroyNothing":
       return (
         "To delete files use trash_file, which can be undone. Otherwise leave that part out, or ask the owner " +
-        "to turn the switch on, on this computer's card. Don't reach the same end with another command."
+        (remedy.byLimit ? "to change `intentic-host limit`. " : "to turn the switch on, on this computer's card. ") +
+        "Don't reach the same end with another command."
       );
     case "addFolder":
       return remedy.source === "card"

@@ -4,22 +4,22 @@ import { type Dialect, openHereDocument } from "../shell-syntax/simple-commands.
 
 const MAX_UNFINISHED_CHARS = 65_536;
 const ESCAPE = /\u001b(?:\[[\d;]*[@-~]|O.)/g;
-const KEYS = /([\b\u007f\u0015\u0017])/;
 /** A line that ends so is continued by the next. */
 const GOES_ON = /[\\`|]$/;
 
 /** What a terminal's line holds after Backspace, Ctrl+U and Ctrl+W. */
 function edited(before: string, keys: string): string {
-  let text = before;
-  for (const piece of keys.replace(ESCAPE, "").split(KEYS)) {
-    if (!KEYS.test(piece)) text += piece;
-    else {
-      const start = text.lastIndexOf("\n") + 1;
-      const word = start + text.slice(start).trimEnd().lastIndexOf(" ") + 1;
-      text = text.slice(0, piece === "\u0015" ? start : piece === "\u0017" ? word : Math.max(start, text.length - 1));
-    }
+  const kept = before.split("");
+  const erase = (erasable: RegExp, most = Infinity): void => {
+    for (let left = most; left > 0 && erasable.test(kept.at(-1) ?? ""); left--) kept.pop();
+  };
+  for (const key of keys.replace(ESCAPE, "")) {
+    if (key === "\b" || key === "\u007f") erase(/./, 1);
+    else if (key === "\u0015") erase(/./);
+    else if (key === "\u0017") for (const erasable of [/ /, /\S/]) erase(erasable);
+    else kept.push(key);
   }
-  return text;
+  return kept.join("");
 }
 
 /** The end of a script that the next text will continue. */
@@ -63,9 +63,8 @@ export class TypedScript {
       : [this.#unfinished + lines];
     const last = abandoned.pop() ?? "";
     let destroys: string | undefined;
-    for (const script of [...abandoned.map((each) => each.slice(0, each.lastIndexOf("\n") + 1)), last].filter(
-      mayDestroy,
-    )) {
+    const [first = "", ...later] = abandoned.map((each) => each.slice(0, each.lastIndexOf("\n") + 1));
+    for (const script of [first, later.join(""), last].filter(mayDestroy)) {
       const dialect = await (this.#dialect ??= shellAwaiting(this.#command, this.#outer));
       destroys ??= dialect && (await destructionIn(script, dialect));
     }

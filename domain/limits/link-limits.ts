@@ -1,12 +1,12 @@
 import type { Askable, OwnerLimits } from "../../ports/limits.js";
-import type { Switch } from "../../ports/switches.js";
+import type { AnySwitch } from "../../ports/switches.js";
 import { linkName } from "../common/sandbox-url.js";
 
 /** The owner's limits as they bear on one link. */
 export interface Limits {
   /** Wall time at which the pause ends: Infinity until `resume`, 0 when there is none. */
   readonly pausedUntil: number;
-  readonly deny: readonly Switch[];
+  readonly deny: readonly AnySwitch[];
   /** A path must lie inside each of these lists. */
   readonly folderLists: readonly (readonly string[])[];
   readonly hide: readonly string[];

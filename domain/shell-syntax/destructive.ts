@@ -9,7 +9,7 @@ import type { Dialect } from "./simple-commands.js";
 type Row = readonly [names: string, when?: string, unless?: string];
 
 const OPERAND = "[^-].*";
-const flag = (letters: string, long: string): string => String.raw`-[a-zA-Z]*[${letters}][a-zA-Z]*|--(?:${long})`;
+const flag = (letters: string, long: string): string => String.raw`-(?=[a-zA-Z]*[${letters}])[a-zA-Z]+|--(?:${long})`;
 const DRY_RUN = flag("n", "dry-run");
 const DISK = String.raw`/dev/(?:[shv]d|xvd|nvme|mmcblk|r?disk|md|dm-|mapper/).*`;
 const ENGINES = "docker|podman|nerdctl|docker-compose|podman-compose";

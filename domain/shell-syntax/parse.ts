@@ -23,7 +23,7 @@ const MAX_SKIMMED_SUBSTITUTIONS = 1000;
 /** As many of a script's first lines as can be read quickly. */
 export function skimmable(script: string): string {
   const head = script.slice(0, MAX_SKIMMED_LENGTH);
-  const end = [...head.matchAll(/[$<>(]\(/g)][MAX_SKIMMED_SUBSTITUTIONS]?.index ?? head.length;
+  const end = [...head.matchAll(/[$<>(]\(|<</g)][MAX_SKIMMED_SUBSTITUTIONS]?.index ?? head.length;
   return end === script.length ? script : head.slice(0, head.lastIndexOf("\n", end) + 1 || end);
 }
 

@@ -75,21 +75,27 @@ function ranByShell(name: string, args: readonly string[]): Inner[] {
     return [{ dialect: "windows", script: script === "" || script === HANDED ? undefined : script }];
   }
   const valued = /^(?:[-+]\w*[oO]|--(?:rcfile|init-file))$/;
-  const at = args.findIndex((word) => /^(?:-[a-z]*c[a-z]*|--command|--run)$/.test(word));
+  const at = args.findIndex((word) => /^(?:-(?=[a-z]*c)[a-z]+|--command|--run)$/.test(word));
   if (at >= 0) return [{ dialect: "posix", script: afterOptions(args.slice(at + 1), valued)[0] ?? args.at(-1) ?? "" }];
   const hasFile = /^\w*sh$/.test(name) && !args.includes("-s") && afterOptions(args, valued).length > 0;
   return hasFile ? [] : [{ dialect: "posix", script: undefined }];
 }
 
+function ranByFind(args: readonly string[]): string[][] {
+  const commands: string[][] = [];
+  let open: string[] | undefined;
+  for (const word of args) {
+    if (word === ";" || word === "+") open = undefined;
+    else if (open) open.push(word);
+    else if (/^(?:-(?:exec|ok)(?:dir)?|-[xX]|--exec(?:-batch)?)$/.test(word)) commands.push((open = []));
+  }
+  return commands.map((words) => [...words, HANDED]);
+}
+
 function ranBy(name: string, args: readonly string[], outer: Dialect): Inner[] {
   if (POSIX_SHELL.test(name) || WINDOWS_SHELL.test(name)) return ranByShell(name, args);
   const dialect = name === "wsl" || name === "ssh" ? "posix" : outer;
-  if (name === "find" || name === "fd")
-    return args.flatMap((word, at) => {
-      if (!/^(?:-(?:exec|ok)(?:dir)?|-[xX]|--exec(?:-batch)?)$/.test(word)) return [];
-      const end = args.findIndex((each, index) => index > at && (each === ";" || each === "+"));
-      return { dialect, words: [...args.slice(at + 1, end < 0 ? undefined : end), HANDED] };
-    });
+  if (name === "find" || name === "fd") return ranByFind(args).map((words) => ({ dialect, words }));
   // cmd's `if [not] exist FILE COMMAND`.
   const tested = name === "if" ? args.findIndex((word) => /^(?:exist|defined|errorlevel)$/i.test(word)) : -1;
   if (tested >= 0) return [{ dialect, words: args.slice(tested + 2) }];
@@ -105,13 +111,17 @@ function ranBy(name: string, args: readonly string[], outer: Dialect): Inner[] {
 }
 
 async function* runsOf(command: SimpleCommand, dialect: Dialect, depth: number): AsyncGenerator<ProgramRun> {
-  const { words, input, outputs = [] } = command;
-  const [first = "", ...args] = words;
+  const { words, outputs = [] } = command;
+  // cmd needs no space before a switch, as in `rd/s/q`.
+  const glued = dialect === "windows" ? /^(del|erase|rd|rmdir)(\/.*)/i.exec(words[0] ?? "") : null;
+  const [first = "", ...args] = glued ? [...glued.slice(1), ...words.slice(1)] : words;
   // `name = value` is another language's assignment.
   if (depth > MAX_DEPTH || /^[-+*/|:]?=/.test(args[0] ?? "")) return;
   const run = { name: nameOf(first), args, outputs, dialect };
   yield run;
-  for (const inner of ranBy(run.name, args, dialect)) {
+  const inners = ranBy(run.name, args, dialect);
+  const input = inners.length === 1 ? command.input : undefined;
+  for (const inner of inners) {
     if ("words" in inner) yield* runsOf({ words: inner.words, input }, inner.dialect, depth + 1);
     else {
       const script = inner.script ?? input;

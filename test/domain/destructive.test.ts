@@ -108,6 +108,7 @@ describe("recognising", () => {
       & "C:\Program Files\Git\bin\git.exe" reset --hard
       'Remove-Item x' | iex
       wsl -d Debian rm -rf x
+      cmd /c rd/s/q x
       format D: /q
       reg delete HKCU\Software\X /f`).map((command) => [command, true]),
     ...lines(String.raw`
