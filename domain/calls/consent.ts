@@ -117,8 +117,7 @@ export class Consent {
     const needs = needsOf(this.#tool, this.#args);
     const command = this.#tool.command?.(this.#args);
     if (command === undefined) return needs;
-    const { machine, shell } = this.#scope.ports;
-    return { ...needs, destroys: await destructionIn(command, dialectOf(machine.platform, shell.name)) };
+    return { ...needs, destroys: await destructionIn(command, dialectOf(this.#scope.ports.machine.platform)) };
   }
 
   async #isExempt({ switches }: Needs): Promise<boolean> {

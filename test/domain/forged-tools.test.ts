@@ -41,11 +41,7 @@ const ACTS = {
   "write a file": [writing, file("write"), [file("read"), on("write")]],
   "trash a file": ['call.ports.fs.trash(call.paths.file, "id")', file("remove"), [file("write")]],
   "run a command": ["call.ports.shell.start(call.paths.file, anything())", file("run"), [file("write"), on("shell")]],
-  "type into a job": [
-    'jobsOf(call).named("a").write("x", () => undefined, call.signal)',
-    on("shell"),
-    [on(), on("control")],
-  ],
+  "type into a job": ['jobsOf(call).named("a").write(call as never, "x")', on("shell"), [on(), on("control")]],
   "read the history": ["call.ports.history.newestFirst(call.permit)", on("write"), [on(), on("shell")]],
   "stop a container": [
     '(await call.ports.docker()).act(call.permit, "stop", "a", call.signal)',
