@@ -32,6 +32,7 @@ public static class Native {
   public static IntPtr GetKeyboardLayout(uint thread) { return IntPtr.Zero; }
   public static uint MapVirtualKeyW(uint code, uint kind) { return 0; }
   public static bool EnumWindows(WindowVisitor visit, IntPtr unused) { foreach (int id in new int[] { 11, 12, 13 }) visit(new IntPtr(id), unused); return true; }
+  public static bool EnumDisplayMonitors(IntPtr context, IntPtr clip, MonitorVisitor visit, IntPtr unused) { foreach (int left in new int[] { -1568, 0 }) { var edges = new Edges { Left = left, Right = left + 1568, Bottom = 800 }; visit(unused, context, ref edges, unused); } return true; }
   public static bool IsWindowVisible(IntPtr window) { return (long)window != 13; }
   public static bool IsIconic(IntPtr window) { return (long)window != front; }
   public static int GetWindowTextW(IntPtr window, StringBuilder text, int size) { return text.Append("Büro; a,b " + window).Length; }
@@ -73,6 +74,13 @@ function setUp(PATH = process.env.PATH) {
 }
 
 describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
+  it("tells its monitors, and which is the primary", async () => {
+    expect(await (await setUp().host.ports.desktop()).monitors()).toEqual([
+      { x: -1568, y: 0, width: 1568, height: 800, primary: false },
+      { x: 0, y: 0, width: 1568, height: 800, primary: true },
+    ]);
+  });
+
   it("has scripts that fit a command line, and C# that PowerShell 5.1 can compile", () => {
     const check = `$ErrorActionPreference = 'Stop'
       Add-Type -TypeDefinition (Get-Content -Raw '${put(join(scratch(), "source.cs"), DESKTOP.source)}') -CompilerOptions '-langversion:5'

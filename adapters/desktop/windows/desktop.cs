@@ -7,6 +7,7 @@ using System.Runtime.InteropServices;
 using System.Text;
 
 public delegate bool WindowVisitor(IntPtr window, IntPtr unused);
+public delegate bool MonitorVisitor(IntPtr monitor, IntPtr context, ref Edges edges, IntPtr unused);
 public struct Edges { public int Left, Top, Right, Bottom; }
 public struct MouseInput { public int X, Y, Data; public uint Flags, Time; public IntPtr Extra; }
 public struct KeyInput { public ushort Key, Scan; public uint Flags, Time; public IntPtr Extra; }
@@ -31,6 +32,16 @@ public static class Desktop {
     return new int[] {
       Native.GetSystemMetrics(76), Native.GetSystemMetrics(77), Native.GetSystemMetrics(78), Native.GetSystemMetrics(79)
     };
+  }
+
+  public static string Monitors() {
+    var rows = new List<string>();
+    MonitorVisitor visit = (IntPtr monitor, IntPtr context, ref Edges edges, IntPtr unused) => {
+      rows.Add(Numbers(edges.Left, edges.Top, edges.Right - edges.Left, edges.Bottom - edges.Top));
+      return true;
+    };
+    Native.EnumDisplayMonitors(IntPtr.Zero, IntPtr.Zero, visit, IntPtr.Zero);
+    return string.Join(";", rows.ToArray());
   }
 
   public static string Numbers(params int[] values) {

@@ -17,6 +17,7 @@ function Get-Answer($verb, $text, [int[]]$numbers) {
   if ($verb -like '*Clipboard') { Add-Type -AssemblyName System.Windows.Forms }
   switch ($verb) {
     'bounds' { [Desktop]::Numbers([Desktop]::Bounds()) }
+    'monitors' { [Desktop]::Monitors() }
     'windows' { [Desktop]::Windows() }
     'focus' { [Desktop]::Focus($numbers[0]) }
     'move' { [Desktop]::Move($numbers[0], $numbers[1]) }

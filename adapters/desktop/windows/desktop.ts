@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { DesktopPort, DesktopWindow, Problem } from "../../../ports/desktop.js";
+import type { DesktopPort, DesktopWindow, Monitor, Problem } from "../../../ports/desktop.js";
 import type { Modifier, NamedKey } from "../../../ports/keys.js";
 import type { ScreenPort } from "../../../ports/screen.js";
 import { captureOf } from "../common/capture.js";
@@ -42,6 +42,12 @@ const PIECE_GAP_MS = 10;
 function virtualKey(name: string): number | undefined {
   if (Object.hasOwn(VIRTUAL_KEYS, name)) return VIRTUAL_KEYS[name as NamedKey];
   return /^F\d+$/.test(name) ? F1 + Number(name.slice(1)) - 1 : undefined;
+}
+
+/** The primary's corner is the origin. */
+function monitorOf(row: string): Monitor {
+  const [x = 0, y = 0, width = 0, height = 0] = row.split(" ").map(Number);
+  return { x, y, width, height, primary: x === 0 && y === 0 };
 }
 
 function windowOf(row: string): DesktopWindow {
@@ -88,6 +94,7 @@ export function createWindowsDesktop(deps: DesktopProcessDeps, script: Script = 
       const [x = 0, y = 0, width = 0, height = 0] = (await shell.ask("bounds")).split(" ").map(Number);
       return { bounds: { x, y, width, height }, pixels: { width, height } };
     },
+    monitors: async () => (await shell.ask("monitors")).split(";").filter(Boolean).map(monitorOf),
     windows: async () => (await shell.ask("windows")).split(";").filter(Boolean).map(windowOf),
     focus: (_permit, id) => tell("focus", "", Number(id)),
     point: (_permit, gesture, signal) => playGesture(pointer, gesture, signal),

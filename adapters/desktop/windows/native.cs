@@ -20,6 +20,8 @@ public static class Native {
   [DllImport("user32.dll")]
   public static extern bool EnumWindows(WindowVisitor visit, IntPtr unused);
   [DllImport("user32.dll")]
+  public static extern bool EnumDisplayMonitors(IntPtr context, IntPtr clip, MonitorVisitor visit, IntPtr unused);
+  [DllImport("user32.dll")]
   public static extern bool IsWindowVisible(IntPtr window);
   [DllImport("user32.dll")]
   public static extern bool IsIconic(IntPtr window);
