@@ -5,9 +5,9 @@ import type { DiagnosticsPort } from "../../ports/owner.js";
 import { findBrowser } from "../browser/find-browser.js";
 import { checkFleet } from "../fleet/check.js";
 import { type ProbeDeps, probeHops } from "../network/probe.js";
-import { findProgram, isProgram } from "../process/find-program.js";
+import { findProgram } from "../process/find-program.js";
 import type { ProcessRunner } from "../process/runner.js";
-import { findLoginShell } from "../shell/login-shell.js";
+import { shellProblem } from "../shell/shell-problem.js";
 import { terminalProblem } from "../shell/terminal/terminal.js";
 import { AUDIT_FILE } from "../state/audit-file.js";
 
@@ -15,25 +15,7 @@ interface Deps extends ProbeDeps {
   readonly runner: ProcessRunner;
 }
 
-const SHELL_DEADLINE_MS = 20_000;
 const VERSION_DEADLINE_MS = 5000;
-
-async function shellProblem({ machine, runner }: Deps, withProfile: boolean): Promise<string | undefined> {
-  const { file, family } = findLoginShell(machine);
-  if (!withProfile) return isProgram(file) ? undefined : `${file} was not found. Install it, or set SHELL.`;
-  const args = family === "powershell" ? ["-NoLogo", "-NonInteractive", "-Command"] : ["-l", "-c"];
-  const { stdout, cutShort } = await runner.run({
-    file,
-    args: [...args, "echo shell-works"],
-    cwd: machine.home,
-    timeoutMs: SHELL_DEADLINE_MS,
-  });
-  if (stdout.includes("shell-works")) return undefined;
-  const fault = cutShort
-    ? `did not get through its login profile in ${SHELL_DEADLINE_MS / 1000} s`
-    : "never reached the command";
-  return `${file} ${fault}. Look in the profile for something that waits, exits or starts another shell.`;
-}
 
 async function confinementFlaw({ machine, runner }: Deps): Promise<string | undefined> {
   const file = findProgram(machine, "bwrap");

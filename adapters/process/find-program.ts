@@ -1,5 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { join } from "node:path";
+import { codeOf } from "../../ports/failure.js";
 import { type Machine, searchPath } from "../../ports/machine.js";
 
 /** For the system's own programs. The user's PATH may hold a folder that a sandbox can write to. */
@@ -9,8 +10,9 @@ export function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();
-  } catch {
-    return false;
+  } catch (error) {
+    // An app alias of Windows, such as the Store's pwsh.exe, exists and runs, but can't be opened.
+    return codeOf(error) === "EACCES" && (error as NodeJS.ErrnoException).syscall === "stat";
   }
 }
 

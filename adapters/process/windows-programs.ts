@@ -18,9 +18,12 @@ export function findPowerShell(machine: Place): string {
   );
 }
 
+/** Whether it is 5.1, which is part of Windows. */
+export const isWindowsPowerShell = (file: string): boolean => /powershell\.exe$/i.test(file);
+
 /** The environment for a PowerShell. 5.1 fails to load its own modules from a module path inherited from 7. */
 export function powerShellEnvironment({ env }: Place, file: string): Machine["env"] {
-  if (!/powershell\.exe$/i.test(file)) return env;
+  if (!isWindowsPowerShell(file)) return env;
   const withoutSeven = (folders = ""): string =>
     folders
       .split(";")

@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { userInfo } from "node:os";
-import type { Environment, Machine } from "../../ports/machine.js";
+import type { Enclosure } from "../../ports/confinement.js";
+import { type Environment, type Machine, variable } from "../../ports/machine.js";
 import type { ProcessRunner } from "../process/runner.js";
+import { powerShellEnvironment } from "../process/windows-programs.js";
 import { managerEnvironment } from "../system/user-manager.js";
 
 const SYSTEM_FILES = ["/etc/locale.conf", "/etc/default/locale", "/etc/environment"];
@@ -26,10 +28,12 @@ const defined = (env: Environment): Environment =>
 
 /** What any login has, and a service or an MCP client may not have passed on. It holds nothing private. */
 export function withBasics(env: Environment, { platform, home }: Machine, shell: string): Environment {
-  if (platform === "win32") return env;
+  // Python writes to a pipe in the ANSI code page, whatever the console's is.
+  if (platform === "win32")
+    return variable({ env, platform }, "PYTHONIOENCODING") ? env : { ...env, PYTHONIOENCODING: "utf-8" };
   const name = accountName();
   const system = env["LANG"] || env["LC_ALL"] ? [] : SYSTEM_FILES.flatMap(assignmentsIn);
-  const locale = Object.fromEntries(system.filter(([variable]) => /^(LANG|LC_)/.test(variable)));
+  const locale = Object.fromEntries(system.filter(([key]) => /^(LANG|LC_)/.test(key)));
   const LANG = env["LC_ALL"] ? undefined : platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8";
   return defined({
     HOME: home,
@@ -47,11 +51,17 @@ export function withBasics(env: Environment, { platform, home }: Machine, shell:
  * The variables of the owner's session that the agent lacks, such as its SSH agent and display. Only for unconfined
  * commands, and only where the agent's home is that session's.
  */
-export async function sessionEnvironment(machine: Machine, runner: ProcessRunner): Promise<Environment> {
+async function sessionEnvironment(machine: Machine, runner: ProcessRunner): Promise<Environment> {
   if (machine.platform !== "linux") return {};
   const runtime = machine.env["XDG_RUNTIME_DIR"] ?? `/run/user/${process.getuid?.()}`;
   const env = { ...machine.env, XDG_RUNTIME_DIR: runtime };
   const manager =
     existsSync(`${runtime}/systemd`) && (await managerEnvironment({ machine: { ...machine, env }, runner }));
   return { ...Object.fromEntries(assignmentsIn("/etc/environment")), ...manager };
+}
+
+/** What a shell starts in where nothing confines it. */
+export async function unconfined(machine: Machine, runner: ProcessRunner, shell: string): Promise<Enclosure> {
+  const env = { ...(await sessionEnvironment(machine, runner)), ...powerShellEnvironment(machine, shell) };
+  return { argv: [], env: withBasics(env, machine, shell), key: "" };
 }

@@ -1,9 +1,8 @@
 import type { Enclosure, ShellNeeds } from "../../ports/confinement.js";
 import { lazy } from "../../ports/lazy.js";
 import type { PathPermit } from "../../ports/permit.js";
-import { powerShellEnvironment } from "../process/windows-programs.js";
 import type { ShellDeps } from "./deps.js";
-import { sessionEnvironment, withBasics } from "./login-environment.js";
+import { unconfined, withBasics } from "./login-environment.js";
 import { type LoginShell, loginFolder } from "./login-shell.js";
 import { preambleOf } from "./posix/preamble.js";
 import { takeSnapshot } from "./posix/snapshot.js";
@@ -21,11 +20,7 @@ export class Profiles {
   readonly #deps: ShellDeps;
   readonly #shell: LoginShell;
   readonly #snapshots = new Snapshots();
-  readonly #unconfined = lazy(async (): Promise<Enclosure> => {
-    const { machine, runner } = this.#deps;
-    const env = { ...(await sessionEnvironment(machine, runner)), ...powerShellEnvironment(machine, this.#shell.file) };
-    return { argv: [], env: withBasics(env, machine, this.#shell.file), key: "" };
-  });
+  readonly #unconfined = lazy(() => unconfined(this.#deps.machine, this.#deps.runner, this.#shell.file));
 
   constructor(deps: ShellDeps, shell: LoginShell) {
     this.#deps = deps;

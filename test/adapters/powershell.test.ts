@@ -1,8 +1,13 @@
-import { statSync } from "node:fs";
+import fs, { statSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { launchDirect } from "../../adapters/shell/powershell/direct-launch.js";
 import { powerShellDialect } from "../../adapters/shell/powershell/dialect.js";
+import { paddingTrimmer } from "../../adapters/shell/powershell/padding.js";
+import { shellProblem } from "../../adapters/shell/shell-problem.js";
+import { withBasics } from "../../adapters/shell/login-environment.js";
+import { isProgram } from "../../adapters/process/find-program.js";
 import { findPowerShell, powerShellEnvironment } from "../../adapters/process/windows-programs.js";
 import { lacks, put, scratch, which } from "../support/machine.js";
 import { pidsIn, processesOf, shellHost, succeeded } from "../support/shells.js";
@@ -46,8 +51,16 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
     expect(await host.run("/bin/sh -c 'exit 9'")).toBe("Exit code 9 (failed).");
   });
 
+  test("doctor finds a profile that a plain command would get through, and a sandbox's would not", async () => {
+    const host = shellHost({ env: { SHELL: "pwsh" } });
+    expect(await shellProblem(host, true)).toBeUndefined();
+    const profile = join(host.home, ".config/powershell/profile.ps1");
+    put(profile, "$ExecutionContext.SessionState.LanguageMode = 'ConstrainedLanguage'");
+    expect(await shellProblem(host, true)).toMatch(/never reached the command/);
+  });
+
   /** Started as on Windows: no supervisor, and the script first on stdin. */
-  async function startDirect(command) {
+  async function startDirect(command, drain = "/bin/cat") {
     const host = shellHost();
     const dialect = powerShellDialect("win32");
     const output = { stdout: "", stderr: "" };
@@ -58,7 +71,7 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
       env: host.machine.env,
       onOutput: (stream, bytes) => (output[stream] += bytes),
     };
-    const shell = await launchDirect(host.runner, { file: "/bin/cat", args: [] }, spec, true);
+    const shell = await launchDirect(host.runner, { file: drain, args: [] }, spec, true);
     shell.send(dialect.script({ command, folder: host.folder, marker: undefined }));
     return { host, shell, output };
   }
@@ -72,9 +85,11 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
     expect(output).toEqual({ stdout: "100000\ntyped €\n", stderr: "" });
   });
 
-  test("the Windows way: a background child neither delays the end nor loses its output pipe", async () => {
+  // A drain that can't be started is what the single binary always has.
+  test.each(["/bin/cat", "/no/such/drain"])("the Windows way: a background child writes on, with %s", async (drain) => {
     const { host, shell } = await startDirect(
       "/bin/sh -ec 'while :; do echo x; echo >> beats; sleep 0.02; done & echo $! > pids'",
+      drain,
     );
     await pidsIn(host.folder);
     expect(await shell.exited).toBe(0);
@@ -90,6 +105,29 @@ describe("on Windows", () => {
     expect(findPowerShell({ platform: "win32", env: { SYSTEMROOT: "D:\\Win" } })).toBe(
       "D:\\Win\\System32\\WindowsPowerShell\\v1.0\\powershell.exe",
     );
+  });
+
+  test("an app alias, which exists but refuses `stat`, is a program", () => {
+    const alias = put(join(scratch(), "pwsh.exe"), "", { mode: 0o755 });
+    const stat = vi.spyOn(fs, "statSync").mockImplementation(() => {
+      throw Object.assign(new Error("permission denied"), { code: "EACCES", syscall: "stat" });
+    });
+    syncBuiltinESMExports();
+    onTestFinished(() => (stat.mockRestore(), syncBuiltinESMExports()));
+    expect([isProgram(alias), isProgram(`${alias}.missing`), stat.mock.calls.length]).toEqual([true, false, 1]);
+  });
+
+  test("the owner's own choice of Python's encoding is kept, however it is spelt", () => {
+    const env = { PythonIoEncoding: "cp1252" };
+    expect(withBasics(env, { ...shellHost().machine, platform: "win32" }, "pwsh.exe")).toEqual(env);
+  });
+
+  test.each([256, 4096])("the padding of 5.1's rows is taken off, and other spaces stay (chunks of %i)", (size) => {
+    const kept = `é${" ".repeat(300)}b  \r\nName: `;
+    const bytes = Buffer.from(`${"row".padEnd(511)}\r\n${kept}`);
+    const trim = paddingTrimmer();
+    const chunks = Array.from({ length: 4 }, (_, index) => trim(bytes.subarray(index * size, (index + 1) * size)));
+    expect(Buffer.concat(chunks).toString()).toBe(`row\r\n${kept}`);
   });
 
   test("5.1 does not inherit the modules of 7", () => {

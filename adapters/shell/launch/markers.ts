@@ -56,6 +56,13 @@ export class ChatterFilter {
     this.#deliver(after);
   }
 
+  /** For a stream that will carry no marker: all of it counts as the command's. */
+  begin(): void {
+    if (this.began) return;
+    this.began = true;
+    this.#deliver(Buffer.concat([this.#chatter, this.#search.flush()]));
+  }
+
   /** Delivers the profile's output after all, to explain why the command never began. */
   reveal(): void {
     this.#deliver(this.#chatter);

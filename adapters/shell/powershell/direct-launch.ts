@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import type { ProcessRunner } from "../../process/runner.js";
 import { exitCodeOf, type Launched, type LaunchSpec, lendChunks, pipeInput, STREAMS } from "../launch/launch.js";
 
@@ -24,17 +25,22 @@ export async function launchDirect(
   const closed = new Promise((resolve) => child.process.once("close", resolve));
   const exited = child.exited.then(async (exit) => {
     await Promise.race([closed, new Promise((resolve) => setTimeout(() => setImmediate(resolve), LINGER_MS).unref())]);
-    return exitCodeOf(exit);
+    // Windows gives it unsigned, but `exit -1` and $LASTEXITCODE are signed.
+    return exitCodeOf(exit) | 0;
   });
 
   const handOver = (): void => {
     for (const stream of STREAMS.map((name) => child.process[name])) {
       if (!stream || stream.destroyed || stream.readableEnded) continue;
       // A background child still holds it, and would fail on its next write if nobody read.
-      void runner.start({ ...drain, stdio: [stream, "ignore", "ignore"], independent: true }).then(
-        () => stream.destroy(),
-        () => stream.destroy(),
-      );
+      // The drain outlives the agent. Bun can't hand it a stream and a policy may block it, so then the agent reads.
+      stream.removeAllListeners("data");
+      (stream as Partial<Socket>).unref?.();
+      void runner
+        .start({ ...drain, stdio: [stream, "ignore", "ignore"], independent: true })
+        .then((reader) => reader.exited)
+        .catch(() => undefined)
+        .then(() => stream.on("data", () => undefined).resume());
     }
   };
   const release = (): void => {

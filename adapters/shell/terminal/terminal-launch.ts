@@ -1,16 +1,14 @@
-import { randomUUID } from "node:crypto";
-import { rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { rm } from "node:fs/promises";
 import type { Keyboard } from "../../../ports/keyboard.js";
 import type { Machine } from "../../../ports/machine.js";
 import type { TerminalSize } from "../../../ports/shell.js";
 import { type ProcessRunner, StartFailure } from "../../process/runner.js";
 import { SCRIPT_FD, type ScriptSource } from "../launch/dialect.js";
 import type { LaunchSpec, ShellProcess } from "../launch/launch.js";
+import { saveScript } from "../launch/script-file.js";
 import { maxLineBytes, type OpenedTerminal, readsLines } from "./line-mode.js";
 import { loadTerminal } from "./terminal.js";
 import { Typist } from "./typist.js";
-import { makeFolders } from "../../state/make-folders.js";
 
 const OPEN_SCRIPT = `exec ${SCRIPT_FD}<"$1"; command -p rm -f -- "$1"; shift; exec "$@"`;
 
@@ -25,8 +23,9 @@ export async function launchOnTerminal(
   script: string,
 ): Promise<ShellProcess & { readonly keyboard: Keyboard }> {
   const open = await loadTerminal();
-  const folder = join(machine.stateDir, "running");
-  const file = join(folder, `${randomUUID()}.script`);
+  const file = await saveScript(machine, script).catch((error: unknown) => {
+    throw new StartFailure("The terminal", error);
+  });
   const removeScript = (): Promise<void> => rm(file, { force: true }).catch(() => undefined);
   const windows = machine.platform === "win32";
   const spec = specFor(windows ? { file } : "descriptor");
@@ -34,8 +33,6 @@ export async function launchOnTerminal(
   let child: OpenedTerminal;
   const typist = new Typist((text) => child.write(text));
   try {
-    await makeFolders(folder);
-    await writeFile(file, script, { mode: 0o600, flag: "wx" });
     child = open(
       {
         ...spec,
