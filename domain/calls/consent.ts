@@ -12,7 +12,7 @@ import type { Needs, Permits } from "../grant/needs.js";
 import { refuse } from "../grant/verdict.js";
 import { explainRefusal } from "../grant/wording.js";
 import type { Work } from "../grant/work.js";
-import { destructionIn, dialectOf } from "../shell-syntax/destructive.js";
+import { destructionIn, dialectOf, mayDestroy } from "../shell-syntax/destructive.js";
 import type { CallRecord } from "./call-record.js";
 import { needsOf, type Tool, type ToolCall } from "./tool.js";
 
@@ -116,8 +116,9 @@ export class Consent {
   async #needs(): Promise<Needs> {
     const needs = needsOf(this.#tool, this.#args);
     const command = this.#tool.command?.(this.#args);
-    if (command === undefined) return needs;
-    return { ...needs, destroys: await destructionIn(command, dialectOf(this.#scope.ports.machine.platform)) };
+    if (command === undefined || !mayDestroy(command)) return needs;
+    const { machine, shell } = this.#scope.ports;
+    return { ...needs, destroys: await destructionIn(command, dialectOf(machine.platform, shell.name)) };
   }
 
   async #isExempt({ switches }: Needs): Promise<boolean> {

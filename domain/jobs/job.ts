@@ -89,7 +89,7 @@ export class Job {
       onOutput: (stream, bytes) => this.#onOutput(stream, bytes),
     });
     this.#running = running;
-    const dialect = dialectOf(call.ports.machine.platform);
+    const dialect = dialectOf(call.ports.machine.platform, call.ports.shell.name);
     this.#typed = new TypedScript(command, dialect, screen !== undefined);
     const [{ confinement }, { home }] = [call.paths.cwd, call.ports.machine];
     this.#hint = confinement && ((output) => confinementHint(output, confinement, home));

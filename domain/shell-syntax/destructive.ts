@@ -89,7 +89,8 @@ function destructionBy({ name, args, outputs, dialect }: ProgramRun): string | u
   return rule && `this use of \`${rule.subcommand ? `${name} ${args[at]}` : name}\``;
 }
 
-export const dialectOf = (platform: Platform): Dialect => (platform === "win32" ? "windows" : "posix");
+export const dialectOf = (platform: Platform, shellName: string): Dialect =>
+  platform === "win32" || /(?:pwsh|powershell)[^\\/]*$/i.test(shellName) ? "windows" : "posix";
 
 /** Most commands name none of these programs, and so never load the parser. */
 export const mayDestroy = (script: string): boolean =>

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createHarness } from "../../adapters/memory/harness.js";
-import { destructionIn } from "../../domain/shell-syntax/destructive.js";
+import { destructionIn, dialectOf } from "../../domain/shell-syntax/destructive.js";
 
 const LABEL = '"Run destructive commands"';
 const OLDER = { shell: "on", roots: "/home/owner" };
@@ -180,6 +180,10 @@ describe("the switch", () => {
   test("reads PowerShell on Windows", async () => {
     const { run } = hostWith({ shell: "on", destructive: "off" }, { platform: "win32" });
     expect(await run("del C:\\work\\x")).toMatchObject(refusal);
+  });
+
+  test("reads PowerShell where that is the login shell", () => {
+    expect(["/usr/bin/pwsh", "/bin/bash"].map((shell) => dialectOf("linux", shell))).toEqual(["windows", "posix"]);
   });
 
   test.each([
