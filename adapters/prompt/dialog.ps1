@@ -19,7 +19,8 @@ try {
     Text = (Decode $heading); Width = 720; Height = 420; StartPosition = 'CenterScreen'; TopMost = $true
   }
   $view = [Windows.Forms.TextBox]@{ Multiline = $true; ReadOnly = $true; ScrollBars = 'Vertical'; Dock = 'Fill' }
-  $view.Font = [Drawing.Font]::new('Consolas', 10)
+  # A missing font must not cost the question.
+  try { $view.Font = [Drawing.Font]::new('Consolas', 10) } catch {}
   $view.Text = (Decode $text).Replace("`n", "`r`n")
   $view.Select(0, 0)
   $deny = New-Button 'Deny' 'No'
