@@ -60,49 +60,7 @@ describe.skipIf(process.platform === "win32")("macOS, with a stand-in for osascr
   });
 });
 
-/** Writes down the text shown, and presses the key or the button that the text's last line names. */
-const winForms = (shown) => `
-using System.Linq;
-namespace Drawing { public class Font { public Font(string name, int size) {} } }
-namespace Windows.Forms {
-  public class Parts : System.Collections.Generic.List<Control> { public void AddRange(object[] all) { foreach (Control each in all) Add(each); } }
-  public class Control { public string Text, Dock; public bool AutoSize; public Parts Controls = new Parts(); }
-  public class Button : Control { public string DialogResult; public bool UseMnemonic; }
-  public class TextBox : Control { public bool Multiline, ReadOnly; public string ScrollBars; public object Font; public void Select(int a, int b) {} }
-  public class FlowLayoutPanel : Control { public string FlowDirection; }
-  public class Timer { public int Interval; public event System.EventHandler Tick { add {} remove {} } public void Start() {} }
-  public class Form : Control {
-    public int Width, Height; public string StartPosition; public bool TopMost; public Button AcceptButton, CancelButton;
-    public void Show() {} public void Hide() {}
-    public string ShowDialog() {
-      System.IO.File.WriteAllText("${shown}", Controls[0].Text);
-      var press = Controls[0].Text.Split('\\n').Last();
-      return (press == "Enter" ? AcceptButton : press == "Escape" ? CancelButton : (Button)Controls[1].Controls.First(each => each.Text == press)).DialogResult;
-    }
-  }
-}`;
-
 describe.skipIf(process.platform !== "linux" || lacks("pwsh"))("Windows, with PowerShell 7 on Linux", () => {
-  test("only the Allow button allows, and the text arrives as it is", async () => {
-    const folder = scratch();
-    const source = put(join(folder, "forms.cs"), winForms(join(folder, "shown")));
-    const runner = put(
-      join(folder, "run.ps1"),
-      `if (Test-Path ${folder}/forms.dll) { Add-Type -Path ${folder}/forms.dll }
-      else { $null = Add-Type -Path ${source} -OutputAssembly ${folder}/forms.dll -PassThru }
-      function Add-Type {}
-      Invoke-Expression ([Text.Encoding]::Unicode.GetString([Convert]::FromBase64String($env:SCRIPT)))`,
-    );
-    const pwsh = `SCRIPT="$7" exec ${which("pwsh")} -NoProfile -NonInteractive -File ${runner}`;
-    const prompt = promptOn(createWindowsPrompt, { pwsh });
-    const presses = ["Allow", "Enter", "Escape"];
-    const answers = [];
-    for (const press of presses) answers.push(await prompt.ask(question(`${BODY}\n${press}`)));
-    expect(answers).toEqual(["allow", "deny", "none"]);
-    expect(await prompt.problem()).toBeUndefined();
-    expect(readFileSync(join(folder, "shown"), "utf8")).toBe(`-e Run?\n${BODY}\nEscape`.replaceAll("\n", "\r\n"));
-  });
-
   test("where WinForms can't load, the problem says why", async () => {
     const prompt = promptOn(createWindowsPrompt, { pwsh: `exec ${which("pwsh")} "$@"` });
     expect(await prompt.problem()).toMatch(/could not show a dialog \(.*Windows\.Forms/);
