@@ -27,8 +27,11 @@ test("no destructive command reaches a real shell, whole or in pieces, until the
   await agent.cli("limit", "--ask", "grant");
   await agent.grant({ shell: "on", destructive: "on" });
   expect(await remove()).toContain(LABEL);
-  await agent.cli("stop");
+  await agent.cli("run", "--stop");
+  await agent.agent.done;
   expect((await agent.cli("status")).stdout).toContain("off  Run destructive commands (destructive)");
+  await agent.run();
+  expect(await remove()).toContain(LABEL);
   expect(existsSync(kept)).toBe(true);
 });
 
