@@ -145,6 +145,8 @@ describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
       /takes screenshots, .*char:1 This script .* antivirus software\. FullyQualifiedErrorId.*Protection history/,
     );
     expect(await act("key", { text: "F12" })).toEqual(["7b:0 7b:2"]);
+    const pressed = await host.call("computer", { action: "key", text: "F12" });
+    expect([pressed.isError ?? false, pressed.text]).toEqual([false, expect.stringMatching(/F12[^]*antivirus/)]);
     expect(await screenProblems(host.ports)).toEqual({
       capture: [{ cause: expect.stringContaining("antivirus"), fix: expect.stringContaining("allow it there") }],
       input: [],

@@ -83,6 +83,7 @@ describe.skipIf(NO_WINDOWS_POWERSHELL || lacks("xdotool"))("the Windows desktop,
       [10, 200, 30],
       [255, 255, 255],
     ]);
+    expect((await agent.call("screenshot", { display: 2 })).text).toContain("this computer has 1,");
     const crop = look(await succeed("screenshot", { window: (await windowsOf(agent))["Pad"].id }));
     expect([crop.width, crop.height, crop.at(150, 100)]).toEqual([300, 200, [10, 200, 30]]);
   });
