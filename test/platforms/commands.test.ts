@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { powerShellDialect } from "../../adapters/shell/powershell/dialect.js";
 import { lacks, put, which } from "../support/machine.js";
 import { succeeded } from "../support/shells.js";
 import { createWindows, NO_WINDOWS_POWERSHELL } from "../support/wine.js";
@@ -147,6 +148,18 @@ describe.skipIf(NO_WINDOWS_POWERSHELL || lacks("python.exe", "rg.exe"))("Windows
     });
 
     test("a job is written to and read", () => converse("constrained"));
+
+    // Wine loses a terminal's output, so this starts the shell as a terminal job would, but on pipes.
+    test("a terminal job's shell runs its script", async () => {
+      const dialect = powerShellDialect("win32");
+      const command = '"$($ExecutionContext.SessionState.LanguageMode) $($PWD.Path.Length)"; exit 5';
+      put(windows.unix("C:\\it's.script"), dialect.script({ command, folder: agent.folder, marker: undefined }));
+      const args = dialect.args({ source: { file: "C:\\it's.script" }, path: [], input: "terminal" });
+      const start = `const { status, stdout, stderr } = child_process.spawnSync(
+        ...${JSON.stringify([windows.pwsh, args, { windowsHide: true }])}); status + " " + stdout + stderr`;
+      const { output } = await windows.wine([windows.program[0], "-p", start]);
+      expect(output).toContain(`5 ConstrainedLanguage ${agent.folder.length}`);
+    });
 
     test("doctor runs a command as a sandbox would", async () => {
       expect((await agent.cli("doctor")).output).toMatch(/ ok +shell /);

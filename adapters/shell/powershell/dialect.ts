@@ -7,6 +7,7 @@ import acceptPlain from "./accept-plain.ps1?raw";
 import announce from "./announce.ps1?raw";
 import exitCode from "./exit-code.ps1?raw";
 import freshPath from "./fresh-path.ps1?raw";
+import ifPathChanged from "./if-path-changed.ps1?raw";
 import receive from "./receive.ps1?raw";
 import rehearsal from "./rehearsal.ps1?raw";
 import setUp from "./set-up.ps1?raw";
@@ -66,7 +67,12 @@ function bootstrap({ input, path, source, spare }: Boot, platform: Platform): st
     hasTerminal ? ". $__command" : ". $__command | Out-Default",
   ];
   return [
-    ...(windows ? [`if (${IS_CONSTRAINED}) { ${constrained} }`, `$__path = ${block(freshPath)}`] : []),
+    ...(windows
+      ? [
+          `if (${IS_CONSTRAINED}) { ${constrained} }`,
+          `$__savedPath = ''; $__path = { & ${block(ifPathChanged)} ${block(freshPath)} }`,
+        ]
+      : []),
     `& ${block(setUp)} $${hasTerminal} '${windows ? ";" : ":"}' @(${path.map(quote).join(", ")}) ${WIDTH}`,
     `$__receive = ${block(receive)}`,
     `$__accept = ${block(accept)}`,
