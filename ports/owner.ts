@@ -10,6 +10,8 @@ export interface LinkStore extends ConfigPort {
   exists(): boolean;
   /** The links that the stock agent dropped from the file, and that `read` gives all the same. */
   restored(): readonly LinkConfig[];
+  /** Those that were lost with an earlier file. The owner may have ended them, so `read` leaves them out. */
+  dropped(): readonly LinkConfig[];
   update(change: (links: readonly LinkConfig[]) => readonly LinkConfig[]): Promise<readonly LinkConfig[]>;
   /** A damaged file is set aside instead, and its new path is returned. */
   remove(): Promise<string | undefined>;

@@ -34,6 +34,7 @@ async function modeProblem({ machine: { platform, stateDir } }: Deps): Promise<s
   for (const [path, mode] of [
     [stateDir, "700"],
     [join(stateDir, "config.json"), "600"],
+    [join(stateDir, "links.json"), "600"],
     [join(stateDir, AUDIT_FILE), undefined],
   ] as const) {
     try {

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import type { Log } from "../../ports/audit.js";
 import type { LinkConfig, LinkNews } from "../../ports/config.js";
 import { Failure, messageOf } from "../../ports/failure.js";
-import { type Config, fromStored, linksIn, toStored } from "./config-shapes.js";
+import { type Config, type Copy, copyIn, fromStored, notAmong, toStored } from "./config-shapes.js";
 import { withLock } from "./file-lock.js";
 import { readJson, writeJson } from "./state-file.js";
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import type { LinkStore } from "../../ports/owner.js";
 
 const MAX_SAVED_GRANT_CHARS = 256 * 1024;
@@ -34,7 +34,12 @@ export class ConfigFile implements LinkStore {
   }
 
   restored(): readonly LinkConfig[] {
-    return this.#load().restored;
+    return this.#load().restored ?? [];
+  }
+
+  dropped(): readonly LinkConfig[] {
+    const config = this.#load();
+    return this.#dropped(config, config.links);
   }
 
   /** Changes the links under a lock. Nothing is written when the files already say the same. */
@@ -44,8 +49,11 @@ export class ConfigFile implements LinkStore {
       const links = change(before.links);
       if (this.#isSaved(before, links)) return links;
       // The copy goes first, so that it never holds a link that was removed.
-      await writeJson(this.#copy, { links });
+      const copy = { links, dropped: this.#dropped(before, [...before.links, ...links]) };
+      await writeJson(this.#copy, copy);
       await writeJson(this.path, toStored(before.others, links));
+      // Without this, the copy's links only wait for the owner to restore them.
+      await writeJson(this.#copy, { ...copy, of: this.#identity() }).catch(() => undefined);
       return links;
     });
   }
@@ -99,21 +107,40 @@ export class ConfigFile implements LinkStore {
   #isSaved({ others }: Config, links: readonly LinkConfig[]): boolean {
     if (!this.exists()) return links.length === 0;
     try {
-      const stored = [readJson(this.path), readJson(this.#copy)];
-      return JSON.stringify(stored) === JSON.stringify([toStored(others, links), { links }]);
+      const copy = this.#readCopy();
+      const stored = [readJson(this.path), copy.links, copy.of];
+      return JSON.stringify(stored) === JSON.stringify([toStored(others, links), links, this.#identity()]);
     } catch {
       return false;
     }
   }
 
-  #lastSaved(): readonly LinkConfig[] {
-    return linksIn(this.#copy, readJson(this.#copy) ?? { links: [] });
+  #readCopy(): Copy {
+    return copyIn(this.#copy, readJson(this.#copy));
+  }
+
+  /** It outlasts only a write in place. A new file may get an old one's number, so a birth time is needed too. */
+  #identity(): string | undefined {
+    const { ino, birthtimeNs } = statSync(this.path, { bigint: true });
+    return birthtimeNs > 0n ? `${ino}-${birthtimeNs}` : undefined;
+  }
+
+  #dropped({ dropped = [] }: Config, linked: readonly LinkConfig[]): LinkConfig[] {
+    try {
+      const earlier = this.exists() ? (this.#readCopy().dropped ?? []) : [];
+      return notAmong([...dropped, ...notAmong(earlier, dropped)], linked);
+    } catch {
+      return [];
+    }
   }
 
   #load(): Config {
     try {
       const value = readJson(this.path);
-      return fromStored(this.path, value === undefined ? { links: [] } : value, () => this.#lastSaved());
+      return fromStored(this.path, value === undefined ? { links: [] } : value, () => {
+        const { links, of } = this.#readCopy();
+        return { saved: links, isSameFile: of !== undefined && of === this.#identity() };
+      });
     } catch (error) {
       throw new Failure(`${messageOf(error)} It was left as it is. Repair it, or move it away and run setup again.`);
     }

@@ -28,13 +28,23 @@ export interface Config {
   readonly links: readonly LinkConfig[];
   /** The keys that we don't know. */
   readonly others: object;
-  /** The links that only our copy still had. */
-  readonly restored: readonly LinkConfig[];
+  /** Those of `links` that only our copy still had. */
+  readonly restored?: readonly LinkConfig[];
+  /** Those that only our copy has, and that the owner may have ended. */
+  readonly dropped?: readonly LinkConfig[];
 }
 
-export const linksIn = (file: string, value: unknown): readonly LinkConfig[] => validate(file, list, value).links;
+/** What `links.json` holds. `of` is the identity of the config file that was saved with it. */
+const copy = z.object({ links: z.array(link), dropped: z.optional(z.array(link)), of: z.optional(z.string()) });
+
+export type Copy = z.infer<typeof copy>;
+
+export const copyIn = (file: string, value: unknown): Copy => validate(file, copy, value ?? { links: [] });
 
 const addressOf = ({ sandboxUrl }: LinkConfig): string => new URL(sandboxUrl.trim()).href.replace(/\/+$/, "");
+
+export const notAmong = (links: readonly LinkConfig[], others: readonly LinkConfig[]): LinkConfig[] =>
+  links.filter((each) => !others.some((other) => addressOf(other) === addressOf(each)));
 
 /** Tells a top level that we wrote from one that the stock agent has paired since. */
 const fingerprint = (token: unknown): string =>
@@ -49,8 +59,10 @@ function withPairing(links: readonly LinkConfig[], paired: LinkConfig): readonly
   return known ? links.map((other) => (other === known ? next : other)) : [...links, next];
 }
 
-/** `lastSaved` gives the links as we last saved them. */
-export function fromStored(file: string, value: unknown, lastSaved: () => readonly LinkConfig[]): Config {
+/** `isSameFile`: nobody has removed or replaced the file since, as every way of ending a link does. */
+type LastSaved = () => { readonly saved: readonly LinkConfig[]; readonly isSameFile: boolean };
+
+export function fromStored(file: string, value: unknown, lastSaved: LastSaved): Config {
   const topLevel = (): LinkConfig => {
     const { sandboxUrl, id, token, scopes } = validate(file, link, value);
     return { sandboxUrl, id, token, scopes };
@@ -60,13 +72,16 @@ export function fromStored(file: string, value: unknown, lastSaved: () => readon
     ? { ...value }
     : {};
   if (links === undefined && sandboxUrl !== undefined) {
-    const [paired, saved] = [topLevel(), lastSaved()];
-    const restored = saved.filter((other) => addressOf(other) !== addressOf(paired));
-    return { others, restored, links: saved.length > 0 ? withPairing(saved, paired) : [paired] };
+    const [paired, { saved, isSameFile }] = [topLevel(), lastSaved()];
+    if (saved.length === 0) return { others, links: [paired] };
+    const left = notAmong(saved, [paired]);
+    return isSameFile
+      ? { others, restored: left, links: withPairing(saved, paired) }
+      : { others, dropped: left, links: withPairing(notAmong(saved, left), paired) };
   }
-  const listed = linksIn(file, value);
+  const listed = validate(file, list, value).links;
   const wasPaired = mirrored !== undefined && token !== undefined && mirrored !== fingerprint(token);
-  return { others, restored: [], links: wasPaired ? withPairing(listed, topLevel()) : listed };
+  return { others, links: wasPaired ? withPairing(listed, topLevel()) : listed };
 }
 
 export function toStored(others: object, links: readonly LinkConfig[]): object {

@@ -51,11 +51,14 @@ class RunCommand extends Command {
 
   foreground = Option.Boolean("--foreground", false, { description: "Stay in this process" });
   stop = Option.Boolean("--stop", false, { description: "Stop the running agent" });
+  restoreLinks = Option.Boolean("--restore-links", false, { description: "Bring back what the stock agent dropped" });
   stateDir = Option.String("--state-dir", { description: "The state folder, in place of INTENTIC_HOST_HOME" });
 
   async execute(): Promise<number | void> {
     if (this.foreground && this.stop) throw new Failure("Give --foreground or --stop, not both.");
     if (this.stateDir !== undefined) process.env["INTENTIC_HOST_HOME"] = this.stateDir;
+    if (this.restoreLinks)
+      say(...(await (await import("../../domain/owner/other-agents.js")).restoreLinks(await loadOwner())));
     if (this.foreground) return (await import("../foreground.js")).runInForeground();
     const owner = await loadOwner();
     if (this.stop) return say((await owner.daemon.stop()) ? "The agent has stopped." : "The agent was not running.");

@@ -17,6 +17,8 @@ export interface Place {
 
 const list = (text: string): string[] => text.trim().split(/\s*[,\n]\s*/);
 
+const STATE_FILES = list("config.json, links.json, limits.json, pins.json, audit.jsonl");
+
 const CREDENTIALS = list(`
   .ssh, .gnupg, .aws, .azure, .kube, .oci, .docker/config.json, .password-store, .pki, .vault-token, .netrc, _netrc
   .git-credentials, .npmrc, .pypirc, .pgpass, .my.cnf, .cargo/credentials.toml, .cargo/credentials, .gem/credentials
@@ -78,7 +80,7 @@ export function protectedPlaces(machine: Machine): Place[] {
   const config = [rules.absolute(".config", home), env("XDG_CONFIG_HOME")];
 
   add("state", [rules.absolute(".intentic", home), machine.stateDir, machine.usualStateDir]);
-  add("state", [machine.stateDir, machine.usualStateDir], ["config.json", "limits.json", "pins.json", "audit.jsonl"]);
+  add("state", [machine.stateDir, machine.usualStateDir], STATE_FILES);
   add("state", [home], [".intentic/ic", ".intentic/ic/bin/ic", ".intentic/ic/bin/ic.exe"]);
   add("credentials", [home], CREDENTIALS);
   add("credentials", config, CONFIG_CREDENTIALS);

@@ -1,4 +1,6 @@
+import type { LinkConfig } from "../../ports/config.js";
 import { Failure } from "../../ports/failure.js";
+import { recordOutcome } from "../audit/entry.js";
 import { linkName } from "../common/sandbox-url.js";
 import { type Finding, finding } from "./finding.js";
 import type { OwnerPorts } from "./owner-ports.js";
@@ -25,15 +27,30 @@ export async function requireLimitsInPlace(ports: OwnerPorts): Promise<void> {
 }
 
 /** The owner may have meant the stock agent's `setup` to replace them. */
-export function restoredLinkNotes({ config }: OwnerPorts): string[] {
-  return config
-    .restored()
-    .map(({ sandboxUrl }) => linkName(sandboxUrl))
-    .map(
-      (name) =>
-        `The link to ${name}, which the stock agent left out of config.json, is back. ` +
-        `\`intentic-host uninstall --sandbox ${name}\` removes it.`,
-    );
+export function restoredLinkNotes({ config, machine }: OwnerPorts): string[] {
+  const [restored = [], dropped = []] = [config.restored(), config.dropped()].map((links) =>
+    links.map(({ sandboxUrl }) => linkName(sandboxUrl)),
+  );
+  const notes = restored.map(
+    (name) =>
+      `The link to ${name}, which the stock agent left out of config.json, is back. ` +
+      `\`intentic-host uninstall --sandbox ${name}\` removes it.`,
+  );
+  if (dropped.length === 0) return notes;
+  return [
+    ...notes,
+    `No longer linked, since config.json was removed or replaced: ${dropped.join(", ")}. ` +
+      `To link again, run \`intentic-host run --restore-links\`. To forget, delete links.json in ${machine.stateDir}.`,
+  ];
+}
+
+export async function restoreLinks(ports: OwnerPorts): Promise<string[]> {
+  const { config } = ports;
+  let back: readonly LinkConfig[] = [];
+  await config.update((links) => [...links, ...(back = config.dropped())]);
+  const names = back.map(({ sandboxUrl }) => linkName(sandboxUrl));
+  for (const sandbox of names) recordOutcome(ports, { tool: "run", sandbox, door: "cli" }, "ok", "Restored the link.");
+  return [names.length > 0 ? `Linked again: ${names.join(", ")}.` : "There is no link to restore."];
 }
 
 export async function checkOtherAgents(ports: OwnerPorts, startsAtLogin: boolean): Promise<Finding[]> {

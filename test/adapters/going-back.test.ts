@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ConfigFile } from "../../adapters/state/config-file.js";
@@ -90,6 +90,21 @@ test("deleting config.json removes the links for good, whatever the copy holds",
   await config.update((links) => [...links, c]);
   rewrite(() => c);
   expect(config.read()).toEqual([c]);
+});
+
+test.each([
+  ["removed", (path) => rmSync(path)],
+  ["replaced", (path) => renameSync(put(`${path}.tmp`, JSON.stringify({ links: [] })), path)],
+])("once another program has %s config.json, a stock pairing revives no link, and loses none", async (_how, end) => {
+  const { config, rewrite } = await saved(a, b);
+  end(config.path);
+  put(config.path, JSON.stringify(c));
+  const paired = { ...c, scopes: {} };
+  expect([config.read(), config.restored(), config.dropped()]).toEqual([[paired], [], [a, b]]);
+  await config.update((links) => [...links, { ...a, token: "fresh" }]);
+  await config.update(() => [paired]);
+  rewrite(() => c);
+  expect([config.read(), config.dropped()]).toEqual([[paired], [b]]);
 });
 
 test("removing a config that is already gone takes the tokens in the copy", async () => {

@@ -110,6 +110,23 @@ describe.runIf(process.platform === "linux")("the stock agent", () => {
     expect(existsSync(join(stateDir, "host.pid"))).toBe(false);
   });
 
+  test("a link that was uninstalled comes back only when the owner says so", async () => {
+    const machine = computer();
+    const [ours, theirs] = [await startSandbox(), await startSandbox()];
+    await machine.setup(ours);
+    await machine.cli("run", "--stop");
+    const config = join(machine.stateDir, "config.json");
+    rmSync(config);
+    put(config, JSON.stringify({ sandboxUrl: theirs.url, id: "laptop", token: theirs.token, scopes: {} }));
+    expect((await machine.cli("run")).stdout).toMatch(/No longer linked.*--restore-links/);
+    await theirs.online();
+    expect((await machine.status()).links.map(({ sandboxUrl }) => sandboxUrl)).toEqual([theirs.url]);
+    const { stdout } = await machine.cli("run", "--restore-links");
+    expect(stdout).toContain(`Linked again: ${ours.url}.`);
+    expect(stdout).not.toContain("No longer linked");
+    await ours.online();
+  });
+
   test("doctor notices that its installer ran, and coming back loses no link", async () => {
     const machine = computer({ env: withoutEngine() });
     const [ours, theirs] = [await startSandbox(), await startSandbox()];
