@@ -32,14 +32,22 @@ const EVERYWHERE: readonly Row[] = [
   ["userdel|deluser|groupdel", OPERAND],
   ["crontab", "-i?ri?"],
   ["apt|apt-get|dnf|yum|zypper|snap", "remove|purge|autoremove|erase", "-s|--(?:dry-run|simulate)"],
+  ["pacman|dpkg|rpm", "-R[cnsu]*|-[rPe]|--(?:remove|purge|erase)", "--(?:print|dry-run|test)"],
+  ["brew|flatpak|winget|choco|helm uninstall", "", "--dry-run"],
+  ["terraform|tofu|pulumi destroy"],
+  ["dropdb", OPERAND],
   ["git reset", "--hard"],
   ["git clean", flag("f", "force"), DRY_RUN],
-  ["git checkout", String.raw`--|\.|-f|--force`],
+  ["git checkout", String.raw`--|\.|-f|--force`, "--ours|--theirs"],
+  ["git switch", "-f|--force|--discard-changes"],
+  ["git branch", "-D"],
+  ["git worktree", "remove -f+|--force"],
+  ["git reflog", "expire|delete", DRY_RUN],
   ["git restore", OPERAND, "--staged|-S"],
   ["git restore", "--worktree|-W"],
   ["git rm", flag("f", "force"), `--cached|${DRY_RUN}`],
   ["git stash", "drop|clear", "push|save|-m"],
-  ["git push", flag("f", "force"), DRY_RUN],
+  ["git push", `${flag("fd", "force|delete|mirror")}|[+:].+`, DRY_RUN],
   [`${ENGINES} rm|rmi`],
   [`${ENGINES} container|image|volume|network|system|builder|buildx|pod|machine`, "rm|remove|prune|reset", "exec|run"],
   [`${ENGINES} compose`, "rm|down", "exec|run"],
@@ -60,7 +68,7 @@ const ON_WINDOWS: readonly Row[] = [
 
 const HARMLESS = /^(?:--help|--version|\/\?|-\?|-whatif(?::\$true)?)$/i;
 /** Options that come before a subcommand and take the next word. */
-const BEFORE_SUBCOMMAND = /^(?:-[CcHfpn]|--(?:git-dir|work-tree|context|host|file|namespace))$/;
+const BEFORE_SUBCOMMAND = /^(?:-[CcHfpn]|--(?:git-dir|work-tree|context|host|namespace|project-\w+|.*file|.*config))$/;
 
 const whole = (pattern: string, flags: string): RegExp => new RegExp(`^(?:${pattern})$`, flags);
 

@@ -29,6 +29,7 @@ const WRAPPERS: readonly (readonly [names: RegExp, wrapper: Wrapper])[] = [
   [/^(?:sudo|doas|pkexec|run0|gsudo)$/, { valued: /^(?:-\w*[ugCDhpRrTtU]|--(?:user|group|chdir))$/, isLogin: true }],
   [/^(?:env|exec|time|nice|ionice|stdbuf)$/, { valued: /^(?:-[uCacnfo]|--(?:unset|chdir|adjustment))$/ }],
   [/^(?:command|builtin|nohup|setsid|busybox|caffeinate|noglob|npx|bunx|and|or|not|do|else|call|start)$/, {}],
+  [/^(?:npm|pnpm|yarn)$/, { verb: /^(?:exec|dlx)$/ }],
   [/^(?:timeout|flock|taskset)$/, { valued: /^(?:-[skw]|--(?:signal|kill-after))$/, operands: 1 }],
   [/^chroot$/, { operands: 1, isLogin: true }],
   [/^(?:xargs|parallel)$/, { valued: /^(?:-[adEIjLnPs]|--(?:max-args|max-procs|delimiter|arg-file))$/ }],

@@ -37,6 +37,22 @@ describe("recognising", () => {
       git checkout -- .
       git restore src
       git push --force
+      git push origin +main
+      git push origin :old
+      git push origin --delete old
+      git switch --discard-changes main
+      git branch -D wip
+      git worktree remove --force ../x
+      git reflog expire --expire=now --all
+      pnpm exec rimraf dist
+      docker-compose --env-file .env --project-name x down -v
+      kubectl --kubeconfig k delete ns prod
+      helm uninstall app
+      terraform destroy
+      dropdb app
+      sudo pacman -Rns x
+      dpkg --purge x
+      brew uninstall node
       dd if=/dev/zero of=/dev/sda
       cat image > /dev/nvme0n1
       mkfs.ext4 /dev/sdb1
@@ -69,6 +85,13 @@ describe("recognising", () => {
       git rm --cached -rf x
       git stash push -m drop
       git push --force-with-lease
+      git push -u origin HEAD:main
+      git checkout --theirs -- package-lock.json
+      git branch -d merged
+      git worktree add -f ../x
+      pacman -Syu
+      rpm -qR x
+      terraform plan -destroy
       command -v rm
       man rm
       rm --help
