@@ -7,7 +7,7 @@ import { withLock } from "../state/file-lock.js";
 import { logPath } from "../state/log-file.js";
 import { processFacts } from "../process/facts.js";
 import { selfCommand, VERSION } from "../system/program.js";
-import { stopStockAgent, stopStuckAgent } from "./stop-by-pid.js";
+import { isEarlierRelease, stopStockAgent, stopStuckAgent } from "./stop-by-pid.js";
 import type { AutostartPort, Supervisor } from "../../ports/autostart.js";
 import { Failure } from "../../ports/failure.js";
 import type { Machine } from "../../ports/machine.js";
@@ -107,7 +107,7 @@ async function startSupervised(machine: Machine, supervisor: Supervisor): Promis
 
 /** Another build of the same version counts too. */
 async function isOutdated(deps: DaemonDeps, running: AgentStatus): Promise<boolean> {
-  if (running.version !== VERSION) return true;
+  if (running.version !== VERSION || (await isEarlierRelease(deps, running.pid))) return true;
   const { file, args } = selfCommand();
   const [{ ctimeMs: replacedAt }, facts] = await Promise.all([
     stat(args[0] ?? file),

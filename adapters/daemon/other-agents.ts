@@ -1,13 +1,16 @@
 import { createReadStream, existsSync } from "node:fs";
 import { readdir, realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { text as textOf } from "node:stream/consumers";
 import type { OtherAgentsPort } from "../../ports/owner.js";
+import { AUDIT_FILE } from "../state/audit-file.js";
 import { defaultStateDir } from "../system/machine.js";
 import { selfCommand } from "../system/program.js";
 import { findStockAgent, type PidDeps } from "./stop-by-pid.js";
 
 /** Every binary of ours holds this text, and the stock agent has no such setting. */
 const OUR_MARK = "INTENTIC_HOST_HOME";
+const FIRST_RECORD_BYTES = 4096;
 const TRASH_DEPTH = 3;
 const MAX_TRASH_FOLDERS = 2000;
 
@@ -49,6 +52,17 @@ async function stateFolderIn(newerAgent: string): Promise<string | undefined> {
   return undefined;
 }
 
+/** An audit log's first record tells one state folder from any other. */
+async function wasCopied(trashed: string, stateDir: string): Promise<boolean> {
+  const [theirs, ours] = await Promise.all([trashed, stateDir].map((folder) => firstRecordIn(folder).catch(() => "")));
+  return theirs !== "" && theirs === ours && (has(stateDir, "limits.json") || !has(trashed, "limits.json"));
+}
+
+async function firstRecordIn(folder: string): Promise<string> {
+  const head = await textOf(createReadStream(join(folder, AUDIT_FILE), { end: FIRST_RECORD_BYTES }));
+  return head.split("\n", 1).join("");
+}
+
 export function createOtherAgents(deps: PidDeps): OtherAgentsPort {
   const { machine } = deps;
   const newerAgent = join(machine.home, ".intentic", "machine");
@@ -59,7 +73,7 @@ export function createOtherAgents(deps: PidDeps): OtherAgentsPort {
     newerAgent: () => (existsSync(newerAgent) ? newerAgent : undefined),
     async trashedState() {
       const folder = machine.stateDir === defaultStateDir(machine) ? await stateFolderIn(newerAgent) : undefined;
-      if (folder === undefined) return undefined;
+      if (folder === undefined || (await wasCopied(folder, machine.stateDir))) return undefined;
       const lostLinks = has(folder, "config.json") && !has(machine.stateDir, "config.json");
       // A pause since then makes a new limits file, which is no sign that the owner knows of the loss.
       const lostLimits = has(folder, "limits.json") && (lostLinks || !has(machine.stateDir, "limits.json"));

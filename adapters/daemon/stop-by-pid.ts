@@ -58,6 +58,12 @@ async function stockPidFile(deps: PidDeps): Promise<PidFile | undefined> {
   return ours?.pid === named.pid ? undefined : named;
 }
 
+/** The first release has this one's version number, and is told by keeping no `host.pid`. */
+export async function isEarlierRelease(deps: PidDeps, pid: number | undefined): Promise<boolean> {
+  const [named, own] = await Promise.all([readPidFile(deps, STOCK_PID_FILE), readPidFile(deps, OWN_PID_FILE)]);
+  return own !== undefined && own.pid === pid && named?.pid !== pid && isThere(deps, own);
+}
+
 export const findStockAgent = async (deps: PidDeps): Promise<number | undefined> => (await stockPidFile(deps))?.pid;
 
 /** Two agents on one token keep replacing each other. */

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -90,9 +90,14 @@ describe("the newer generation", () => {
     expect((await machine.start(["mcp"], { stdio: ["ignore", "pipe", "pipe"] }).done).stderr).toContain(told);
 
     rmSync(machine.stateDir, { recursive: true, force: true });
-    renameSync(trashed, machine.stateDir);
+    cpSync(trashed, machine.stateDir, { recursive: true });
     expect((await machine.cli("run")).code).toBe(0);
     expect(await machine.status()).toMatchObject({ warnings: [], links: [{ limits: { deny: ["shell"] } }] });
+
+    // What was copied back is not lost, whatever the owner does with it later.
+    await machine.cli("uninstall");
+    expect((await machine.status()).warnings).toEqual([]);
+    expect((await machine.setup(sandbox)).code).toBe(0);
   });
 });
 
@@ -108,6 +113,14 @@ describe.runIf(process.platform === "linux")("the stock agent", () => {
     process.kill(Number(read("host.pid")));
     await agent.done;
     expect(existsSync(join(stateDir, "host.pid"))).toBe(false);
+  });
+
+  test("run takes over from an agent of the first release, which keeps no host.pid", async () => {
+    const { agent, cli, read, stateDir, status } = await connectedAgent();
+    rmSync(join(stateDir, "host.pid"));
+    expect((await cli("run")).stdout).toContain("now running");
+    await agent.done;
+    expect(read("host.pid")).toBe(String((await status()).pid));
   });
 
   test("a link that was uninstalled comes back only when the owner says so", async () => {
