@@ -11,10 +11,10 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import type { Door } from "../../ports/audit.js";
 import type { CallOptions, Session } from "../../ports/session.js";
+import { reportProgress } from "../protocol/progress.js";
 import { wakeJit } from "../system/jit.js";
 import { VERSION } from "../system/program.js";
 import { Cancellation } from "./cancellation.js";
-import { reportProgress } from "./progress.js";
 
 /** By this many requests the agent is busy, and compiling hot code is worth its memory. */
 const WAKE_JIT_AT_REQUEST = 100;

@@ -28,7 +28,7 @@ class ServeCommand extends HubCommand {
   static override paths = [["hub"]];
   static override usage = Command.Usage({
     category,
-    description: "Run a hub, through which any MCP client can reach your computers",
+    description: "Run a hub, through which MCP clients can reach your computers",
     details:
       "Runs until it is stopped. `hub pair`, `hub list`, `hub grant`, `hub revoke` and `hub token` talk to it, " +
       "so run them as the same user and with the same `--state`.",

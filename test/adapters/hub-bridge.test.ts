@@ -157,6 +157,38 @@ test("a slow call keeps its response busy, and the answer is still JSON", async 
   expect(JSON.parse(text).result).toEqual(textResult("a"));
 });
 
+test("a progress token gets events only from a client that accepts them", async () => {
+  const hub = await testHub();
+  await onlineComputer(hub);
+  const withToken = { ...call(1), params: { name: "run_command", _meta: { progressToken: 0 } } };
+  const both = { headers: { accept: "application/json, text/event-stream" } };
+  const answer = { jsonrpc: "2.0", id: 1, result: textResult("done") };
+  const streamed = await rpc(hub, withToken, both);
+  expect(streamed.headers["content-type"]).toBe("text/event-stream");
+  expect(JSON.parse(/data: (.*)\n\n$/.exec(streamed.text)[1])).toEqual(answer);
+  expect((await rpc(hub, call(1), both)).json).toEqual(answer);
+  expect((await rpc(hub, withToken, { headers: { accept: "*/*" } })).json).toEqual(answer);
+});
+
+test.each([
+  ["tools/list", "2025-06-18", 200],
+  ["tools/list", "2024-11-05", 200],
+  ["tools/list", "1999-01-01", 400],
+  ["tools/list", "2999-01-01", 400],
+  ["notifications/initialized", "nonsense", 400],
+  ["initialize", "nonsense", 400],
+  ["initialize", "2999-01-01", 200],
+  ["server/discover", "2999-01-01", 200],
+])("%s with MCP-Protocol-Version %s gets %i", async (method, version, status) => {
+  const hub = await testHub();
+  const computer = await onlineComputer(hub);
+  const id = method.startsWith("notifications") ? undefined : "mine";
+  const answer = await rpc(hub, { id, method }, { headers: { "mcp-protocol-version": version } });
+  expect(answer.status).toBe(status);
+  expect(answer.json.error?.message.includes("2025-06-18")).toBe(status === 400 || undefined);
+  expect(computer.messages.some((message) => message.id === "mine")).toBe(status === 200);
+});
+
 test("calls beyond the limit are turned down until others finish", async () => {
   const hub = await testHub();
   const { running } = await busyComputer(hub);

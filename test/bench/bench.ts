@@ -5,6 +5,7 @@ import { checkpointRows } from "./checkpoints.js";
 import { copyRows } from "./copying.js";
 import { desktopTaskRows } from "./desktop-task.js";
 import { floodGrowth, idleMemory, memoryPerLink, startUp } from "./footprint.js";
+import { hubWrites } from "./hub.js";
 import { confinedInstall } from "./installing.js";
 import { onPath, PROGRAMS } from "./rig.js";
 import {
@@ -136,6 +137,14 @@ const ROWS = [
     measure: pingUnderLoad,
   },
   { key: "links", work: "Each further idle link, at 50", unit: "MiB", target: 0.5, measure: memoryPerLink },
+  {
+    key: "hub",
+    work: "A hub's writes, bringing up 100 computers",
+    against: "4 × the first 25",
+    unit: "MiB",
+    target: 1.1,
+    measure: hubWrites,
+  },
 ];
 
 const { values } = parseArgs({

@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
+import { join } from "node:path";
 import * as current from "@modelcontextprotocol/client";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { expect, onTestFinished, test } from "vitest";
 import { pairedHub, start } from "../support/hub-cli.js";
-import { lacks, scratch, which } from "../support/machine.js";
+import { lacks, put, scratch, which } from "../support/machine.js";
 
 const info = { name: "test", version: "1" };
 const generations = {
@@ -17,7 +18,7 @@ const generations = {
 };
 
 test.each(Object.keys(generations))(
-  "%s works through the bridge, and starts while the computer is offline",
+  "%s works through the bridge, hears progress, and starts while the computer is offline",
   async (generation) => {
     const { owner, laptop, hub, reaches } = await pairedHub();
     const connect = async () => {
@@ -41,6 +42,12 @@ test.each(Object.keys(generations))(
     });
     await owner.succeed("hub", "grant", "laptop", "--allow", "shell");
     expect((await client.callTool(echo)).content[0].text).toMatch(/Exit code 0[^]*hello/);
+
+    // The command ends only once the client has heard that it runs.
+    const waiting = { name: "run_command", arguments: { command: "until [ -e ~/heard ]; do sleep 0.1; done" } };
+    const onprogress = ({ message }) => void put(join(laptop.home, "heard"), message);
+    const options = generation.endsWith("sdk") ? [undefined, { onprogress }] : [{ onprogress }];
+    expect((await client.callTool(waiting, ...options)).content[0].text).toMatch(/Exit code 0/);
 
     await laptop.succeed("run", "--stop");
     await reaches("offline");

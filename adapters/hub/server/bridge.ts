@@ -11,10 +11,11 @@ import { withoutBulk } from "../../protocol/bulk.js";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import { messageOf } from "./errors.js";
-import { keepAlive, readJson, requireMethod, sendJson } from "./http.js";
+import { readJson, requireMethod, sendJson } from "./http.js";
+import { reply, unsupportedVersion } from "./mcp-http.js";
 import { LIMITS, type Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
-import type { Computer } from "./state.js";
+import type { Computer, ToolList } from "./state.js";
 
 const SESSION_HEADER = "mcp-session-id";
 const OFFLINE_PROTOCOL_VERSION = "2025-06-18";
@@ -45,12 +46,13 @@ export class Bridge {
   async serve(name: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const computer = this.#computers.get(name);
     requireMethod(request, response, "POST", "DELETE");
-    if (request.method === "DELETE") return void response.writeHead(204).end();
-
     const body = await readJson(request, LIMITS.bridgeBodyBytes);
+    const message = envelope.safeParse(body).data;
+    const unsupported = unsupportedVersion(request, message?.method);
+    if (unsupported) return sendJson(response, 400, failure(message?.id, ErrorCode.InvalidRequest, unsupported));
+    if (request.method === "DELETE") return void response.writeHead(204).end();
     if (body === undefined)
       return sendJson(response, 400, failure(undefined, ErrorCode.ParseError, "The body is not JSON."));
-    const message = envelope.safeParse(body).data;
     if (!message || (message.method === undefined && !("result" in message || "error" in message))) {
       return sendJson(
         response,
@@ -90,13 +92,13 @@ export class Bridge {
     );
     // An answer cannot be fetched later, so work that nobody waits for is stopped.
     response.once("close", () => call.stop.abort(new Error("the client hung up")));
-    keepAlive(response, this.#deadlines.keepAliveMs);
     try {
-      const connection = await this.#links.reach(computer.id);
-      const answer = connection
-        ? await this.#forward(computer.id, connection, { ...message, id }, call.stop.signal)
-        : offlineAnswer(computer, id, method);
-      sendJson(response, 200, answer);
+      await reply(request, response, message, this.#deadlines, async () => {
+        const connection = await this.#links.reach(computer.id);
+        return connection
+          ? await this.#forward(computer.id, connection, { ...message, id }, call.stop.signal)
+          : offlineAnswer(computer, this.#computers.toolListOf(computer.id), id, method);
+      });
     } finally {
       clearTimeout(deadline);
       this.#running.delete(call);
@@ -146,7 +148,12 @@ export class Bridge {
 }
 
 /** Lets a client start up, and see the tools, while the computer sleeps. */
-function offlineAnswer(computer: Computer, id: RequestId, method: string): JSONRPCMessage {
+function offlineAnswer(
+  computer: Computer,
+  toolList: ToolList | undefined,
+  id: RequestId,
+  method: string,
+): JSONRPCMessage {
   if (method === "initialize") {
     const result: InitializeResult = {
       protocolVersion: OFFLINE_PROTOCOL_VERSION,
@@ -156,7 +163,7 @@ function offlineAnswer(computer: Computer, id: RequestId, method: string): JSONR
     return { jsonrpc: "2.0", id, result };
   }
   if (method === "ping") return { jsonrpc: "2.0", id, result: {} };
-  if (method === "tools/list" && computer.toolList) return { jsonrpc: "2.0", id, result: computer.toolList };
+  if (method === "tools/list" && toolList) return { jsonrpc: "2.0", id, result: toolList };
   // Newer clients fall back to `initialize` on this code.
   if (method === "server/discover") return failure(id, ErrorCode.MethodNotFound, "Method not found");
   const since = computer.lastSeen

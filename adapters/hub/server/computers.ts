@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import { FOLDERS_LABEL, SWITCHES, type Scopes, type Switch } from "../../protocol/contract.js";
 import type { GrantChange } from "../api/owner-api.js";
 import { HubError } from "./errors.js";
 import { LIMITS } from "./limits.js";
-import type { Computer, Store } from "./state.js";
+import { COMPUTER_ID, type Computer, type Store, type ToolList } from "./state.js";
 import { hashToken, newToken, tokenMatches } from "./tokens.js";
 
 export function switchesOf(scopes: Scopes): Computer["switches"] {
@@ -28,11 +29,11 @@ export class Computers {
   }
 
   get all(): readonly Computer[] {
-    return this.#store.state.computers;
+    return [...this.#store.computers.values()];
   }
 
   find(name: string): Computer | undefined {
-    return this.all.find((computer) => computer.id === idOf(name));
+    return this.#store.computers.get(idOf(name));
   }
 
   get(name: string): Computer {
@@ -50,7 +51,7 @@ export class Computers {
   /** A name that is already known keeps its grant, and its token until the new pairing is used. */
   pair(name: string): string {
     const id = idOf(name);
-    if (!/^[a-z0-9][a-z0-9._-]{0,62}$/.test(id)) {
+    if (!COMPUTER_ID.test(id)) {
       throw new HubError(
         400,
         `${JSON.stringify(name)} cannot be a computer's name. Use up to 63 letters, digits, dots, dashes or ` +
@@ -60,7 +61,8 @@ export class Computers {
     if (!this.find(id)) {
       if (this.all.length >= LIMITS.computers)
         throw new HubError(409, `A hub holds at most ${LIMITS.computers} computers. Revoke one first.`);
-      this.#store.update((draft) => draft.computers.push({ id, switches: switchesOf({}), roots: "" }));
+      const place = (this.all.at(-1)?.place ?? -1) + 1;
+      this.#store.saveComputer({ id, place, switches: switchesOf({}), roots: "" });
     }
     const token = newToken("pair");
     this.#pairings.set(id, { hash: hashToken(token), expiresAt: Date.now() + this.#pairingMs });
@@ -86,15 +88,20 @@ export class Computers {
   }
 
   amend(id: string, fields: Partial<Computer>): void {
-    this.#store.update((draft) => {
-      draft.computers = draft.computers.map((computer) => (computer.id === id ? { ...computer, ...fields } : computer));
-    });
+    const computer = this.find(id);
+    if (computer) this.#store.saveComputer({ ...computer, ...fields });
+  }
+
+  toolListOf(id: string): ToolList | undefined {
+    return this.#store.toolListOf(id);
+  }
+
+  keepToolList(id: string, toolList: ToolList): void {
+    if (this.find(id) && !isDeepStrictEqual(toolList, this.toolListOf(id))) this.#store.saveToolList(id, toolList);
   }
 
   remove(id: string): void {
-    this.#store.update((draft) => {
-      draft.computers = draft.computers.filter((computer) => computer.id !== id);
-    });
+    this.#store.removeComputer(id);
     this.#pairings.delete(id);
   }
 }

@@ -1,3 +1,5 @@
+export { attempt, codeOf, messageOf } from "../../../ports/failure.js";
+
 /** A request that the hub turns down. The message is written for whoever sent it. */
 export class HubError extends Error {
   readonly status: number;
@@ -6,12 +8,4 @@ export class HubError extends Error {
     super(message);
     this.status = status;
   }
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-export function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException | undefined)?.code;
 }

@@ -118,10 +118,8 @@ export class Links {
 
   rememberTools(id: string, answer: unknown): void {
     const toolList = z.object({ result: toolListSchema }).safeParse(answer).data?.result;
-    if (!toolList) return;
-    const text = JSON.stringify(toolList);
-    if (text.length <= LIMITS.toolListChars && text !== JSON.stringify(this.#computers.find(id)?.toolList))
-      this.#note(id, { toolList });
+    if (toolList && JSON.stringify(toolList).length <= LIMITS.toolListChars)
+      this.#cache(() => this.#computers.keepToolList(id, toolList));
   }
 
   async close(): Promise<void> {
@@ -162,10 +160,14 @@ export class Links {
     return { signal: AbortSignal.timeout(this.#deadlines.answerMs) };
   }
 
-  /** What a computer says of itself is only a cache, so a full disk does not cost the link. */
   #note(id: string, fields: Partial<Computer>): void {
+    this.#cache(() => this.#computers.amend(id, fields));
+  }
+
+  /** What a computer says of itself is only a cache, so a full disk does not cost the link. */
+  #cache(save: () => void): void {
     try {
-      this.#computers.amend(id, fields);
+      save();
     } catch (error) {
       this.#log(messageOf(error));
     }

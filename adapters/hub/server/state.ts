@@ -1,94 +1,144 @@
-import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { SWITCHES } from "../../protocol/contract.js";
 import { factsSchema, switchValue } from "../api/owner-api.js";
-import { codeOf, HubError, messageOf } from "./errors.js";
+import { attempt } from "./errors.js";
+import { readJsonFile, writeJsonFile } from "./json-file.js";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 
 const hash = z.string().check(z.regex(/^[0-9a-f]{64}$/));
 
+export const COMPUTER_ID = /^[a-z0-9][a-z0-9._-]{0,62}$/;
 export const toolListSchema = z.object({ tools: z.array(z.unknown()) });
 
-const computerSchema = z.object({
-  id: z.string(),
+const computerFields = {
+  id: z.string().check(z.regex(COMPUTER_ID)),
   tokenHash: z.optional(hash),
   switches: z.record(z.enum(SWITCHES), switchValue),
   roots: z.string(),
   lastSeen: z.optional(z.iso.datetime()),
   agentVersion: z.optional(z.string()),
   facts: z.optional(factsSchema),
-  toolList: z.optional(toolListSchema),
-});
+};
+/** `place` keeps the computers in the order that they were added. */
+const computerSchema = z.object({ ...computerFields, place: z.number() });
 
 const stateSchema = z.object({
   version: z.literal(FORMAT_VERSION),
   tokenHashes: z.object({ owner: z.optional(hash), bridge: z.optional(hash) }),
-  computers: z.array(computerSchema),
+});
+
+const formatOne = z.object({
+  version: z.literal(1),
+  tokenHashes: stateSchema.shape.tokenHashes,
+  computers: z.array(z.object({ ...computerFields, toolList: z.optional(toolListSchema) })),
 });
 
 export type Computer = z.infer<typeof computerSchema>;
+export type ToolList = z.infer<typeof toolListSchema>;
 export type State = z.infer<typeof stateSchema>;
 
-/** What outlives a restart: `hub.json` in the state folder, or only memory when there is none. */
+// Windows keeps names such as `aux.json` for devices.
+const fileName = (id: string): string => `computer-${id}.json`;
+
+/**
+ * What outlives a restart, in the state folder, or only in memory when there is none. Each computer has files of its
+ * own, so a change costs the same however many there are. A change that cannot be saved does not happen, so a restart
+ * never brings back an older grant.
+ */
 export class Store {
-  readonly #file: string | undefined;
-  #state: State;
+  readonly #folder: string | undefined;
+  readonly #computers = new Map<string, Computer>();
+  readonly #toolLists = new Map<string, ToolList>();
+  #state: State = { version: FORMAT_VERSION, tokenHashes: {} };
 
   constructor(folder: string | undefined) {
-    this.#file = folder === undefined ? undefined : join(folder, "hub.json");
-    this.#state = (this.#file === undefined ? undefined : load(this.#file)) ?? {
-      version: FORMAT_VERSION,
-      tokenHashes: {},
-      computers: [],
-    };
+    this.#folder = folder;
+    if (folder !== undefined) this.#open(folder);
   }
 
   get state(): Readonly<State> {
     return this.#state;
   }
 
-  /** A change that cannot be saved does not happen, so a restart never brings back an older grant. */
+  get computers(): ReadonlyMap<string, Computer> {
+    return this.#computers;
+  }
+
   update(change: (draft: State) => void): void {
     const draft = structuredClone(this.#state);
     change(draft);
-    if (this.#file !== undefined) save(this.#file, draft);
+    this.#write(["hub.json"], draft);
     this.#state = draft;
   }
-}
 
-function load(file: string): State | undefined {
-  const damaged = (cause: string): Error =>
-    new Error(`Cannot use ${file}: ${cause}. Repair it, or move it away and pair the computers again.`);
-  let stored: unknown;
-  try {
-    stored = JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, ""));
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw damaged(error instanceof SyntaxError ? "it is not valid JSON" : messageOf(error));
+  saveComputer(computer: Computer): void {
+    this.#write(["computers", fileName(computer.id)], computer);
+    this.#computers.set(computer.id, computer);
   }
-  const version = z.object({ version: z.number() }).safeParse(stored).data?.version ?? 0;
-  if (version > FORMAT_VERSION)
-    throw new Error(`${file} is in format ${version}, written by a newer intentic-host. Upgrade to use it.`);
-  const parsed = stateSchema.safeParse(stored);
-  if (!parsed.success) throw damaged(`"${parsed.error.issues[0]?.path.join(".")}" is missing or wrong`);
-  return parsed.data;
-}
 
-function save(file: string, state: State): void {
-  const temporary = `${file}.tmp`;
-  try {
-    rmSync(temporary, { force: true });
-    const descriptor = openSync(temporary, "wx", 0o600);
-    try {
-      writeFileSync(descriptor, `${JSON.stringify(state, null, 2)}\n`);
-      fsyncSync(descriptor);
-    } finally {
-      closeSync(descriptor);
+  removeComputer(id: string): void {
+    this.#write(["computers", fileName(id)], undefined);
+    this.#computers.delete(id);
+    this.#toolLists.delete(id);
+    attempt(() => this.#write(["tools", fileName(id)], undefined));
+  }
+
+  toolListOf(id: string): ToolList | undefined {
+    return this.#toolLists.get(id);
+  }
+
+  saveToolList(id: string, toolList: ToolList): void {
+    this.#write(["tools", fileName(id)], toolList);
+    this.#toolLists.set(id, toolList);
+  }
+
+  #write(path: readonly string[], value: unknown): void {
+    if (this.#folder !== undefined) writeJsonFile(join(this.#folder, ...path), value);
+  }
+
+  #open(folder: string): void {
+    const [file, computers] = [join(folder, "hub.json"), join(folder, "computers")];
+    const stored = readJsonFile(file, "move it away and pair the computers again");
+    const version = stored?.as(z.object({ version: z.number() })).version ?? 0;
+    if (version > FORMAT_VERSION)
+      throw new Error(`${file} is in format ${version}, written by a newer intentic-host. Upgrade to use it.`);
+    if (stored && version !== 1) {
+      this.#state = stored.as(stateSchema);
+      return this.#loadComputers(folder);
     }
-    renameSync(temporary, file);
-  } catch (error) {
-    throw new HubError(500, `Nothing was changed, because ${file} could not be saved: ${messageOf(error)}`);
+    const old = stored?.as(formatOne);
+    // Whoever removed hub.json, or put an old one back, did not mean these tokens to go on working.
+    if (existsSync(computers)) renameSync(computers, `${computers}.before-${Date.now()}`);
+    if (old) this.#migrate(old);
+  }
+
+  #loadComputers(folder: string): void {
+    const computers = join(folder, "computers");
+    const names = existsSync(computers) ? readdirSync(computers) : [];
+    const found = names.flatMap((name) => {
+      const id = /^computer-(.+)\.json$/.exec(name)?.[1];
+      if (id === undefined || !COMPUTER_ID.test(id)) return [];
+      const stored = readJsonFile(join(computers, name), `move it away and pair "${id}" again`);
+      // A copy under another name would outlive a revoke.
+      return stored?.as(z.extend(computerSchema, { id: z.literal(id) })) ?? [];
+    });
+    for (const computer of found.sort((a, b) => a.place - b.place)) {
+      this.#computers.set(computer.id, computer);
+      // Only a cache: the computer sends it again when it connects.
+      const tools = attempt(() => readJsonFile(join(folder, "tools", fileName(computer.id)), "")?.as(toolListSchema));
+      if (tools) this.#toolLists.set(computer.id, tools);
+    }
+  }
+
+  /** `hub.json` is replaced last, so a migration that is cut short starts again from it. */
+  #migrate({ tokenHashes, computers }: z.infer<typeof formatOne>): void {
+    for (const [place, { toolList, ...computer }] of computers.entries()) {
+      this.saveComputer({ ...computer, place });
+      if (toolList) this.saveToolList(computer.id, toolList);
+    }
+    this.update((draft) => Object.assign(draft, { tokenHashes }));
   }
 }
