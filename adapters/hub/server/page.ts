@@ -1,8 +1,12 @@
 import { createHash } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { FOLDERS_LABEL, SWITCH_LABELS, SWITCHES, type Switch } from "../../protocol/contract.js";
+import cardMarkup from "../page/card.html?raw";
+import config from "../page/config.html?raw";
+import fleet from "../page/fleet.html?raw";
 import pageMarkup from "../page/index.html?raw";
 import script from "../page/main.ts?script";
+import sandbox from "../page/sandbox.html?raw";
 import styles from "../page/styles.css?raw";
 import switchMarkup from "../page/switch.html?raw";
 
@@ -19,13 +23,20 @@ const SWITCH_HINTS: Record<Switch, string> = {
 const fillSlots = (markup: string, values: Record<string, string>): string =>
   markup.replace(/\{\{\s*(\w+)\s*\}\}/g, (slot, name: string) => values[name] ?? slot);
 
-const html = fillSlots(pageMarkup, {
-  style: `<style>${styles}</style>`,
-  script: `<script>${script}</script>`,
+const card = fillSlots(cardMarkup, {
+  fleet,
+  config,
   foldersLabel: FOLDERS_LABEL,
   switches: SWITCHES.map((name) =>
     fillSlots(switchMarkup, { name, label: SWITCH_LABELS[name], hint: SWITCH_HINTS[name] }),
   ).join(""),
+});
+
+const html = fillSlots(pageMarkup, {
+  style: `<style>${styles}</style>`,
+  script: `<script>${script}</script>`,
+  card,
+  sandbox,
 });
 
 const policy = [
