@@ -18,7 +18,8 @@ export function unsupportedVersion(request: IncomingMessage, method = ""): strin
   if (version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(version)) return undefined;
   const isNewer = z.iso.date().safeParse(version).success && version > LATEST_PROTOCOL_VERSION;
   if (isNewer && NEGOTIATING.includes(method)) return undefined;
-  return `MCP-Protocol-Version ${JSON.stringify(version)} is not supported. Use ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`;
+  const supported = SUPPORTED_PROTOCOL_VERSIONS.join(", ");
+  return `MCP-Protocol-Version ${JSON.stringify(version)} is not supported. Use one of ${supported}.`;
 }
 
 /** Sends the answer as JSON, or after progress events to a client that asked for them and can read them. */
