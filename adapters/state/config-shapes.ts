@@ -59,7 +59,7 @@ function withPairing(links: readonly LinkConfig[], paired: LinkConfig): readonly
   return known ? links.map((other) => (other === known ? next : other)) : [...links, next];
 }
 
-/** `isSameFile`: nobody has removed or replaced the file since, as every way of ending a link does. */
+/** `isSameFile`: nobody has removed or replaced the file since, as an uninstall does. */
 type LastSaved = () => { readonly saved: readonly LinkConfig[]; readonly isSameFile: boolean };
 
 export function fromStored(file: string, value: unknown, lastSaved: LastSaved): Config {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -113,6 +113,17 @@ describe.runIf(process.platform === "linux")("the stock agent", () => {
     process.kill(Number(read("host.pid")));
     await agent.done;
     expect(existsSync(join(stateDir, "host.pid"))).toBe(false);
+  });
+
+  test("the copy of the links is guarded as config.json is, also where it is kept elsewhere", async () => {
+    const { call, cli, folder, stateDir } = await connectedAgent({ scopes: { write: "on" }, env: withoutEngine() });
+    const [copy, kept] = [join(stateDir, "links.json"), join(folder, "kept.json")];
+    renameSync(copy, kept);
+    symlinkSync(kept, copy);
+    expect((await call("write_file", { path: kept, content: "{}" })).text).toContain("is protected");
+    expect((await call("read_file", { path: kept })).text).toContain("is protected");
+    chmodSync(kept, 0o644);
+    expect((await cli("doctor")).stdout).toContain(`Other users can open ${copy}`);
   });
 
   test("run takes over from an agent of the first release, which keeps no host.pid", async () => {
