@@ -43,6 +43,24 @@ describe.skipIf(lacks("docker"))("the built agent's fleet", () => {
     expect(ic.calls()).toEqual(["sandbox remove web -y"]);
   });
 
+  test("keeps an interrupted update's fallback, and reports no update when there was none", async () => {
+    const { call, sandbox, engine, home, audit } = await setUp();
+    const ic = scriptIc(home, "echo 'There is no newer sandbox image.'");
+    engine.add(`${WEB}.previous`, { running: false });
+    expect(JSON.parse((await call("list_sandboxes")).text)).toMatchObject([
+      { slug: "web", interrupted: expect.stringContaining("was interrupted") },
+    ]);
+    for (const slug of ["web.previous", "web"])
+      expect((await sandbox.flow({ op: "remove", slug })).at(-1)).toMatchObject({ kind: "error" });
+    expect((await sandbox.flow({ op: "rollback", slug: "web", to: "1.2.3" })).at(-1).message).toContain('"to"');
+    expect([ic.calls(), engine.actions]).toEqual([[], []]);
+
+    engine.containers.delete(`${WEB}.previous`);
+    const last = (await sandbox.flow(UPDATE)).at(-1);
+    expect(last).toEqual({ kind: "result", message: expect.stringContaining("no newer") });
+    for (const said of [last.message, outcomesOf(audit()).at(-1).detail]) expect(said).not.toMatch(/^Updated/);
+  });
+
   test.each([
     ["the watcher leaves", ({ frames }) => frames.return()],
     ["the socket drops", ({ sandbox }) => sandbox.socket.terminate()],
