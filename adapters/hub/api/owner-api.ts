@@ -1,5 +1,6 @@
 // What the owner can ask of a hub, and its answers. The server, its page and the command line all use these.
 import * as z from "zod/mini";
+import type { Access } from "../../protocol/access.js";
 import { type flowFrame, SWITCHES, type Switch } from "../../protocol/contract.js";
 
 export const switchValue = z.enum(["on", "off"]);
@@ -47,6 +48,14 @@ export interface ComputerView {
   switches: Switches;
   folders: string[];
   mcpUrl: string;
+  /** From here to `approvals` is the computer's own word: the last known while offline, `null` if it does not say. */
+  paused: boolean | null;
+  pausedUntil: string | null;
+  limits: Access["limits"] | null;
+  /** After the owner's limits, and without what awaits their approval. A pause does not show here. */
+  effectiveSwitches: Switches | null;
+  held: NonNullable<Access["held"]> | null;
+  approvals: Access["approvals"] | null;
 }
 
 const id = z.string();

@@ -87,5 +87,11 @@ function viewOf({ url, links }: HubParts, computer: Computer): ComputerView {
       .map((line) => line.trim())
       .filter(Boolean),
     mcpUrl: mcpUrl(url, computer.id),
+    paused: null,
+    pausedUntil: null,
+    limits: null,
+    effectiveSwitches: null,
+    held: null,
+    approvals: null,
   };
 }
