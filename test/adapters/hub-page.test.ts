@@ -38,6 +38,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await shows("No computers yet");
     expect(requested.join()).not.toContain(ownerToken(hub));
     await press("Sign out");
+    await shows("Sign in with your link");
     await page.reload();
     await shows("Sign in with your link");
   });

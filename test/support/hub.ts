@@ -10,10 +10,17 @@ import { hostContract } from "../../adapters/protocol/contract.js";
 export const FACTS = { os: "Ubuntu 24.04.1 LTS", arch: "x64", shell: "/bin/bash", home: "/home/ada", roots: [] };
 export const TOOLS = [{ name: "run_command", inputSchema: { type: "object" } }];
 
+/** A link works once, so each read of `pageUrl` gives a new one, and `ownerToken` is left unspent for `asOwner`. */
 export async function testHub(options = {}) {
   const hub = await startHub(options);
   onTestFinished(() => hub.close());
-  return hub;
+  return {
+    ...hub,
+    firstPageUrl: hub.pageUrl,
+    get pageUrl() {
+      return hub.pageUrl && hub.newPageUrl();
+    },
+  };
 }
 
 /** Unlike fetch, this can set Host and Origin. */
@@ -35,7 +42,7 @@ export async function send(url, { method = "POST", token, headers = {}, body, si
   };
 }
 
-export const ownerToken = (hub) => new URL(hub.pageUrl).hash.slice(1);
+export const ownerToken = (hub) => new URL(hub.firstPageUrl ?? hub.pageUrl).hash.slice(1);
 export const asOwner = (hub, body, token = ownerToken(hub)) => send(`${hub.localUrl}/owner`, { token, body });
 export const enroll = (hub, pairing) =>
   send(`${hub.localUrl}/system/hosts/enroll`, { headers: { "x-intentic-pair": pairing } });

@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import type { Access } from "../../protocol/access.js";
 import { type flowFrame, SWITCHES, type Switch } from "../../protocol/contract.js";
+import type { ClientView } from "./clients.js";
 
 export const switchValue = z.enum(["on", "off"]);
 export const factsSchema = z.object({
@@ -73,16 +74,22 @@ export const ownerRequest = z.discriminatedUnion("action", [
   z.object({ action: z.literal("sandboxes"), id }),
   z.object({ action: z.literal("newBridgeToken") }),
   z.object({ action: z.literal("newOwnerToken") }),
+  z.object({ action: z.literal("newSignInLink") }),
+  z.object({ action: z.literal("addClient"), name: z.string(), computers: z.array(id) }),
+  z.object({ action: z.literal("revokeClient"), name: z.string() }),
 ]);
 
 export type OwnerRequest = z.infer<typeof ownerRequest>;
 
 export interface OwnerAnswers {
-  list: { computers: ComputerView[]; bridgeToken: string | null };
+  list: { computers: ComputerView[]; clients: ClientView[]; bridgeToken: string | null };
   pair: { computer: ComputerView; command: string; minutes: number };
   grant: { computer: ComputerView; pushed: boolean };
   revoke: { id: string };
   sandboxes: { sandboxes: Sandbox[] };
   newBridgeToken: { token: string };
   newOwnerToken: { pageUrl: string };
+  newSignInLink: { pageUrl: string; minutes: number };
+  addClient: { client: ClientView; token: string };
+  revokeClient: { client: ClientView };
 }

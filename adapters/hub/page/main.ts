@@ -2,6 +2,7 @@ import type { OwnerAnswers } from "../api/owner-api.js";
 import * as api from "./api.js";
 import { type Card, createCard } from "./card.js";
 import * as dom from "./dom.js";
+import * as session from "./session.js";
 
 const POLL_MS = 2000;
 
@@ -71,10 +72,13 @@ part("add").onsubmit = (event) => {
     cardOf(pairing.computer.id).showPairing(pairing);
   });
 };
-part("sign-out").onclick = () => {
-  api.signOut();
-  draw(undefined);
-};
+part("sign-out").onclick = () =>
+  dom.attempt(part("add-note"), async () => {
+    await api.signOut();
+    draw(undefined);
+    part("title").focus();
+  });
+session.watch(() => void refresh());
 document.onvisibilitychange = () => void refresh();
 window.onhashchange = () => {
   api.readLink();

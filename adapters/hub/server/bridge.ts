@@ -25,7 +25,13 @@ const requestId = z.union([z.string(), z.number()]);
 const envelope = z.looseObject({ id: z.optional(requestId), method: z.optional(z.string()) });
 const cancellation = z.object({ params: z.object({ requestId }) });
 
+export interface Admission {
+  client: string;
+  computer: Computer;
+}
+
 interface RunningCall {
+  client: string;
   key: string;
   stop: AbortController;
 }
@@ -43,10 +49,17 @@ export class Bridge {
     this.#deadlines = deadlines;
   }
 
-  async serve(name: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const computer = this.#computers.get(name);
+  stopCallsOf(client: string): void {
+    for (const call of this.#running) if (call.client === client) call.stop.abort(new Error("its token was revoked"));
+  }
+
+  /** `admit` throws if the request's token does not open the computer. */
+  async serve(admit: () => Admission, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    admit();
     requireMethod(request, response, "POST", "DELETE");
     const body = await readJson(request, LIMITS.bridgeBodyBytes);
+    // The token may have been revoked while the body arrived.
+    const { client, computer } = admit();
     const message = envelope.safeParse(body).data;
     const unsupported = unsupportedVersion(request, message?.method);
     if (unsupported) return sendJson(response, 400, failure(message?.id, ErrorCode.InvalidRequest, unsupported));
@@ -63,7 +76,7 @@ export class Bridge {
 
     // Every client numbers its requests from 1. The session id keeps no state: it only tells their cancellations apart.
     const keyOf = (id: RequestId | undefined): string =>
-      JSON.stringify([computer.id, request.headers[SESSION_HEADER], id]);
+      JSON.stringify([client, computer.id, request.headers[SESSION_HEADER], id]);
     const { id, method } = message;
     if (id === undefined || method === undefined) {
       if (method === "notifications/cancelled")
@@ -84,7 +97,7 @@ export class Bridge {
       );
     }
 
-    const call = { key: keyOf(id), stop: new AbortController() };
+    const call = { client, key: keyOf(id), stop: new AbortController() };
     this.#running.add(call);
     const deadline = setTimeout(
       () => call.stop.abort(new Error(`it took over ${this.#deadlines.callMs / 1000} s`)),
@@ -112,6 +125,7 @@ export class Bridge {
     signal: AbortSignal,
   ): Promise<unknown> {
     try {
+      signal.throwIfAborted();
       const answer = await connection.host.mcp(withoutBulk(message), { signal });
       if (typeof answer !== "object" || answer === null) throw new Error("it sent no answer");
       if (message.method === "tools/list") this.#links.rememberTools(computerId, answer);

@@ -3,6 +3,7 @@ import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Scopes } from "../../protocol/contract.js";
 import { localUrl, mcpUrl, parsePublicUrl, signInUrl } from "./addresses.js";
+import { Clients } from "./clients.js";
 import { Computers, switchesOf } from "./computers.js";
 import { listenForOwner } from "./control.js";
 import { Credentials } from "./credentials.js";
@@ -30,8 +31,10 @@ export interface Hub {
   readonly url: string;
   readonly localUrl: string;
   readonly bridgeToken: string;
-  /** Opens the Computers page and signs the owner in. */
+  /** Opens the Computers page and signs one browser in. */
   readonly pageUrl: string;
+  /** A link that signs one more browser in. */
+  newPageUrl(): string;
   /** Returns a single-use pairing token. The computer's id is the name in lower case. */
   pair(name: string): string;
   /** Replaces the whole grant of a name given to `pair`: a missing switch is off. */
@@ -68,17 +71,19 @@ export async function startHub({
     const local = localUrl(host, await listen(server, host, port));
     const computers = new Computers(store, deadlines.pairingMs);
     const links = new Links(computers, deadlines, log);
-    const credentials = new Credentials(store);
+    const credentials = new Credentials(store, deadlines.pairingMs);
+    const clients = new Clients(store, computers);
     const sockets = createSockets(computers, links, deadlines.helloMs);
     const url = publicUrl ?? local;
-    parts = { url, computers, credentials, links, deadlines, log };
+    parts = { url, computers, credentials, clients, links, deadlines, log };
     serveRoutes(server, parts, sockets);
-    const ownerToken = credentials.reveal("owner");
+    const ownerToken = credentials.firstToken;
     return {
       url,
       localUrl: local,
-      bridgeToken: credentials.reveal("bridge"),
+      bridgeToken: clients.bridgeToken,
       pageUrl: ownerToken && signInUrl(url, ownerToken),
+      newPageUrl: () => signInUrl(url, credentials.newLink()),
       pair: (name) => computers.pair(name),
       grant: async (id, scopes) => {
         await links.grant(id, {
@@ -95,6 +100,7 @@ export async function startHub({
         // One turn of the loop, so that waiting clients are told that their computer went offline.
         await new Promise(setImmediate);
         server.closeAllConnections();
+        clients.saveUse();
         control?.close();
       },
     };

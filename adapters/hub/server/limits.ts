@@ -3,6 +3,9 @@ const MINUTE = 60_000;
 
 export const LIMITS = {
   computers: 100,
+  clients: 200,
+  clientNameChars: 100,
+  sessions: 32,
   connections: 1024,
   anonymousSockets: 32,
   helloBytes: 4 * KIB,

@@ -1,6 +1,7 @@
 import { SWITCHES } from "../../protocol/contract.js";
 import { type ComputerView, type OwnerAnswers, ownerRequest } from "../api/owner-api.js";
 import { mcpUrl, setupCommand, signInUrl } from "./addresses.js";
+import type { Clients } from "./clients.js";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import type { Credentials } from "./credentials.js";
@@ -14,6 +15,7 @@ export interface HubParts {
   url: string;
   computers: Computers;
   credentials: Credentials;
+  clients: Clients;
   links: Links;
   deadlines: Deadlines;
   log: (line: string) => void;
@@ -32,7 +34,8 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
     case "list":
       return {
         computers: computers.all.map((computer) => viewOf(hub, computer)),
-        bridgeToken: credentials.reveal("bridge") ?? null,
+        bridgeToken: hub.clients.bridgeToken ?? null,
+        clients: hub.clients.all,
       };
     case "pair": {
       const command = setupCommand(hub.url, computers.pair(request.id));
@@ -54,14 +57,26 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
     case "sandboxes":
       return { sandboxes: await listSandboxes(connectionTo(hub, request.id), hub.deadlines) };
     case "newBridgeToken": {
-      const token = credentials.replace("bridge");
+      const token = hub.clients.replaceBridgeToken();
       log("the bridge token was replaced");
       return { token };
     }
     case "newOwnerToken": {
-      const pageUrl = signInUrl(hub.url, credentials.replace("owner"));
+      const pageUrl = signInUrl(hub.url, credentials.reset());
       log("the owner's token was replaced");
       return { pageUrl };
+    }
+    case "newSignInLink":
+      return { pageUrl: signInUrl(hub.url, credentials.newLink()), minutes: hub.deadlines.pairingMs / 60_000 };
+    case "addClient": {
+      const added = hub.clients.add(request.name, request.computers);
+      log(`the client "${added.client.name}" has a token for ${added.client.computers.join(", ")}`);
+      return added;
+    }
+    case "revokeClient": {
+      const client = hub.clients.revoke(request.name);
+      log(`the client "${client.name}" is revoked`);
+      return { client };
     }
   }
 }

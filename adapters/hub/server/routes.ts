@@ -2,8 +2,7 @@ import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import * as z from "zod/mini";
 import { CONNECT_PATH, ENROLL_PATH, PAIR_HEADER } from "../../protocol/contract.js";
 import { BRIDGE_PATH } from "./addresses.js";
-import { Bridge } from "./bridge.js";
-import type { Role } from "./credentials.js";
+import { type Admission, Bridge } from "./bridge.js";
 import { HubError, messageOf } from "./errors.js";
 import { streamFlow } from "./fleet.js";
 import { checkHostAndOrigin, FailedAttempts } from "./guard.js";
@@ -18,19 +17,47 @@ const flowRequest = z.object({
   flow: z.object({ op: z.string(), slug: z.string(), hash: z.optional(z.string()) }),
 });
 
+const signInRequest = z.object({ link: z.string() });
+
 /** Every address that the hub answers on, and the credential that each needs. */
 export function serveRoutes(server: Server, hub: HubParts, sockets: Sockets): void {
   const hubUrl = new URL(hub.url);
   const bridge = new Bridge(hub.computers, hub.links, hub.deadlines);
+  hub.clients.onRevoked = (client) => bridge.stopCallsOf(client);
   const failures = new FailedAttempts();
 
-  function requireToken(role: Role, request: IncomingMessage): void {
-    if (hub.credentials.accepts(role, bearerToken(request))) return;
+  function requireOwner(request: IncomingMessage): void {
+    if (hub.credentials.accepts(bearerToken(request))) return;
     throw failures.refusal(
       request,
-      `This needs the ${role} token, as "Authorization: Bearer <token>". ` +
-        `"intentic-host hub token ${role}" makes a new one.`,
+      `This needs the owner's sign-in, as "Authorization: Bearer <token>". ` +
+        `"intentic-host hub token owner" makes a new one.`,
     );
+  }
+
+  function admitClient(request: IncomingMessage, name: string): Admission {
+    const client = hub.clients.admit(bearerToken(request));
+    if (client !== undefined) return { client, computer: hub.clients.open(client, name) };
+    throw failures.refusal(
+      request,
+      `This needs a client's token or the bridge token, as "Authorization: Bearer <token>". ` +
+        `"intentic-host hub client add NAME --computer COMPUTER" makes one.`,
+    );
+  }
+
+  async function session(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    requireMethod(request, response, "POST", "DELETE");
+    if (request.method === "DELETE") {
+      requireOwner(request);
+      hub.credentials.signOut(bearerToken(request));
+      hub.log("a browser signed out");
+      return sendJson(response, 200, {});
+    }
+    const link = signInRequest.safeParse(await readJson(request, LIMITS.helloBytes)).data?.link ?? "";
+    const token = hub.credentials.signIn(link, bearerToken(request));
+    if (token === undefined) throw failures.refusal(request, "That sign-in link no longer works.");
+    hub.log("a browser signed in");
+    sendJson(response, 200, { token });
   }
 
   function enroll(request: IncomingMessage, response: ServerResponse): void {
@@ -51,13 +78,16 @@ export function serveRoutes(server: Server, hub: HubParts, sockets: Sockets): vo
     }
     if (path === ENROLL_PATH) return enroll(request, response);
     if (path.startsWith(BRIDGE_PATH)) {
-      requireToken("bridge", request);
-      return bridge.serve(path.slice(BRIDGE_PATH.length).replace(/\/$/, ""), request, response);
+      const name = path.slice(BRIDGE_PATH.length).replace(/\/$/, "");
+      return bridge.serve(() => admitClient(request, name), request, response);
     }
+    if (path === "/owner/session") return session(request, response);
     if (path === "/owner" || path === "/owner/flow") {
-      requireToken("owner", request);
+      requireOwner(request);
       requireMethod(request, response, "POST");
       const body = await readJson(request, LIMITS.ownerBodyBytes);
+      // The sign-in may have ended while the body arrived.
+      requireOwner(request);
       if (path === "/owner") return sendJson(response, 200, await answerOwner(hub, body));
       const asked = flowRequest.safeParse(body).data;
       if (!asked) throw new HubError(400, "A flow needs a computer, an op and a slug.");

@@ -27,7 +27,15 @@ const computerSchema = z.object({ ...computerFields, place: z.number() });
 
 const stateSchema = z.object({
   version: z.literal(FORMAT_VERSION),
-  tokenHashes: z.object({ owner: z.optional(hash), bridge: z.optional(hash) }),
+  /** Null once spent or revoked. One that is missing is made at the start. */
+  tokenHashes: z.object({ owner: z.nullish(hash), bridge: z.nullish(hash) }),
+  /** Of signed-in browsers, oldest first. */
+  sessions: z.optional(z.array(hash)),
+  clients: z.optional(
+    z.array(z.object({ id: z.string(), name: z.string(), tokenHash: hash, computers: z.array(z.string()) })),
+  ),
+  /** By client id. */
+  lastUsed: z.optional(z.record(z.string(), z.iso.datetime())),
 });
 
 const formatOne = z.object({
@@ -75,6 +83,7 @@ export class Store {
   }
 
   saveComputer(computer: Computer): void {
+    if (!this.#computers.has(computer.id)) this.#disown(computer.id);
     this.#write(["computers", fileName(computer.id)], computer);
     this.#computers.set(computer.id, computer);
   }
@@ -93,6 +102,14 @@ export class Store {
   saveToolList(id: string, toolList: ToolList): void {
     this.#write(["tools", fileName(id)], toolList);
     this.#toolLists.set(id, toolList);
+  }
+
+  /** A new computer must not inherit the clients of an earlier namesake. A revoke must work on a full disk. */
+  #disown(id: string): void {
+    if (!this.#state.clients?.some(({ computers }) => computers.includes(id))) return;
+    this.update(({ clients = [] }) => {
+      for (const client of clients) client.computers = client.computers.filter((other) => other !== id);
+    });
   }
 
   #write(path: readonly string[], value: unknown): void {

@@ -1,7 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 
 /** The prefix tells a person which token they hold, and keeps it from ever reading as a flag. */
-export function newToken(kind: "owner" | "bridge" | "computer" | "pair"): string {
+export function newToken(kind: "owner" | "link" | "session" | "bridge" | "client" | "computer" | "pair"): string {
   return `${kind}_${randomBytes(32).toString("base64url")}`;
 }
 
@@ -10,6 +10,6 @@ export function hashToken(token: string): string {
   return createHash("sha256").update(token).digest("hex");
 }
 
-export function tokenMatches(token: string, hash: string | undefined): boolean {
-  return hash !== undefined && timingSafeEqual(Buffer.from(hashToken(token), "hex"), Buffer.from(hash, "hex"));
+export function tokenMatches(token: string, hash: string | null | undefined): boolean {
+  return typeof hash === "string" && timingSafeEqual(Buffer.from(hashToken(token), "hex"), Buffer.from(hash, "hex"));
 }
