@@ -1,3 +1,4 @@
+import type { LinkAccess } from "./access.js";
 import type { Door } from "./audit.js";
 
 export type Content =
@@ -64,6 +65,8 @@ export interface Session {
   report?(): Promise<DeviceReport | { refused: string }>;
   /** The one frame that answers a request to upgrade or restart the agent. */
   runAgentFlow?(input: unknown): FlowFrame;
+  /** What holds for this link, now and after each change, until the signal fires. */
+  watchAccess?(signal: AbortSignal): AsyncGenerator<LinkAccess, void, void>;
   /** Records a message that was too broken to become a call. */
   reportMalformed(door: Door, problem: string): void;
 }

@@ -1,5 +1,6 @@
 import { eventIterator, oc } from "@orpc/contract";
 import * as z from "zod/mini";
+import { accessFrame } from "./access.js";
 
 export { FOLDERS_LABEL, SWITCH_LABELS, SWITCHES, type Scopes, type Switch } from "../../ports/switches.js";
 
@@ -36,6 +37,9 @@ export const hostContract = {
   runSandboxFlow: oc.input(z.unknown()).output(eventIterator(flowFrame)),
   ping: oc.output(ok),
 };
+
+/** Optional on both sides: no sandbox calls it, and an agent without it answers 404. */
+export const accessContract = { watchAccess: oc.output(eventIterator(accessFrame)) };
 
 /** What the newer generation of sandboxes calls as well. The hub does not. */
 export const deviceContract = {

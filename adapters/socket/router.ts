@@ -4,7 +4,7 @@ import { lazy } from "../../ports/lazy.js";
 import { Cancellation } from "../mcp/cancellation.js";
 import type { Peer } from "../mcp/endpoint.js";
 import { withoutBulk } from "../protocol/bulk.js";
-import { deviceContract, hostContract } from "../protocol/contract.js";
+import { accessContract, deviceContract, hostContract } from "../protocol/contract.js";
 import { waitForTurn } from "./pacing.js";
 
 export interface SocketPeer extends Peer {
@@ -26,7 +26,7 @@ function callerCancellation(signal: AbortSignal | undefined, isClosed: () => boo
   return cancellation;
 }
 
-const contract = implement({ ...hostContract, ...deviceContract }).$context<{ peer: SocketPeer }>();
+const contract = implement({ ...hostContract, ...accessContract, ...deviceContract }).$context<{ peer: SocketPeer }>();
 
 export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
   {
@@ -45,6 +45,11 @@ export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
     runSandboxFlow: contract.runSandboxFlow.handler(({ context, input, signal }) =>
       context.peer.session.runFlow(input, signal),
     ),
+    watchAccess: contract.watchAccess.handler(({ context, signal }) => {
+      const frames = signal && context.peer.session.watchAccess?.(signal);
+      if (!frames) throw new ORPCError("NOT_FOUND");
+      return frames;
+    }),
     report: contract.report.handler(async ({ context }) => {
       const report = await context.peer.session.report?.();
       if (!report) throw new ORPCError("NOT_FOUND");

@@ -2,7 +2,7 @@ import { Command, Option, type CommandClass } from "clipanion";
 import type { OwnerAnswers, OwnerRequest } from "../../adapters/hub/api/owner-api.js";
 import { SWITCHES } from "../../ports/switches.js";
 import { DEFAULT_PORT, parseHost, parsePort, parseSwitches, stateFolder } from "../hub/flags.js";
-import { asLines, computerLines } from "../hub/text.js";
+import { asLines, computerLines, grantLines } from "../hub/text.js";
 
 const category = "Hub";
 
@@ -138,10 +138,7 @@ class GrantCommand extends HubCommand {
       switches,
       roots: this.folders?.join("\n"),
     });
-    this.print(
-      ...computerLines(computer),
-      pushed ? "The computer has the new grant." : "Saved. The computer gets it when it next connects.",
-    );
+    this.print(...grantLines(computer, pushed));
   }
 }
 

@@ -1,3 +1,4 @@
+import type { LinkAccess } from "../../ports/access.js";
 import type { OwnerAnswer, OwnerRequest, Peers } from "../../ports/asking.js";
 import type { Cancel } from "../../ports/clock.js";
 import { Failure, messageOf } from "../../ports/failure.js";
@@ -7,7 +8,7 @@ import { recordOutcome } from "../audit/entry.js";
 import { shorten } from "../common/text.js";
 import { isoTime, within } from "../common/time.js";
 import type { Work } from "../grant/work.js";
-import { type Fact, linesOf, type Room, summaryOf, visible } from "./shown.js";
+import { type Fact, factsOf, linesOf, type Room, summaryOf, visible } from "./shown.js";
 
 const IN_PROMPT: Room = { chars: 1000, lines: 16 };
 const IN_LIST: Room = { chars: 4000, lines: 60 };
@@ -79,6 +80,18 @@ export class Desk {
       askedAt,
       expiresAt: until === undefined ? undefined : new Date(until).toISOString(),
     }));
+  }
+
+  /** One link's requests, with no more than the audit log holds of them. */
+  maskedFor(link: string): LinkAccess["approvals"] {
+    return [...this.#open.values()]
+      .filter(({ sandbox }) => sandbox === link)
+      .map(({ id, tool, audited }) => {
+        const facts = Object.entries(audited).flatMap(([name, value]) =>
+          name === "askedBy" ? [] : factsOf(name, Array.isArray(value) ? value.join(", ") || undefined : value),
+        );
+        return { id, tool, summary: summaryOf(facts) };
+      });
   }
 
   watch(listener: () => void): Cancel {

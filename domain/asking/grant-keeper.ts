@@ -1,3 +1,4 @@
+import type { HeldPart } from "../../ports/access.js";
 import type { LinkNews } from "../../ports/config.js";
 import type { Ports } from "../../ports/ports.js";
 import { type AnySwitch, labelOf, type Scopes } from "../../ports/switches.js";
@@ -26,6 +27,7 @@ interface Push {
   readonly grant: Grant;
   readonly memory: GrantMemory | undefined;
   request?: string;
+  wider?: Omit<HeldPart, "denied">;
   isDenied?: boolean;
 }
 
@@ -62,6 +64,10 @@ export class GrantKeeper {
   /** Set while the disk is asked what a push's folders come to. A call must wait for that. */
   get settling(): Promise<void> | undefined {
     return this.#settling;
+  }
+
+  get held(): HeldPart | undefined {
+    return this.#held?.wider && { ...this.#held.wider, denied: this.#held.isDenied === true };
   }
 
   /** `isReconnect` marks a connection's first push, which is no reason to ask again what the owner has denied. */
@@ -149,6 +155,7 @@ export class GrantKeeper {
       ...widerSwitches.map((name): Fact => ["turns on", `${labelOf(name, push.grant.isNewer)} (${name})`]),
       ...widerFolders.map((folder): Fact => ["adds the folder", folder]),
     ];
+    push.wider = { switches: widerSwitches, folders: widerFolders };
     push.request = this.#desk.open({
       sandbox: this.#link,
       tool: "setScopes",

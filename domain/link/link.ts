@@ -13,12 +13,13 @@ import { Slots } from "../calls/slots.js";
 import type { Projects } from "../checkpoints/projects.js";
 import { streamFlow } from "../flows/stream.js";
 import { Gate } from "../grant/gate.js";
-import { asScopes, type Grant } from "../grant/grant.js";
+import { asScopes, type Grant, NOTHING } from "../grant/grant.js";
 import type { GrantSource } from "../grant/verdict.js";
 import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.js";
 import type { PolicyResolver } from "../grant/policy-resolver.js";
 import { Running } from "../running/running.js";
 import { TIMED_OUT, within } from "../common/time.js";
+import { watchAccess } from "./access.js";
 import { Device } from "./device.js";
 
 const GRANT_WAIT_MS = 3000;
@@ -54,6 +55,7 @@ export class Link {
   readonly #grants: GrantKeeper;
   readonly #slots = new Slots();
   readonly #resources: Resources<LinkContext>;
+  readonly #watchers = new Set<() => void>();
   #lastGrant: string | undefined;
   #isGranted = (): boolean => false;
 
@@ -70,6 +72,7 @@ export class Link {
     this.#gate.whenChanged(() => {
       this.asking.review();
       this.#grants.review();
+      this.#changed();
     });
     this.#resources = new Resources<LinkContext>({
       link: name,
@@ -95,6 +98,7 @@ export class Link {
   connect(memory?: GrantMemory): Session {
     const { ports, desk, hostResources, projects, nextCallId } = this.#deps;
     let granted = false;
+    let roots: unknown;
     this.#isGranted = () => granted;
     let announceGrant: () => void;
     const firstGrant = new Promise<void>((resolve) => (announceGrant = resolve));
@@ -134,13 +138,30 @@ export class Link {
       setScopes: (pushed) => {
         this.#grants.push(asScopes(pushed), memory, !granted);
         granted = true;
+        roots = asScopes(pushed).roots;
         announceGrant();
+        this.#changed();
       },
       listTools: async () => (await toolbox()).listTools(),
       callTool: async (name, args, options) => (await toolbox()).callTool(scope, name, args, options),
       runFlow: (input, signal) => streamFlow(session, input, signal),
       report: () => this.#device.report(scope.awaitGrant()),
       runAgentFlow: (input) => this.#device.refuseAgentFlow(input),
+      watchAccess: (signal) =>
+        watchAccess(
+          {
+            ...this.#deps,
+            link: this.#name,
+            grants: this.#grants,
+            policy: () => (granted ? this.#gate.policy : { ...this.#gate.policy, grant: NOTHING }),
+            roots: () => (typeof roots === "string" ? roots : ""),
+            watch: (listener) => {
+              this.#watchers.add(listener);
+              return () => this.#watchers.delete(listener);
+            },
+          },
+          signal,
+        ),
       reportMalformed: (door, problem) =>
         recordOutcome(
           ports,
@@ -168,6 +189,10 @@ export class Link {
     this.#grants.close(why);
     await Promise.all([this.running.leave(), this.#gate.close(why)]);
     await this.#resources.close();
+  }
+
+  #changed(): void {
+    for (const listener of this.#watchers) listener();
   }
 
   #adopt(grant: Grant): void {

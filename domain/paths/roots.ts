@@ -1,7 +1,7 @@
 import { type Machine, variable } from "../../ports/machine.js";
 import { expandHome, pathRules } from "./path-rules.js";
 
-const MAX_ROOT_LINES = 200;
+export const MAX_ROOT_LINES = 200;
 export const MAX_PATH_CHARS = 32_767;
 
 type Where = Pick<Machine, "platform" | "home" | "env">;
@@ -64,11 +64,15 @@ export function parseFolder(line: string, where: Where): string | undefined {
   return rules.absolute(path, "");
 }
 
-export function parseRoots(text: string, where: Where): Roots {
-  const lines = text
+export function rootLines(text: string): string[] {
+  return text
     .split(/[\r\n\u2028\u2029]/)
     .map((line) => line.trim())
     .filter((line) => line !== "");
+}
+
+export function parseRoots(text: string, where: Where): Roots {
+  const lines = rootLines(text);
   const folders = new Set<string>();
   const unclear: string[] = [];
   for (const line of lines.slice(0, MAX_ROOT_LINES)) {

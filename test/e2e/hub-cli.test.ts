@@ -93,6 +93,15 @@ test("list shows a computer's control characters as text, and grant changes only
       switches: { shell: "off", write: "off", screen: "on", control: "off", sandboxes: "off", sandboxRemove: "on" },
       folders: ["~/a b", "C:\\code"],
       mcpUrl: `${hub.localUrl}/mcp/hosts/laptop`,
+      pending: [],
+      setupExpiresAt: null,
+      folderProblems: [{ line: "C:\\code", reason: "relative" }],
+      paused: null,
+      pausedUntil: null,
+      limits: null,
+      effectiveSwitches: null,
+      held: null,
+      approvals: null,
     },
   ]);
   await owner.succeed("hub", "grant", "laptop", "--folder", "");

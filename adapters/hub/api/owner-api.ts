@@ -49,6 +49,11 @@ export interface ComputerView {
   switches: Switches;
   folders: string[];
   mcpUrl: string;
+  /** What was changed, and the computer has not confirmed. */
+  pending: (Switch | "folders")[];
+  /** Names the one setup command that works, by its end. */
+  setupExpiresAt: string | null;
+  folderProblems: Access["folderProblems"];
   /** From here to `approvals` is the computer's own word: the last known while offline, `null` if it does not say. */
   paused: boolean | null;
   pausedUntil: string | null;
@@ -69,6 +74,8 @@ export const ownerRequest = z.discriminatedUnion("action", [
     id,
     switches: z.optional(z.partialRecord(z.enum(SWITCHES), switchValue)),
     roots: z.optional(z.string()),
+    /** Answer without waiting long for the computer. */
+    promptly: z.optional(z.boolean()),
   }),
   z.object({ action: z.literal("revoke"), id }),
   z.object({ action: z.literal("sandboxes"), id }),

@@ -21,7 +21,6 @@ function idOf(name: string): string {
 export class Computers {
   readonly #store: Store;
   readonly #pairingMs: number;
-  readonly #pairings = new Map<string, { hash: string; expiresAt: number }>();
 
   constructor(store: Store, pairingMs: number) {
     this.#store = store;
@@ -58,38 +57,46 @@ export class Computers {
           `underscores, starting with a letter or digit, such as "work-laptop".`,
       );
     }
-    if (!this.find(id)) {
-      if (this.all.length >= LIMITS.computers)
-        throw new HubError(409, `A hub holds at most ${LIMITS.computers} computers. Revoke one first.`);
-      const place = (this.all.at(-1)?.place ?? -1) + 1;
-      this.#store.saveComputer({ id, place, switches: switchesOf({}), roots: "" });
-    }
+    const known = this.find(id);
+    if (!known && this.all.length >= LIMITS.computers)
+      throw new HubError(409, `A hub holds at most ${LIMITS.computers} computers. Revoke one first.`);
+    const computer = known ?? { id, place: (this.all.at(-1)?.place ?? -1) + 1, switches: switchesOf({}), roots: "" };
     const token = newToken("pair");
-    this.#pairings.set(id, { hash: hashToken(token), expiresAt: Date.now() + this.#pairingMs });
+    // The page tells two commands apart by their ends.
+    const end = Date.now() + this.#pairingMs;
+    const expiresAt = new Date(end === Date.parse(known?.pairing?.expiresAt ?? "") ? end + 1 : end).toISOString();
+    this.#store.saveComputer({ ...computer, pairing: { hash: hashToken(token), expiresAt } });
     return token;
   }
 
   enroll(pairingToken: string): { id: string; hostToken: string } | undefined {
-    const id = [...this.#pairings].find(
-      ([, { hash, expiresAt }]) => tokenMatches(pairingToken, hash) && Date.now() < expiresAt,
-    )?.[0];
+    const id = this.all.find(
+      ({ pairing }) =>
+        pairing && tokenMatches(pairingToken, pairing.hash) && Date.now() < Date.parse(pairing.expiresAt),
+    )?.id;
     if (id === undefined) return undefined;
     const hostToken = newToken("computer");
-    this.amend(id, { tokenHash: hashToken(hostToken) });
-    this.#pairings.delete(id);
+    this.amend(id, { tokenHash: hashToken(hostToken), pairing: undefined, access: undefined });
     return { id, hostToken };
   }
 
   grant(name: string, change: GrantChange): void {
-    const { id, switches, roots } = this.get(name);
+    const { id, switches, roots, lastSeen, pending = [] } = this.get(name);
     if ((change.roots?.length ?? 0) > LIMITS.foldersChars)
       throw new HubError(400, `"${FOLDERS_LABEL}" holds at most ${LIMITS.foldersChars} characters.`);
-    this.amend(id, { switches: { ...switches, ...change.switches }, roots: change.roots ?? roots });
+    const next = { switches: { ...switches, ...change.switches }, roots: change.roots ?? roots };
+    const changed = [
+      ...SWITCHES.filter((key) => next.switches[key] !== switches[key]),
+      ...(next.roots === roots ? [] : ["folders" as const]),
+    ];
+    // A computer that has never connected holds no older grant.
+    this.amend(id, { ...next, pending: lastSeen ? [...new Set([...pending, ...changed])] : [] });
   }
 
   amend(id: string, fields: Partial<Computer>): void {
     const computer = this.find(id);
-    if (computer) this.#store.saveComputer({ ...computer, ...fields });
+    const amended = computer && { ...computer, ...fields };
+    if (amended && JSON.stringify(amended) !== JSON.stringify(computer)) this.#store.saveComputer(amended);
   }
 
   toolListOf(id: string): ToolList | undefined {
@@ -102,6 +109,5 @@ export class Computers {
 
   remove(id: string): void {
     this.#store.removeComputer(id);
-    this.#pairings.delete(id);
   }
 }

@@ -1,8 +1,11 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
+import { isDeepStrictEqual } from "node:util";
+import type { Access } from "../../protocol/access.js";
 import type { Scopes } from "../../protocol/contract.js";
 import { type GrantChange, factsSchema, type Facts } from "../api/owner-api.js";
+import { AccessWatch } from "./access-watch.js";
 import { switchesOf, type Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import { messageOf } from "./errors.js";
@@ -17,7 +20,10 @@ export class Links {
   readonly #computers: Computers;
   readonly #deadlines: Deadlines;
   readonly #log: (line: string) => void;
-  readonly #links = new Map<string, { connection: Connection; greeted: boolean; heardAt: string }>();
+  readonly #links = new Map<
+    string,
+    { connection: Connection; watch: AccessWatch; greeted: boolean; heardAt: string }
+  >();
   readonly #arrivals = new EventEmitter().setMaxListeners(0);
 
   constructor(computers: Computers, deadlines: Deadlines, log: (line: string) => void) {
@@ -29,6 +35,15 @@ export class Links {
   online(id: string): Connection | undefined {
     const link = this.#links.get(id);
     return link?.greeted && link.connection.open ? link.connection : undefined;
+  }
+
+  accessOf(id: string): Access | undefined {
+    return this.#links.get(id)?.watch.access;
+  }
+
+  /** Brings up to date what no computer announces. */
+  async freshen(): Promise<void> {
+    await Promise.all([...this.#links.values()].flatMap(({ greeted, watch }) => (greeted ? [watch.freshen()] : [])));
   }
 
   /** Like `online`, but waits for a computer that has connected and is still being greeted. */
@@ -48,7 +63,12 @@ export class Links {
 
   async attach(id: string, connection: Connection, agentVersion: string): Promise<void> {
     this.#links.get(id)?.connection.close(1000, "replaced");
-    const link = { connection, greeted: false, heardAt: new Date().toISOString() };
+    const watch = new AccessWatch(connection, this.#deadlines.answerMs, async () =>
+      this.#note(id, { facts: await this.#describe(connection) }),
+    );
+    // Requests don't wait for a computer that is away.
+    const lastWord = (): Partial<Computer> => ({ access: watch.access && { ...watch.access, approvals: [] } });
+    const link = { connection, watch, greeted: false, heardAt: new Date().toISOString() };
     this.#links.set(id, link);
     const gone = new AbortController();
     void connection.ended.then((cause) => {
@@ -57,13 +77,19 @@ export class Links {
       if (this.#links.get(id) !== link) return;
       this.#links.delete(id);
       // After a silence, the last answer is the last sign of life.
-      this.#note(id, { lastSeen: cause === NO_ANSWER ? link.heardAt : new Date().toISOString() });
+      this.#note(id, {
+        lastSeen: cause === NO_ANSWER ? link.heardAt : new Date().toISOString(),
+        ...(link.greeted && lastWord()),
+      });
     });
     try {
-      await connection.host.setScopes(scopesOf(this.#computers.get(id)), this.#promptly());
+      const scopes = scopesOf(this.#computers.get(id));
+      await connection.host.setScopes(scopes, this.#promptly());
       const facts = await this.#describe(connection);
       this.#note(id, { facts, agentVersion: agentVersion.slice(0, LIMITS.factChars), lastSeen: link.heardAt });
+      this.#confirm(id, scopes);
       link.greeted = true;
+      watch.start();
       this.#log(`${id} is online`);
       this.#arrivals.emit(`online:${id}`);
       void this.#fetchTools(id, connection);
@@ -71,6 +97,7 @@ export class Links {
         await sleep(this.#deadlines.heartbeatMs, undefined, { signal: gone.signal });
         await connection.host.ping(undefined, this.#promptly());
         link.heardAt = new Date().toISOString();
+        this.#note(id, lastWord());
         if (Date.now() - Date.parse(this.#computers.get(id).lastSeen ?? "") > LAST_SEEN_SAVE_MS)
           this.#note(id, { lastSeen: link.heardAt });
       }
@@ -83,8 +110,9 @@ export class Links {
   async grant(name: string, change: GrantChange): Promise<boolean> {
     this.#computers.grant(name, change);
     const computer = this.#computers.get(name);
-    const connection = this.#links.get(computer.id)?.connection;
-    if (!connection) return false;
+    const link = this.#links.get(computer.id);
+    if (!link) return false;
+    const { connection, watch } = link;
     try {
       await connection.host.setScopes(scopesOf(computer), this.#promptly());
     } catch (error) {
@@ -92,11 +120,9 @@ export class Links {
       this.#giveUp(computer.id, connection, error);
       return false;
     }
-    // The folders that it reports follow from the grant.
-    await this.#describe(connection).then(
-      (facts) => this.#note(computer.id, { facts }),
-      () => {},
-    );
+    // What it reports follows from the grant.
+    await watch.look();
+    this.#confirm(computer.id, scopesOf(computer));
     return true;
   }
 
@@ -126,6 +152,11 @@ export class Links {
     const connections = [...this.#links.values()].map(({ connection }) => connection);
     for (const connection of connections) connection.close(1001, "hub stopping");
     await Promise.all(connections.map(({ ended }) => ended));
+  }
+
+  #confirm(id: string, scopes: Scopes): void {
+    const computer = this.#computers.find(id);
+    if (computer?.pending?.length && isDeepStrictEqual(scopesOf(computer), scopes)) this.#note(id, { pending: [] });
   }
 
   async #fetchTools(id: string, connection: Connection): Promise<void> {

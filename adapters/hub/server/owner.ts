@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { SWITCHES } from "../../protocol/contract.js";
-import { type ComputerView, type OwnerAnswers, ownerRequest } from "../api/owner-api.js";
-import { mcpUrl, setupCommand, signInUrl } from "./addresses.js";
+import { type OwnerAnswers, ownerRequest } from "../api/owner-api.js";
+import { setupCommand, signInUrl } from "./addresses.js";
 import type { Clients } from "./clients.js";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
@@ -9,7 +10,9 @@ import { HubError } from "./errors.js";
 import { listSandboxes } from "./fleet.js";
 import type { Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
-import type { Computer } from "./state.js";
+import { viewOf } from "./view.js";
+
+const PROMPT_ANSWER_MS = 500;
 
 export interface HubParts {
   url: string;
@@ -32,6 +35,7 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
   const { computers, credentials, links, log } = hub;
   switch (request.action) {
     case "list":
+      await links.freshen();
       return {
         computers: computers.all.map((computer) => viewOf(hub, computer)),
         bridgeToken: hub.clients.bridgeToken ?? null,
@@ -42,7 +46,8 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
       return { computer: viewOf(hub, computers.get(request.id)), command, minutes: hub.deadlines.pairingMs / 60_000 };
     }
     case "grant": {
-      const pushed = await links.grant(request.id, request);
+      const pushing = links.grant(request.id, request);
+      const pushed = await (request.promptly ? Promise.race([pushing, sleep(PROMPT_ANSWER_MS, false)]) : pushing);
       const computer = viewOf(hub, computers.get(request.id));
       const granted = SWITCHES.filter((key) => computer.switches[key] === "on").join(", ") || "no switch";
       log(`${computer.id} is granted: ${granted}; folders ${JSON.stringify(computer.folders)}`);
@@ -86,27 +91,4 @@ export function connectionTo({ computers, links }: HubParts, name: string): Conn
   const connection = links.online(computer.id);
   if (!connection) throw new HubError(409, `"${computer.id}" is offline.`);
   return connection;
-}
-
-function viewOf({ url, links }: HubParts, computer: Computer): ComputerView {
-  const online = links.online(computer.id) !== undefined;
-  return {
-    id: computer.id,
-    state: online ? "online" : computer.tokenHash ? "offline" : "unpaired",
-    lastSeen: online ? new Date().toISOString() : (computer.lastSeen ?? null),
-    agentVersion: computer.agentVersion ?? null,
-    facts: computer.facts ?? null,
-    switches: computer.switches,
-    folders: computer.roots
-      .split(/\r\n|[\r\n]/)
-      .map((line) => line.trim())
-      .filter(Boolean),
-    mcpUrl: mcpUrl(url, computer.id),
-    paused: null,
-    pausedUntil: null,
-    limits: null,
-    effectiveSwitches: null,
-    held: null,
-    approvals: null,
-  };
 }

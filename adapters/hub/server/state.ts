@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { accessFrame } from "../../protocol/access.js";
 import { SWITCHES } from "../../protocol/contract.js";
 import { factsSchema, switchValue } from "../api/owner-api.js";
 import { attempt } from "./errors.js";
@@ -23,7 +24,13 @@ const computerFields = {
   facts: z.optional(factsSchema),
 };
 /** `place` keeps the computers in the order that they were added. */
-const computerSchema = z.object({ ...computerFields, place: z.number() });
+const computerSchema = z.object({
+  ...computerFields,
+  place: z.number(),
+  pairing: z.optional(z.object({ hash, expiresAt: z.iso.datetime() })),
+  pending: z.optional(z.array(z.enum([...SWITCHES, "folders"]))),
+  access: z.optional(accessFrame),
+});
 
 const stateSchema = z.object({
   version: z.literal(FORMAT_VERSION),
