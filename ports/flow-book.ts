@@ -71,4 +71,6 @@ export interface FlowBook {
   ): Promise<{ readonly opened: OpenedFlow } | { readonly busyWith: StoredFlow }>;
   /** The flows whose outcome nobody has claimed. */
   unclaimed(): Promise<StoredFlow[]>;
+  /** The flows begun since that time, finished or not, newest first. */
+  since?(time: number): Promise<StoredFlow[]>;
 }

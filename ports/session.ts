@@ -1,5 +1,6 @@
 import type { LinkAccess } from "./access.js";
 import type { Door } from "./audit.js";
+import type { FleetReport, KnownFlows } from "./fleet-report.js";
 
 export type Content =
   | { readonly type: "text"; readonly text: string }
@@ -63,6 +64,7 @@ export interface Session {
   callTool(name: unknown, args: unknown, options: CallOptions): Promise<ToolResult>;
   runFlow(input: unknown, signal?: AbortSignal): AsyncGenerator<FlowFrame, void, void>;
   report?(): Promise<DeviceReport | { refused: string }>;
+  reportFleet?(known: KnownFlows): Promise<FleetReport>;
   /** The one frame that answers a request to upgrade or restart the agent. */
   runAgentFlow?(input: unknown): FlowFrame;
   /** What holds for this link, now and after each change, until the signal fires. */

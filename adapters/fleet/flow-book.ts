@@ -24,6 +24,7 @@ const FLOW_ID = /^\d{13}-[\da-f]{8}$/;
 
 export function createFlowBook({ machine, log }: Deps): FlowBook {
   const root = flowsFolder(machine.stateDir);
+  const passedOver = new Set<string>();
 
   async function newestFirst(): Promise<string[]> {
     const names = await readdir(root).catch((error: unknown) => {
@@ -36,15 +37,17 @@ export function createFlowBook({ machine, log }: Deps): FlowBook {
       .reverse();
   }
 
-  function unclaimedFlow(id: string): StoredFlow | undefined {
+  function storedFlow(id: string): StoredFlow | undefined {
     const folder = join(root, id);
     const file = join(folder, FLOW_FILES.ticket);
-    if (existsSync(join(folder, FLOW_FILES.claimed)) || !existsSync(file)) return undefined;
+    if (!existsSync(file)) return undefined;
     try {
       const { version: _version, ...ticket } = validate(file, ticketSchema, readJson(file));
       return new FlowFolder(folder, ticket, log);
     } catch (error) {
-      log(`A flow was passed over: ${messageOf(error)}`);
+      // A hub's page has the book read every few seconds.
+      if (!passedOver.has(id)) log(`A flow was passed over: ${messageOf(error)}`);
+      passedOver.add(id);
       return undefined;
     }
   }
@@ -53,7 +56,7 @@ export function createFlowBook({ machine, log }: Deps): FlowBook {
   async function unclaimed(): Promise<StoredFlow[]> {
     const flows: StoredFlow[] = [];
     for (const [rank, id] of (await newestFirst()).entries()) {
-      const flow = unclaimedFlow(id);
+      const flow = existsSync(join(root, id, FLOW_FILES.claimed)) ? undefined : storedFlow(id);
       if (flow) flows.push(flow);
       else if (rank >= KEPT_FLOWS || Date.now() - Number.parseInt(id) > KEPT_MS) {
         await rm(join(root, id), { recursive: true, force: true }).catch((error: unknown) =>
@@ -79,6 +82,8 @@ export function createFlowBook({ machine, log }: Deps): FlowBook {
 
   return {
     unclaimed,
+    since: async (time) =>
+      (await newestFirst()).filter((id) => Number.parseInt(id) >= time).flatMap((id) => storedFlow(id) ?? []),
     open: (_permit, ticket) =>
       withLock(`${root}.lock`, async () => {
         for (const flow of await unclaimed()) {

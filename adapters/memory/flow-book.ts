@@ -104,6 +104,13 @@ export class MemoryFlowBook implements FlowBook {
     };
   }
 
+  async since(time: number): Promise<StoredFlow[]> {
+    return [...this.#entries]
+      .filter(([, { ticket }]) => ticket.startedAt >= time)
+      .map(([id, { ticket, flow }]) => view(id, ticket, flow, false))
+      .reverse();
+  }
+
   async unclaimed(): Promise<StoredFlow[]> {
     return [...this.#entries]
       .filter(([, { flow }]) => !flow.claimed)

@@ -5,6 +5,7 @@ import { Cancellation } from "../mcp/cancellation.js";
 import type { Peer } from "../mcp/endpoint.js";
 import { withoutBulk } from "../protocol/bulk.js";
 import { accessContract, deviceContract, hostContract } from "../protocol/contract.js";
+import { fleetContract } from "../protocol/fleet.js";
 import { waitForTurn } from "./pacing.js";
 
 export interface SocketPeer extends Peer {
@@ -26,7 +27,9 @@ function callerCancellation(signal: AbortSignal | undefined, isClosed: () => boo
   return cancellation;
 }
 
-const contract = implement({ ...hostContract, ...accessContract, ...deviceContract }).$context<{ peer: SocketPeer }>();
+const contract = implement({ ...hostContract, ...accessContract, ...deviceContract, ...fleetContract }).$context<{
+  peer: SocketPeer;
+}>();
 
 export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
   {
@@ -55,6 +58,10 @@ export const hostHandler: RPCHandler<{ peer: SocketPeer }> = new RPCHandler(
       if (!report) throw new ORPCError("NOT_FOUND");
       if ("refused" in report) throw new ORPCError("FORBIDDEN", { message: report.refused });
       return { ...report, pairings: [], ports: [], agent: { running: true, pid: process.pid } };
+    }),
+    reportFleet: contract.reportFleet.handler(({ context, input }) => {
+      if (!context.peer.session.reportFleet) throw new ORPCError("NOT_FOUND");
+      return context.peer.session.reportFleet(input.known);
     }),
     runAgentFlow: contract.runAgentFlow.handler(async function* ({ context, input }) {
       const frame = context.peer.session.runAgentFlow?.(input);

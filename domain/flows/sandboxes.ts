@@ -25,7 +25,10 @@ export interface Sandbox extends SandboxRow {
   readonly fallback?: "beside" | "only";
 }
 
-type Listing = ToolCall<"sandboxes" | "sandboxRemove" | "shell">;
+export type Listing = Pick<
+  ToolCall<"sandboxes" | "sandboxRemove" | "shell">,
+  "ports" | "permit" | "signal" | "perHost"
+>;
 
 export const tunnelOf = (slug: string): string => PREFIX + TUNNEL + slug;
 

@@ -146,6 +146,7 @@ export class Link {
       callTool: async (name, args, options) => (await toolbox()).callTool(scope, name, args, options),
       runFlow: (input, signal) => streamFlow(session, input, signal),
       report: () => this.#device.report(scope.awaitGrant()),
+      reportFleet: async (known) => (await import("./fleet-reporter.js")).answerFleetReport(scope, known),
       runAgentFlow: (input) => this.#device.refuseAgentFlow(input),
       watchAccess: (signal) =>
         watchAccess(

@@ -206,8 +206,6 @@ test("the page's listing waits longer than a heartbeat, so that it hears why Doc
   await onlineComputer(hub, {
     call: () => new Promise((resolve) => setTimeout(resolve, 3500, textResult(cause, true))),
   });
-  expect(await asOwner(hub, { action: "sandboxes", id: "laptop" })).toMatchObject({
-    status: 502,
-    json: { error: cause },
-  });
+  await hub.grant("laptop", { sandboxes: "on" });
+  await expect.poll(async () => (await asOwner(hub, { action: "sandboxes", id: "laptop" })).json.problem).toBe(cause);
 });

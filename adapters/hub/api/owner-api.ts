@@ -1,7 +1,8 @@
 // What the owner can ask of a hub, and its answers. The server, its page and the command line all use these.
 import * as z from "zod/mini";
 import type { Access } from "../../protocol/access.js";
-import { type flowFrame, SWITCHES, type Switch } from "../../protocol/contract.js";
+import { SWITCHES, type Switch } from "../../protocol/contract.js";
+import { fleetRequest, type FleetView } from "./fleet-api.js";
 import type { ClientView } from "./clients.js";
 
 export const switchValue = z.enum(["on", "off"]);
@@ -19,25 +20,6 @@ type Switches = Record<Switch, z.infer<typeof switchValue>>;
 export interface GrantChange {
   switches?: Partial<Switches>;
   roots?: string;
-}
-
-export const sandboxRows = z.array(
-  z.object({
-    slug: z.string(),
-    running: z.boolean(),
-    image: z.string(),
-    tunnelRunning: z.optional(z.boolean()),
-    interrupted: z.optional(z.string()),
-  }),
-);
-
-export type Sandbox = z.infer<typeof sandboxRows>[number];
-export type FlowFrame = z.infer<typeof flowFrame>;
-
-export interface Flow {
-  op: string;
-  slug: string;
-  hash?: string;
 }
 
 export interface ComputerView {
@@ -78,7 +60,7 @@ export const ownerRequest = z.discriminatedUnion("action", [
     promptly: z.optional(z.boolean()),
   }),
   z.object({ action: z.literal("revoke"), id }),
-  z.object({ action: z.literal("sandboxes"), id }),
+  fleetRequest,
   z.object({ action: z.literal("newBridgeToken") }),
   z.object({ action: z.literal("newOwnerToken") }),
   z.object({ action: z.literal("newSignInLink") }),
@@ -93,7 +75,7 @@ export interface OwnerAnswers {
   pair: { computer: ComputerView; command: string; minutes: number };
   grant: { computer: ComputerView; pushed: boolean };
   revoke: { id: string };
-  sandboxes: { sandboxes: Sandbox[] };
+  sandboxes: FleetView;
   newBridgeToken: { token: string };
   newOwnerToken: { pageUrl: string };
   newSignInLink: { pageUrl: string; minutes: number };

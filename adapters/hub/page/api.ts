@@ -1,11 +1,10 @@
-import type { Flow, FlowFrame, OwnerAnswers, OwnerRequest } from "../api/owner-api.js";
+import type { OwnerAnswers, OwnerRequest } from "../api/owner-api.js";
 import * as session from "./session.js";
 
 /** Sends changes one at a time, in the order they were made, and redraws from the hub's answer. */
 export type QueueChange = <Result>(work: () => Promise<Result>) => Promise<Result>;
 
 const ASK_MS = 60_000;
-const FLOW_MS = 61 * 60_000;
 const OTHER_TAB_MS = 1000;
 let signingIn: Promise<void> | undefined;
 
@@ -68,20 +67,4 @@ export async function signOut(): Promise<void> {
 
 export async function ask<Request extends OwnerRequest>(request: Request): Promise<OwnerAnswers[Request["action"]]> {
   return (await post("owner", request, ASK_MS)).json();
-}
-
-export async function runFlow(id: string, flow: Flow, onFrames: (frames: FlowFrame[]) => void): Promise<void> {
-  const reader = (await post("owner/flow", { id, flow }, FLOW_MS)).body
-    ?.pipeThrough(new TextDecoderStream())
-    .getReader();
-  let partial = "";
-  for (;;) {
-    const chunk = await reader?.read().catch(() => undefined);
-    if (!chunk || chunk.done) throw new Error("Lost the hub during the flow, which may still be running.");
-    const lines = (partial + chunk.value).split("\n");
-    partial = lines.pop() ?? "";
-    const frames = lines.filter(Boolean).map((line) => JSON.parse(line) as FlowFrame);
-    onFrames(frames);
-    if (frames.some(({ kind }) => kind !== "line")) return;
-  }
 }

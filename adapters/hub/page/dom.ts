@@ -53,7 +53,11 @@ export function confirm({
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () =>
-      resolve(dialog.returnValue === "yes" ? { hash: hash.value.trim().toLowerCase() || undefined } : undefined);
+      resolve(
+        dialog.returnValue === "yes"
+          ? { hash: hash.value.toLowerCase().replace(/^.*:|\s/g, "") || undefined }
+          : undefined,
+      );
   });
 }
 

@@ -5,12 +5,13 @@ import { ClientPeer } from "@orpc/standard-server-peer";
 import type { WebSocket } from "ws";
 import { withBulk } from "../../protocol/bulk.js";
 import type { accessContract, hostContract } from "../../protocol/contract.js";
+import type { fleetContract } from "../../protocol/fleet.js";
 
 const CLOSE_GRACE_MS = 2000;
 
 /** One computer's authenticated socket, as a hostContract client. */
 export class Connection {
-  readonly host: ContractRouterClient<typeof hostContract & typeof accessContract>;
+  readonly host: ContractRouterClient<typeof hostContract & typeof accessContract & typeof fleetContract>;
   /** Resolves with the cause, once no call can be answered any more. */
   readonly ended: Promise<string>;
   readonly #socket: WebSocket;

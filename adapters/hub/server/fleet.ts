@@ -1,76 +1,154 @@
-import type { ServerResponse } from "node:http";
+import { ORPCError } from "@orpc/client";
 import * as z from "zod/mini";
-import { flowFrame } from "../../protocol/contract.js";
-import { type Flow, type FlowFrame, type Sandbox, sandboxRows } from "../api/owner-api.js";
+import { fleetReport, sandboxRows } from "../../protocol/fleet.js";
+import type { FleetRequest, FleetView, Flow, Sandbox } from "../api/fleet-api.js";
+import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import { HubError, messageOf } from "./errors.js";
-import { keepAlive } from "./http.js";
+import { FlowBoard } from "./flow-board.js";
+import { cut } from "./flow-record.js";
 import { LIMITS, type Deadlines } from "./limits.js";
+import type { Links } from "./links.js";
+import type { Computer } from "./state.js";
 
 const toolAnswer = z.object({
   result: z.object({ content: z.array(z.object({ text: z.optional(z.string()) })), isError: z.optional(z.boolean()) }),
 });
 
-export async function listSandboxes(connection: Connection, deadlines: Deadlines): Promise<Sandbox[]> {
-  const call = {
-    jsonrpc: "2.0",
-    id: "hub-sandboxes",
-    method: "tools/call",
-    params: { name: "list_sandboxes", arguments: {} },
-  };
-  const answer = await connection.host
-    .mcp(call, { signal: AbortSignal.timeout(deadlines.listingMs) })
-    .catch((error: unknown) => {
-      throw new HubError(502, `The computer did not list its sandboxes: ${messageOf(error)}`);
-    });
-  const result = toolAnswer.safeParse(answer).data?.result;
+type Report = z.infer<typeof fleetReport>;
+
+/** A line in the computer's audit log, and perhaps a question to its owner, so it is never polled. */
+async function listByTool(connection: Connection, signal: AbortSignal): Promise<Report> {
+  const params = { name: "list_sandboxes", arguments: {} };
+  const call = { jsonrpc: "2.0", id: "hub-sandboxes", method: "tools/call", params };
+  const result = toolAnswer.safeParse(await connection.host.mcp(call, { signal })).data?.result;
   const text = result?.content.map((part) => part.text ?? "").join("") ?? "";
-  if (result?.isError) throw new HubError(502, text.slice(0, LIMITS.flowLineChars));
+  if (result?.isError) return { problem: text };
   try {
-    return sandboxRows.parse(JSON.parse(text)).slice(0, LIMITS.sandboxRows);
+    return { sandboxes: sandboxRows.parse(JSON.parse(text)) };
   } catch {
-    throw new HubError(502, "The computer's answer was not a list of sandboxes.");
+    return { problem: "The computer's answer was not a list of sandboxes." };
   }
 }
 
-/**
- * Relays a flow as one JSON frame a line.
- * Closing the page does not stop it: half an update is worse than a whole one.
- */
-export async function streamFlow(
-  connection: Connection,
-  flow: Flow,
-  response: ServerResponse,
-  deadlines: Deadlines,
-): Promise<void> {
-  response.writeHead(200, { "content-type": "application/x-ndjson", "x-accel-buffering": "no" }).flushHeaders();
-  keepAlive(response, deadlines.keepAliveMs);
-  const send = (frame: FlowFrame): void => {
-    if (!response.destroyed) response.write(`${JSON.stringify(frame)}\n`);
-  };
-  let last: FlowFrame = { kind: "error", message: "The computer ended the flow without a result." };
-  let skipped = 0;
-  try {
-    for await (const received of await connection.host.runSandboxFlow(flow, {
-      signal: AbortSignal.timeout(deadlines.flowMs),
-    })) {
-      const frame = flowFrame.safeParse(received).data;
-      if (!frame) continue;
-      if (frame.kind !== "line") {
-        last = { kind: frame.kind, message: cut(frame.message) };
-        break;
-      }
-      if (response.writableLength > LIMITS.flowBacklogBytes) skipped += 1;
-      else send({ kind: "line", text: cut(frame.text) });
+/** What the hub has learnt over one connection, under one grant. */
+interface Watch {
+  readonly connection: Connection;
+  readonly grant: string;
+  /** `withheld`: the agent has reports, but refused the last. `none`: it has no such procedure. */
+  reports?: "given" | "withheld" | "none";
+  lookedAt: number;
+  isLooking?: boolean;
+  /** A look that is owed however recent the last: because of a change, or of Refresh. */
+  owed?: "change" | "refresh";
+  isRefreshing?: boolean;
+}
+
+/** One computer's sandboxes and flows, shared by every tab. It asks the computer only when a page asks. */
+class Fleet {
+  readonly #deadlines: Deadlines;
+  readonly #board = new FlowBoard();
+  #watch: Watch | undefined;
+  #listing: { sandboxes: Sandbox[]; at: number } | undefined;
+  #problem: string | undefined;
+
+  constructor(deadlines: Deadlines) {
+    this.#deadlines = deadlines;
+  }
+
+  answer({ id, switches }: Computer, connection: Connection | undefined, request: FleetRequest): FleetView {
+    if (request.dismiss !== undefined) this.#board.dismiss(request.dismiss);
+    if (request.start) {
+      if (!connection) throw new HubError(409, `"${id}" is offline.`);
+      this.#start(connection, request.start);
     }
-  } catch (error) {
-    last = { kind: "error", message: `Lost sight of the flow, which may still be running: ${cut(messageOf(error))}` };
+    const grant = `${switches.sandboxes} ${switches.shell}`;
+    if (!connection || grant === "off off") this.#watch = undefined;
+    else if (this.#watch?.connection !== connection || this.#watch.grant !== grant)
+      this.#watch = { connection, grant, lookedAt: 0, owed: "change" };
+    const watch = this.#watch;
+    if (watch && request.refresh && !watch.isRefreshing) watch.owed = "refresh";
+    if (watch && this.#isDue(watch)) void this.#look(watch);
+
+    const unwatched = connection ? "The grant no longer covers sandboxes." : "The computer is offline.";
+    const withheld = watch?.reports === "withheld" ? "The computer is not reporting on it now." : undefined;
+    return {
+      listing: this.#listing ? { sandboxes: this.#listing.sandboxes, msAgo: Date.now() - this.#listing.at } : null,
+      follows: watch?.reports === "given",
+      looking: watch !== undefined && (!watch.reports || watch.owed === "refresh" || watch.isRefreshing === true),
+      problem: (watch?.reports && this.#problem) ?? null,
+      flows: this.#board.views(request.known ?? {}, watch ? withheld : unwatched),
+    };
   }
-  if (skipped > 0) send({ kind: "line", text: `[${skipped} lines came too fast to show]` });
-  send(last);
-  response.end();
+
+  #start(connection: Connection, flow: Flow): void {
+    void this.#board
+      .open(flow)
+      ?.stream(connection, flow, this.#deadlines.flowMs)
+      .then(() => {
+        if (this.#watch && flow.op !== "logs") this.#watch.owed ??= "change";
+      });
+  }
+
+  #isDue({ isLooking, owed, reports, lookedAt }: Watch): boolean {
+    const everyMs = this.#deadlines.fleetReportMs / (this.#board.followsAny ? 3 : 1);
+    return !isLooking && (owed !== undefined || (reports !== "none" && Math.abs(Date.now() - lookedAt) >= everyMs));
+  }
+
+  async #look(watch: Watch): Promise<void> {
+    const { connection, owed } = watch;
+    const askedAt = Date.now();
+    const signal = AbortSignal.timeout(this.#deadlines.listingMs);
+    Object.assign(watch, { isLooking: true, isRefreshing: owed === "refresh", owed: undefined });
+    let { reports } = watch;
+    let report: Report = {};
+    try {
+      const given = reports === "none" ? undefined : await this.#askForReport(connection, signal);
+      reports = given ? (given.flows ? "given" : "withheld") : "none";
+      report = given && (given.flows || owed !== "refresh") ? given : await listByTool(connection, signal);
+    } catch (error) {
+      if (reports !== "none") reports = "withheld";
+      report = { problem: `The computer did not list its sandboxes: ${messageOf(error)}` };
+    }
+    Object.assign(watch, { reports, isLooking: false, isRefreshing: false, lookedAt: Date.now() });
+    if (watch !== this.#watch) return;
+    const { sandboxes, flows, problem } = report;
+    this.#problem = problem && cut(problem);
+    if (sandboxes) this.#listing = { sandboxes: sandboxes.slice(0, LIMITS.sandboxRows), at: Date.now() };
+    if (flows) this.#board.merge(flows, askedAt);
+  }
+
+  /** Undefined from an agent that has no reports. */
+  async #askForReport(connection: Connection, signal: AbortSignal): Promise<Report | undefined> {
+    try {
+      return fleetReport.parse(await connection.host.reportFleet({ known: this.#board.known }, { signal }));
+    } catch (error) {
+      if (error instanceof ORPCError && error.status === 404) return undefined;
+      throw error;
+    }
+  }
 }
 
-function cut(text: string): string {
-  return text.length > LIMITS.flowLineChars ? `${text.slice(0, LIMITS.flowLineChars)} [cut]` : text;
+/** Every computer's fleet, in memory. */
+export class Fleets {
+  readonly #computers: Computers;
+  readonly #links: Links;
+  readonly #deadlines: Deadlines;
+  /** By token, so that a name which is revoked or paired again starts with nothing. */
+  readonly #fleets = new Map<Computer["tokenHash"], Fleet>();
+
+  constructor(computers: Computers, links: Links, deadlines: Deadlines) {
+    this.#computers = computers;
+    this.#links = links;
+    this.#deadlines = deadlines;
+  }
+
+  answer(request: FleetRequest): FleetView {
+    const computer = this.#computers.get(request.id);
+    const current = new Set(this.#computers.all.map(({ tokenHash }) => tokenHash));
+    for (const key of this.#fleets.keys()) if (!current.has(key)) this.#fleets.delete(key);
+    const fleet = this.#fleets.get(computer.tokenHash) ?? new Fleet(this.#deadlines);
+    this.#fleets.set(computer.tokenHash, fleet);
+    return fleet.answer(computer, this.#links.online(computer.id), request);
+  }
 }

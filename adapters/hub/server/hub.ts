@@ -8,6 +8,7 @@ import { Computers, switchesOf } from "./computers.js";
 import { listenForOwner } from "./control.js";
 import { Credentials } from "./credentials.js";
 import { codeOf, messageOf } from "./errors.js";
+import { Fleets } from "./fleet.js";
 import { DEADLINES, LIMITS, type Deadlines } from "./limits.js";
 import { Links } from "./links.js";
 import { answerOwner, type HubParts } from "./owner.js";
@@ -75,7 +76,8 @@ export async function startHub({
     const clients = new Clients(store, computers);
     const sockets = createSockets(computers, links, deadlines.helloMs);
     const url = publicUrl ?? local;
-    parts = { url, computers, credentials, clients, links, deadlines, log };
+    const fleets = new Fleets(computers, links, deadlines);
+    parts = { url, computers, credentials, clients, links, fleets, deadlines, log };
     serveRoutes(server, parts, sockets);
     const ownerToken = credentials.firstToken;
     return {

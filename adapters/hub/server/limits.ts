@@ -23,7 +23,8 @@ export const LIMITS = {
   toolListChars: 256 * KIB,
   sandboxRows: 500,
   flowLineChars: 4 * KIB,
-  flowBacklogBytes: KIB * KIB,
+  flowChars: 200_000,
+  flows: 10,
   failuresPerMinute: 20,
   failingAddresses: 10_000,
 } as const;
@@ -35,6 +36,7 @@ export const DEADLINES = {
   answerMs: 20_000,
   // Past the computer's own wait for Docker, so that the page hears the cause.
   listingMs: 45_000,
+  fleetReportMs: 3000,
   keepAliveMs: 20_000,
   requestMs: 2 * MINUTE,
   callMs: 15 * MINUTE,

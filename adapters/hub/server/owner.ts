@@ -4,10 +4,9 @@ import { type OwnerAnswers, ownerRequest } from "../api/owner-api.js";
 import { setupCommand, signInUrl } from "./addresses.js";
 import type { Clients } from "./clients.js";
 import type { Computers } from "./computers.js";
-import type { Connection } from "./connection.js";
 import type { Credentials } from "./credentials.js";
 import { HubError } from "./errors.js";
-import { listSandboxes } from "./fleet.js";
+import type { Fleets } from "./fleet.js";
 import type { Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
 import { viewOf } from "./view.js";
@@ -20,6 +19,7 @@ export interface HubParts {
   credentials: Credentials;
   clients: Clients;
   links: Links;
+  fleets: Fleets;
   deadlines: Deadlines;
   log: (line: string) => void;
 }
@@ -60,7 +60,7 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
       return { id: computer.id };
     }
     case "sandboxes":
-      return { sandboxes: await listSandboxes(connectionTo(hub, request.id), hub.deadlines) };
+      return hub.fleets.answer(request);
     case "newBridgeToken": {
       const token = hub.clients.replaceBridgeToken();
       log("the bridge token was replaced");
@@ -84,11 +84,4 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
       return { client };
     }
   }
-}
-
-export function connectionTo({ computers, links }: HubParts, name: string): Connection {
-  const computer = computers.get(name);
-  const connection = links.online(computer.id);
-  if (!connection) throw new HubError(409, `"${computer.id}" is offline.`);
-  return connection;
 }
