@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
-import { implement } from "@orpc/server";
+import { implement, os as unchecked } from "@orpc/server";
 import { RPCHandler } from "@orpc/server/ws";
 import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
@@ -65,7 +65,7 @@ export async function dial(hub, options) {
   return { socket, closed };
 }
 
-/** A computer on a real socket whose answers the test writes. `script` may replace facts, ping, setScopes, call and flow. */
+/** A computer on a real socket whose answers the test writes. `script` may replace facts, ping, setScopes, call, flow and access. */
 export async function scriptedComputer(hub, token, script = {}) {
   const seen = { procedures: [], grants: [], messages: [], flows: [] };
   const os = implement(hostContract);
@@ -87,6 +87,7 @@ export async function scriptedComputer(hub, token, script = {}) {
           : await (script.call?.(input.params, signal) ?? textResult("done"));
       return { jsonrpc: "2.0", id: input.id, result };
     }),
+    ...(script.access && { watchAccess: unchecked.handler(script.access) }),
     runSandboxFlow: os.runSandboxFlow.handler(
       ({ input, signal }) => (seen.flows.push(input), script.flow(input, signal)),
     ),

@@ -1,6 +1,6 @@
 /// <reference lib="dom" />
 
-type Tone = "plain" | "good" | "bad";
+type Tone = "plain" | "good" | "warn" | "bad";
 
 export interface Question {
   question: string;
@@ -23,6 +23,18 @@ export function setText(element: HTMLElement, text: string): void {
   if (element.textContent !== text) element.textContent = text;
 }
 
+export function setItems(list: HTMLElement, texts: readonly string[]): void {
+  while (list.children.length > texts.length) list.lastElementChild?.remove();
+  for (const [index, text] of texts.entries())
+    setText((list.children[index] as HTMLElement | undefined) ?? list.appendChild(document.createElement("li")), text);
+}
+
+/** Keyboard focus that would be hidden with the element goes to `instead`. */
+export function setHidden(element: HTMLElement, hidden: boolean, instead: HTMLElement): void {
+  if (hidden && element.contains(document.activeElement)) instead.focus();
+  element.hidden = hidden;
+}
+
 export function say(note: HTMLElement, text: string, tone: Tone = "plain"): void {
   note.dataset.tone = tone;
   setText(note, text);
@@ -35,6 +47,21 @@ export function attempt(note: HTMLElement, work: () => Promise<void>): void {
     say(note, error.message, "bad");
     note.scrollIntoView({ block: "nearest" });
   });
+}
+
+/** Runs the work once for a press or a double click. Meanwhile the button looks unusable, but keeps the focus. */
+export function onPress(button: HTMLElement, note: HTMLElement, work: () => Promise<void>): void {
+  // The second press would take the focus from where the first has put it.
+  button.onmousedown = (event) => {
+    if (event.detail > 1) event.preventDefault();
+  };
+  button.onclick = (event) => {
+    event.preventDefault();
+    if (event.detail > 1 || button.ariaDisabled === "true") return;
+    if (button.closest("form")?.reportValidity() === false) return;
+    button.ariaDisabled = "true";
+    attempt(note, () => work().finally(() => (button.ariaDisabled = null)));
+  };
 }
 
 /** Resolves with `undefined` for a no. */

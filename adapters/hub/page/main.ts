@@ -5,26 +5,36 @@ import * as dom from "./dom.js";
 import * as session from "./session.js";
 
 const POLL_MS = 2000;
+const SILENCE_MS = 5000;
 
 const part = (name: string): HTMLElement => dom.part(document, name);
 const cards = new Map<string, Card>();
-let changes: Promise<unknown> = Promise.resolve();
-let pendingChanges = 0;
 let latestRefresh = 0;
+/** The answer to a refresh up to this one is older than what is on show, or than a change. */
+let outdatedUpTo = 0;
 
-const queueChange: api.QueueChange = (work) => {
-  pendingChanges += 1;
-  const done = changes.then(work).finally(() => {
-    pendingChanges -= 1;
-    return refresh();
-  });
-  changes = done.catch(() => {});
-  return done;
-};
+/** Each card has its own, so that none waits for another. */
+function createQueue(): api.QueueChange {
+  let changes: Promise<unknown> = Promise.resolve();
+  return (work) => {
+    const done = changes.then(work).finally(() => (outdatedUpTo = latestRefresh));
+    changes = done.catch(() => {});
+    return done.finally(refresh);
+  };
+}
+
+const queueChange = createQueue();
+
+function markStale(why: string): void {
+  dom.say(part("hub-note"), why, "bad");
+  document.body.dataset.stale = "true";
+  for (const card of cards.values()) card.markStale();
+}
 
 function draw(list: OwnerAnswers["list"] | undefined): void {
   part("signed-out").hidden = list !== undefined;
-  part("add").hidden = list === undefined;
+  document.body.dataset.stale = "false";
+  dom.setHidden(part("add"), list === undefined, part("title"));
   part("empty").hidden = list?.computers.length !== 0;
   for (const [id, card] of cards) {
     if (list?.computers.some((computer) => computer.id === id)) continue;
@@ -36,7 +46,7 @@ function draw(list: OwnerAnswers["list"] | undefined): void {
 }
 
 function cardOf(id: string): Card {
-  const card = cards.get(id) ?? createCard(id, queueChange);
+  const card = cards.get(id) ?? createCard(id, createQueue());
   if (!cards.has(id)) part("computers").append(card.element);
   cards.set(id, card);
   return card;
@@ -45,14 +55,21 @@ function cardOf(id: string): Card {
 async function refresh(): Promise<void> {
   if (!api.signedIn()) return draw(undefined);
   const thisRefresh = (latestRefresh += 1);
+  const isNews = (): boolean => thisRefresh > outdatedUpTo;
+  const silence = setTimeout(() => {
+    if (isNews()) markStale("The hub is not answering. What you see may be out of date.");
+  }, SILENCE_MS);
   try {
     const list = await api.ask({ action: "list" });
-    // An older answer would flip a switch back under the owner's finger.
-    if (thisRefresh === latestRefresh && pendingChanges === 0 && api.signedIn()) draw(list);
+    if (!isNews() || !api.signedIn()) return;
+    outdatedUpTo = thisRefresh;
+    draw(list);
     dom.say(part("hub-note"), "");
   } catch (error) {
-    dom.say(part("hub-note"), (error as Error).message, "bad");
+    if (isNews() || !api.signedIn()) markStale((error as Error).message);
     if (!api.signedIn()) draw(undefined);
+  } finally {
+    clearTimeout(silence);
   }
 }
 
@@ -61,23 +78,19 @@ async function poll(): Promise<void> {
   setTimeout(() => void poll(), POLL_MS);
 }
 
-part("add").onsubmit = (event) => {
-  event.preventDefault();
+dom.onPress(part("add-computer"), part("add-note"), async () => {
   const name = dom.part<HTMLInputElement>(document, "new-name");
-  dom.attempt(part("add-note"), async () => {
-    if (cards.has(name.value.trim().toLowerCase()))
-      throw new Error("That name is taken. To pair that computer again, use Connect on its card.");
-    const pairing = await queueChange(() => api.ask({ action: "pair", id: name.value }));
-    name.value = "";
-    cardOf(pairing.computer.id).showPairing(pairing);
-  });
-};
-part("sign-out").onclick = () =>
-  dom.attempt(part("add-note"), async () => {
-    await api.signOut();
-    draw(undefined);
-    part("title").focus();
-  });
+  if (cards.has(name.value.trim().toLowerCase()))
+    throw new Error("That name is taken. To pair that computer again, use Connect on its card.");
+  const pairing = await queueChange(() => api.ask({ action: "pair", id: name.value }));
+  name.value = "";
+  cardOf(pairing.computer.id).showPairing(pairing);
+});
+dom.onPress(part("sign-out"), part("add-note"), async () => {
+  await api.signOut();
+  draw(undefined);
+  part("title").focus();
+});
 session.watch(() => void refresh());
 document.onvisibilitychange = () => void refresh();
 window.onhashchange = () => {

@@ -3,6 +3,7 @@ import type { ServerResponse } from "node:http";
 import { FOLDERS_LABEL, SWITCH_LABELS, SWITCHES, type Switch } from "../../protocol/contract.js";
 import cardMarkup from "../page/card.html?raw";
 import config from "../page/config.html?raw";
+import accessStyles from "../page/access.css?raw";
 import fleetStyles from "../page/fleet.css?raw";
 import fleet from "../page/fleet.html?raw";
 import pageMarkup from "../page/index.html?raw";
@@ -11,7 +12,7 @@ import sandbox from "../page/sandbox.html?raw";
 import pageStyles from "../page/styles.css?raw";
 import switchMarkup from "../page/switch.html?raw";
 
-const styles = pageStyles + fleetStyles;
+const styles = pageStyles + accessStyles + fleetStyles;
 
 const SWITCH_HINTS: Record<Switch, string> = {
   shell: "Reaches anything its user can, outside the folders too.",
