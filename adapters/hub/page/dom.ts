@@ -58,7 +58,7 @@ export function onPress(button: HTMLElement, note: HTMLElement, work: () => Prom
   button.onclick = (event) => {
     event.preventDefault();
     if (event.detail > 1 || button.ariaDisabled === "true") return;
-    if (button.closest("form")?.reportValidity() === false) return;
+    if (button.getAttribute("type") !== "button" && button.closest("form")?.reportValidity() === false) return;
     button.ariaDisabled = "true";
     attempt(note, () => work().finally(() => (button.ariaDisabled = null)));
   };
