@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, openPage } from "../support/hub-browser.js";
-import { pairedHub } from "../support/hub-cli.js";
+import { pairedHub, user } from "../support/hub-cli.js";
 import { rpc } from "../support/hub.js";
 import { lacks, put } from "../support/machine.js";
 
@@ -35,6 +35,20 @@ test("hub grant and hub list name each folder line that grants nothing, and look
   expect(audit()).toBe(before);
 });
 
+test("a hub hears nothing of another link's pause, limits or approvals", async () => {
+  const { owner, laptop } = await pairedHub();
+  const other = user();
+  const { localUrl } = await other.startHub();
+  await laptop.paste(await other.succeed("hub", "pair", "laptop"));
+  await expect.poll(async () => (await listed(other)).state).toBe("online");
+  await laptop.succeed("limit", "--sandbox", localUrl, "--ask", "grant", "--deny", "write");
+  expect(await other.succeed("hub", "grant", "laptop", "--allow", "screen")).toContain("has yet to approve");
+  await laptop.succeed("pause", "--sandbox", localUrl);
+  await expect.poll(() => listed(other)).toMatchObject({ paused: true, approvals: [{ tool: "setScopes" }] });
+  await owner.succeed("hub", "grant", "laptop", "--allow", "write");
+  expect(await listed(owner)).toMatchObject({ paused: false, limits: { deny: [] }, held: null, approvals: [] });
+});
+
 describe.skipIf(lacks("chromium"))("the real agent's card", () => {
   let browser;
   beforeAll(async () => void (browser = await launchChromium()));
@@ -47,12 +61,16 @@ describe.skipIf(lacks("chromium"))("the real agent's card", () => {
   }
 
   test("follows a limit and a pause, also one that runs out, and keeps the last known", async () => {
-    const { owner, laptop, shows, text } = await openCard();
+    const { owner, laptop, flip, shows, text } = await openCard();
     const code = join(laptop.home, "code");
     mkdirSync(code);
     await laptop.succeed("limit", "--deny", "shell", "--folder", code);
     await shows("Denied by the computer's owner");
     await shows(`In effect now: ${code}`);
+    await flip("shell");
+    await shows("is off. The computer has it.");
+    await flip("shell");
+    await shows("The computer's owner denies it, so it allows nothing.");
     await laptop.succeed("pause");
     await shows("Paused until they resume it");
     expect(await text()).not.toMatch(/Online|In effect now/);
@@ -85,7 +103,7 @@ describe.skipIf(lacks("chromium"))("the real agent's card", () => {
     await laptop.succeed("deny", (await listed(owner)).approvals[0].id);
     await shows("Refused by the computer's owner");
     await flip("screen");
-    await shows("Not approved yet: write, screen");
+    await shows('A wider grant: "Create and change files", "See the screen"');
     await laptop.succeed("approve", (await listed(owner)).approvals[0].id);
     await shows("The computer has it.", "[data-part=note]");
     expect(await listed(owner)).toMatchObject({ held: null, approvals: [], effectiveSwitches: { write: "on" } });

@@ -19,11 +19,11 @@ export function start(program, args, options = {}) {
 /** A user with a throw-away home folder, who runs the built CLI. Their hub and agent are stopped when the test ends. */
 export function user() {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "ih-")));
+  // An open page lists sandboxes, which must not reach the Docker of whoever runs the tests.
+  const env = { ...process.env, HOME: home, USERPROFILE: home, DOCKER_HOST: `unix://${join(home, "no-docker")}` };
   const started = [];
   const launch = (...args) => {
-    started.push(
-      start(process.execPath, [BIN, ...args], { cwd: home, env: { ...process.env, HOME: home, USERPROFILE: home } }),
-    );
+    started.push(start(process.execPath, [BIN, ...args], { cwd: home, env }));
     return started.at(-1);
   };
   const run = (...args) => launch(...args).finished;

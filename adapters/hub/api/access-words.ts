@@ -1,7 +1,14 @@
 // What really holds on a computer, in the words that the page and the command line share.
+import { ANY_SWITCHES, labelOf, type Switch } from "../../../ports/switches.js";
 import type { ComputerView } from "./owner-api.js";
 
-type Switch = keyof ComputerView["switches"];
+const labelFor = (name: string): string => {
+  const known = ANY_SWITCHES.find((key) => key === name);
+  return known ? `"${labelOf(known)}"` : name;
+};
+const labels = (names: readonly string[]): string => names.map(labelFor).join(", ");
+const heldPart = ({ switches, folders }: NonNullable<ComputerView["held"]>): string =>
+  [...switches.map(labelFor), ...folders].join(", ");
 
 const FOLDER_WORDS = new Map([
   ["relative", "grants nothing: it is not a full path on that computer"],
@@ -44,7 +51,10 @@ export function switchRemark(computer: ComputerView, key: Switch): { text: strin
     return remark(held.denied ? "Refused by the computer's owner" : "Waiting for approval on the computer");
   if (effectiveSwitches?.[key] === "off") return remark("Off on the computer");
   if (paused) return remark("Paused");
-  return limits?.ask?.includes(key) ? remark("The computer's owner is asked first", false) : undefined;
+  if (limits?.ask?.includes(key)) return remark("The computer's owner is asked first", false);
+  return key === "shell" && limits?.confine
+    ? remark("Confined to the folders by the computer's owner", false)
+    : undefined;
 }
 
 /** The pause and the limits. `when` spells an ISO time. */
@@ -55,26 +65,25 @@ export function ownerLines(
   if (!limits) return [];
   const { deny, folders, hide, confine, network, ask = [], allowCommands = [], checkpoints, damaged } = limits;
   const uses = ask.filter((name) => name !== "grant");
-  const wider = held && [...held.switches, ...held.folders].join(", ");
   return [
     paused && `Paused until ${pausedUntil ? when(pausedUntil) : "they resume it"}: nothing is allowed`,
     damaged !== undefined && `Everything is denied, because ${damaged}`,
-    deny.length > 0 && `Denies ${deny.join(", ")}`,
+    deny.length > 0 && `Denies ${labels(deny)}`,
     folders.length > 0 && `Only inside ${folders.join(", ")}`,
     hide.length > 0 && `Hides ${hide.join(", ")}`,
     confine && "Commands are confined to the folders",
     network && `Commands reach ${network.length > 0 ? `only ${network.join(", ")}` : "no network"}`,
-    uses.length > 0 && `Asks before using ${uses.join(", ")}`,
+    uses.length > 0 && `Asks first about ${labels(uses)}`,
     allowCommands.length > 0 && `Does not ask about commands that start with ${allowCommands.join(", ")}`,
     ask.includes("grant") && "A wider grant needs their approval",
-    held && `${held.denied ? "Refused" : "Not approved yet"}: ${wider}`,
+    held?.denied && `Refused: ${heldPart(held)}`,
     checkpoints === false && "Checkpoints are off, so what commands change can't be undone",
   ].filter((line) => typeof line === "string");
 }
 
-export function approvalLines({ approvals }: ComputerView): string[] {
-  return (approvals ?? []).map(
-    ({ id, tool, summary }) => `${tool === "setScopes" ? "A wider grant" : tool} (${id}): ${summary}`,
+export function approvalLines({ approvals, held }: ComputerView): string[] {
+  return (approvals ?? []).map(({ id, tool, summary }) =>
+    tool === "setScopes" && held ? `A wider grant: ${heldPart(held)} (${id})` : `${tool}, ${summary} (${id})`,
   );
 }
 

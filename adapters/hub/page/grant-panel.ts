@@ -12,7 +12,8 @@ export interface GrantPanel {
 
 interface Saved {
   what: string;
-  isFolders: boolean;
+  /** Absent for the folders. */
+  key?: Switch;
   stillHolds(computer: ComputerView): boolean;
 }
 
@@ -58,14 +59,20 @@ export function createGrantPanel(card: HTMLElement, id: string, queueChange: api
     part("unsaved").hidden = !isUnsaved;
     part("folders-pending").hidden = isUnsaved || !shown.pending.includes("folders");
     dom.setText(part("effective"), words.effectLine(isStale ? { ...shown, state: "offline" } : shown));
-    if (saved && (isStale || !saved.stillHolds(shown) || (saved.isFolders && isUnsaved))) {
+    if (saved && (isStale || !saved.stillHolds(shown) || (!saved.key && isUnsaved))) {
       saved = undefined;
       dom.say(note, "");
     }
     const problems = words.folderProblemLines(shown);
-    dom.setItems(part("folder-problems"), saved?.isFolders ? [] : problems);
+    dom.setItems(part("folder-problems"), saved && !saved.key ? [] : problems);
     if (!saved) return;
-    const more = saved.isFolders ? problems : isUnsaved ? ["Your edits to the folders are not saved yet."] : [];
+    const { key } = saved;
+    const isDenied = key && shown.switches[key] === "on" && shown.limits?.deny.includes(key);
+    const aboutSwitch = [
+      ...(isDenied ? ["The computer's owner denies it, so it allows nothing."] : []),
+      ...(isUnsaved ? ["Your edits to the folders are not saved yet."] : []),
+    ];
+    const more = key ? aboutSwitch : problems;
     const isDone = shown.state === "online" && shown.pending.length === 0 && !shown.held && !shown.paused;
     const lines = [`Saved: ${saved.what}. ${words.deliveryLine(shown)}`, ...more];
     dom.say(note, lines.join("\n"), more.length > 0 ? "warn" : isDone ? "good" : "plain");
@@ -97,7 +104,7 @@ export function createGrantPanel(card: HTMLElement, id: string, queueChange: api
           await grant({ switches: { [key]: value } });
           saved = {
             what: `“${label}” is ${value}`,
-            isFolders: false,
+            key,
             stillHolds: (now) => now.switches[key] === value,
           };
         } finally {
@@ -114,7 +121,7 @@ export function createGrantPanel(card: HTMLElement, id: string, queueChange: api
     const stored = (await grant({ roots })).folders.join("\n");
     savedFolders = stored;
     if (folders.value === roots) folders.value = stored;
-    saved = { what: "the folders", isFolders: true, stillHolds: (now) => now.folders.join("\n") === stored };
+    saved = { what: "the folders", stillHolds: (now) => now.folders.join("\n") === stored };
     draw();
   });
 
