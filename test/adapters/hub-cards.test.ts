@@ -80,7 +80,11 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await shows("Pending: waiting for the computer");
     slow.wake();
     await expect.poll(text).not.toContain("Pending");
-    expect(slow.grants.slice(1).map(({ shell, write }) => `${shell} ${write}`)).toEqual(["on off", "on on", "off on"]);
+    expect(slow.grants.slice(1).map(({ shell, write }) => [shell, write].join(" "))).toEqual([
+      "on off",
+      "on on",
+      "off on",
+    ]);
   });
 
   test("the note says what was saved, and names a relative line while the computer is away", async () => {

@@ -122,7 +122,7 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     );
     const { page, shows } = await openPage(browser, hub.pageUrl, { width: 320, height: 640 });
     await page.locator("[data-op=logs]").click();
-    await page.locator("summary").click();
+    await page.locator("summary::-p-text(MCP config)").click();
     for (const field of ["os", "arch", "shell", "home", "root", "slug", "image", "line", "error"])
       await shows(odd(field));
     expect(await page.$$("i")).toEqual([]);

@@ -1,5 +1,5 @@
 // What really holds on a computer, in the words that the page and the command line share.
-import { ANY_SWITCHES, labelOf, type Switch } from "../../../ports/switches.js";
+import { ANY_SWITCHES, labelOf, type Switch } from "../../protocol/labels.js";
 import type { ComputerView } from "./owner-api.js";
 
 const labelFor = (name: string): string => {
