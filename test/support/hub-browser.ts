@@ -44,3 +44,9 @@ export async function openPage(browser, url, viewport = { width: 1100, height: 9
     shows: (wanted, selector) => expect.poll(() => text(selector)).toContain(wanted),
   };
 }
+
+/** The names of the sandboxes' buttons that are on show and not greyed. */
+export const usableButtons = (page) =>
+  page.$$eval(".sandboxes button:not([aria-disabled=true])", (buttons) =>
+    buttons.filter((button) => button.checkVisibility()).map((button) => button.ariaLabel),
+  );
