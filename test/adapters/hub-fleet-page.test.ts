@@ -78,6 +78,14 @@ describe.skipIf(lacks("chromium"))("an older agent's sandboxes in Chromium", () 
     expect([computer.listings(), computer.flows]).toEqual([2, []]);
   });
 
+  test("an update's fallback, listed as if it were a sandbox, can't be removed", async () => {
+    const hub = await testHub();
+    (await olderComputer(hub)).rows.splice(0, 2, row("web.previous"));
+    const { page, shows } = await openPage(browser, hub.pageUrl);
+    await shows("the old container that an update falls back on");
+    expect(await usableButtons(page)).toEqual(["Logs web.previous"]);
+  });
+
   test("Roll back asks first, a hash may be pasted as printed, and focus stays in the panel", async () => {
     const hub = await testHub();
     const computer = await olderComputer(hub);

@@ -144,6 +144,8 @@ describe.each([
       else expect(await opened.claimOutcome(never())).toBe(true);
       expect((await Promise.all(others)).filter(Boolean)).toHaveLength(leaves ? 1 : 0);
       expect(await book.unclaimed()).toEqual([]);
+      expect(await book.since(0)).toMatchObject([{ ticket: { slug: "web" } }]);
+      expect(await book.since(Date.now() + 60_000)).toEqual([]);
     });
   });
 

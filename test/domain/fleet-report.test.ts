@@ -36,7 +36,9 @@ test("a report sends only the lines that the asker lacks, and leaves out a flow 
 test("of another link's flow, a report tells only that the sandbox is busy", async () => {
   const host = memoryFleet();
   const caller = { tool: "swap_sandbox", sandbox: "another", door: "mcp", call: "x-1", args: {} };
-  const { opened } = await (await host.ports.flowBook()).open(undefined, { ...UPDATE, caller, startedAt: host.ports.clock.now() });
+  const { opened } = await (
+    await host.ports.flowBook()
+  ).open(undefined, { ...UPDATE, caller, startedAt: host.ports.clock.now() });
   opened.print("Not for this link");
   expect(await host.session.reportFleet({})).toMatchObject({ sandboxes: [{}, { busy: "update" }], flows: [] });
 });

@@ -43,7 +43,7 @@ export interface FleetView {
   listing: { sandboxes: Sandbox[]; msAgo: number } | null;
   /** Whether the list keeps itself current. */
   follows: boolean;
-  /** Whether a first listing, or one that was asked for, is under way. */
+  /** Whether a listing is under way that is more than routine: the first, a Refresh, or one after a change. */
   looking: boolean;
   problem: string | null;
   flows: FlowView[];

@@ -3,7 +3,7 @@ import { placeOf } from "../api/flow-place.js";
 import type { ComputerView } from "../api/owner-api.js";
 import * as api from "./api.js";
 import * as dom from "./dom.js";
-import { ago, INTERRUPTED, questionFor, titleOf, whyForbidden, whyNotNow } from "./fleet-words.js";
+import { ago, awaitsOwner, INTERRUPTED, questionFor, titleOf, whyForbidden, whyNotNow } from "./fleet-words.js";
 import { createFlowBlock, type FlowBlock } from "./flow-block.js";
 
 const IDLE_POLL_MS = 2000;
@@ -93,7 +93,7 @@ export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
       if (block.shown.state === "running") block.update({ ...block.shown, state: "unknown", message: FORGOTTEN });
       else removeBlock(place);
     }
-    for (const flow of flows) (blocks.get(placeOf(flow)) ?? addBlock(flow)).update(flow);
+    for (const flow of flows) (blocks.get(placeOf(flow)) ?? addBlock(flow)).update(flow, awaitsOwner(flow, computer));
   }
 
   function addBlock(flow: FlowView): FlowBlock {
@@ -139,7 +139,7 @@ export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
       );
       drawRows(listing?.sandboxes ?? []);
       const reasons = new Set([forbidden("update"), forbidden("remove")].filter((why) => why && why !== barred));
-      dom.setText(part("fleet-why"), rows.size > 0 ? [...reasons].join(" ") : "");
+      dom.setText(part("fleet-why"), rows.size > 0 && reasons.size > 0 ? `Some buttons are greyed: ${[...reasons].join(" ")}` : "");
     });
   }
 

@@ -1,9 +1,16 @@
 import { SWITCH_LABELS, type Switch } from "../../../ports/switches.js";
-import type { Sandbox } from "../api/fleet-api.js";
+import type { FlowView, Sandbox } from "../api/fleet-api.js";
 import type { ComputerView } from "../api/owner-api.js";
 import type { Question } from "./dom.js";
 
 const NAMES: Record<string, string> = { rollback: "Roll back" };
+const TOOLS: Record<string, string> = {
+  start: "manage_sandbox",
+  stop: "manage_sandbox",
+  restart: "manage_sandbox",
+  logs: "sandbox_logs",
+  remove: "remove_sandbox",
+};
 const RISKS_FALLBACK = ["remove", "rebuild", "rollback"];
 
 export const INTERRUPTED = "An update was interrupted, and the old container is kept. Update restores it.";
@@ -32,11 +39,20 @@ export function whyForbidden(op: string, computer: ComputerView): string | undef
 }
 
 /** Why this sandbox can't take this op now. `busy` is the op of its running change. */
-export function whyNotNow(op: string, { interrupted, fallback }: Sandbox, busy?: string): string | undefined {
+export function whyNotNow(op: string, { slug, interrupted, fallback }: Sandbox, busy?: string): string | undefined {
+  // Older agents list it as if it were a sandbox.
+  if (slug.endsWith(".previous") && op !== "logs") return "This is the old container that an update falls back on.";
   if (busy !== undefined)
     return op === "logs" ? undefined : `Busy until its ${busy === "remove" ? "removal" : busy} ends.`;
   if (interrupted === undefined || op === "update") return undefined;
   return fallback === "only" || RISKS_FALLBACK.includes(op) ? INTERRUPTED : undefined;
+}
+
+/** The computer says which calls wait for its owner, but not which flows they are. */
+export function awaitsOwner({ op, slug, count }: FlowView, { state, approvals }: ComputerView): boolean {
+  const tool = TOOLS[op] ?? "swap_sandbox";
+  const fits = (approvals ?? []).some((waiting) => waiting.tool === tool && waiting.summary.includes(slug));
+  return state === "online" && count === 0 && fits;
 }
 
 export function questionFor(op: string, slug: string, computer: string): Question | undefined {

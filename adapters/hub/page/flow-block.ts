@@ -7,7 +7,7 @@ const TONES = { running: "plain", ok: "good", failed: "bad", unknown: "plain" } 
 export interface FlowBlock {
   element: HTMLElement;
   shown: FlowView;
-  update(flow: FlowView): void;
+  update(flow: FlowView, awaitsOwner?: boolean): void;
 }
 
 /** One flow's outcome and output. It is changed in place, so that focus and scrolling survive. */
@@ -18,7 +18,7 @@ export function createFlowBlock(first: FlowView, onDismiss: () => void): FlowBlo
   const lines = part("flow-lines");
   const block: FlowBlock = { element, shown: { ...first, id: "" }, update };
 
-  function update(flow: FlowView): void {
+  function update(flow: FlowView, awaitsOwner = false): void {
     const { op, slug, state, count, kept } = flow;
     const isNew = flow.id !== block.shown.id;
     const had = isNew ? 0 : block.shown.count;
@@ -31,7 +31,8 @@ export function createFlowBlock(first: FlowView, onDismiss: () => void): FlowBlo
     element.dataset.state = state;
     dom.setText(part("flow-title"), titleOf(op, slug));
     dom.setText(part("flow-origin"), `Started ${ago(flow.startedMsAgo)}${flow.byTool ? " by an MCP client" : ""}`);
-    dom.say(part("flow-outcome"), state === "running" ? "Running…" : flow.message, TONES[state]);
+    const progress = awaitsOwner ? "Waiting for the computer's owner to approve it…" : "Running…";
+    dom.say(part("flow-outcome"), state === "running" ? progress : flow.message, TONES[state]);
     part("dismiss").setAttribute("aria-label", `Dismiss ${titleOf(op, slug)}`);
     part("dismiss").hidden = state === "running";
     output.hidden = count === 0;

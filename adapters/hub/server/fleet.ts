@@ -38,10 +38,12 @@ interface Watch {
   /** `withheld`: the agent has reports, but refused the last. `none`: it has no such procedure. */
   reports?: "given" | "withheld" | "none";
   lookedAt: number;
-  isLooking?: boolean;
+  /** Why the look that is under way was begun. */
+  looking?: "change" | "refresh" | "time";
   /** A look that is owed however recent the last: because of a change, or of Refresh. */
   owed?: "change" | "refresh";
-  isRefreshing?: boolean;
+  /** The last report's problem. While it stays the same, a Refresh's own failure stays on show. */
+  reported?: string;
 }
 
 /** One computer's sandboxes and flows, shared by every tab. It asks the computer only when a page asks. */
@@ -67,7 +69,7 @@ class Fleet {
     else if (this.#watch?.connection !== connection || this.#watch.grant !== grant)
       this.#watch = { connection, grant, lookedAt: 0, owed: "change" };
     const watch = this.#watch;
-    if (watch && request.refresh && !watch.isRefreshing) watch.owed = "refresh";
+    if (watch && request.refresh && watch.looking !== "refresh") watch.owed = "refresh";
     if (watch && this.#isDue(watch)) void this.#look(watch);
 
     const unwatched = connection ? "The grant no longer covers sandboxes." : "The computer is offline.";
@@ -75,7 +77,7 @@ class Fleet {
     return {
       listing: this.#listing ? { sandboxes: this.#listing.sandboxes, msAgo: Date.now() - this.#listing.at } : null,
       follows: watch?.reports === "given",
-      looking: watch !== undefined && (!watch.reports || watch.owed === "refresh" || watch.isRefreshing === true),
+      looking: watch !== undefined && (watch.owed ?? watch.looking ?? "time") !== "time",
       problem: (watch?.reports && this.#problem) ?? null,
       flows: this.#board.views(request.known ?? {}, watch ? withheld : unwatched),
     };
@@ -90,30 +92,34 @@ class Fleet {
       });
   }
 
-  #isDue({ isLooking, owed, reports, lookedAt }: Watch): boolean {
+  #isDue({ looking, owed, reports, lookedAt }: Watch): boolean {
     const everyMs = this.#deadlines.fleetReportMs / (this.#board.followsAny ? 3 : 1);
-    return !isLooking && (owed !== undefined || (reports !== "none" && Math.abs(Date.now() - lookedAt) >= everyMs));
+    return !looking && (owed !== undefined || (reports !== "none" && Math.abs(Date.now() - lookedAt) >= everyMs));
   }
 
   async #look(watch: Watch): Promise<void> {
     const { connection, owed } = watch;
     const askedAt = Date.now();
     const signal = AbortSignal.timeout(this.#deadlines.listingMs);
-    Object.assign(watch, { isLooking: true, isRefreshing: owed === "refresh", owed: undefined });
+    Object.assign(watch, { looking: owed ?? "time", owed: undefined });
     let { reports } = watch;
     let report: Report = {};
+    let given: Report | undefined;
     try {
-      const given = reports === "none" ? undefined : await this.#askForReport(connection, signal);
+      given = reports === "none" ? undefined : await this.#askForReport(connection, signal);
       reports = given ? (given.flows ? "given" : "withheld") : "none";
       report = given && (given.flows || owed !== "refresh") ? given : await listByTool(connection, signal);
     } catch (error) {
       if (reports !== "none") reports = "withheld";
       report = { problem: `The computer did not list its sandboxes: ${messageOf(error)}` };
     }
-    Object.assign(watch, { reports, isLooking: false, isRefreshing: false, lookedAt: Date.now() });
+    Object.assign(watch, { reports, looking: undefined, lookedAt: Date.now() });
     if (watch !== this.#watch) return;
     const { sandboxes, flows, problem } = report;
-    this.#problem = problem && cut(problem);
+    const isRepeat = !owed && problem !== undefined && problem === watch.reported;
+    watch.reported = given?.problem;
+    const shown = problem ?? given?.problem;
+    if (!isRepeat) this.#problem = shown && cut(shown);
     if (sandboxes) this.#listing = { sandboxes: sandboxes.slice(0, LIMITS.sandboxRows), at: Date.now() };
     if (flows) this.#board.merge(flows, askedAt);
   }
