@@ -206,6 +206,8 @@ test("the page's listing waits longer than a heartbeat, so that it hears why Doc
   await onlineComputer(hub, {
     call: () => new Promise((resolve) => setTimeout(resolve, 3500, textResult(cause, true))),
   });
-  await hub.grant("laptop", { sandboxes: "on" });
-  await expect.poll(async () => (await asOwner(hub, { action: "sandboxes", id: "laptop" })).json.problem).toBe(cause);
+  expect(await asOwner(hub, { action: "sandboxes", id: "laptop" })).toMatchObject({
+    status: 502,
+    json: { error: cause },
+  });
 });

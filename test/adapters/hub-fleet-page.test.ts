@@ -25,7 +25,7 @@ async function olderComputer(hub, { flow, scopes = { sandboxes: "on", sandboxRem
 test("the hub runs a repeated flow once, refuses another on that sandbox, and forgets a revoked computer's", async () => {
   const hub = await testHub();
   const computer = await olderComputer(hub);
-  const ask = (start) => asOwner(hub, { action: "sandboxes", id: "laptop", start });
+  const ask = (start) => asOwner(hub, { action: "fleet", id: "laptop", start });
   await Promise.all([ask({ op: "update", slug: "web" }), ask({ op: "update", slug: "web" })]);
   expect(await ask({ op: "stop", slug: "web" })).toMatchObject({ status: 409 });
   await expect.poll(async () => (await ask()).json.flows).toMatchObject([{ state: "running", count: 1 }]);
@@ -58,7 +58,7 @@ describe.skipIf(lacks("chromium"))("an older agent's sandboxes in Chromium", () 
     await expect.poll(flows).toMatch(/Running…[^]*Doing the update of db[^]*Running…[^]*Doing the update of web/);
     computer.proceed();
     await expect.poll(flows).toMatch(/Did the update of db[^]*Did the update of web/);
-    expect(computer.flows.map(({ op, slug }) => `${op} ${slug}`)).toEqual(["update web", "update db", "logs web"]);
+    expect(computer.flows.map(({ op, slug }) => [op, slug].join(" "))).toEqual(["update web", "update db", "logs web"]);
   });
 
   test("the list is read once, shows its age, and Refresh reads it again", async () => {

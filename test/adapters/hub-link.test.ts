@@ -119,7 +119,8 @@ test("only a computer's token opens the socket, and only the owner's changes a g
   for (const token of [hub.bridgeToken, computer.token, ""]) {
     expect((await asOwner(hub, { action: "grant", id: "laptop", switches: { shell: "on" } }, token)).status).toBe(401);
     const start = { op: "stop", slug: "web" };
-    expect((await asOwner(hub, { action: "sandboxes", id: "laptop", start }, token)).status).toBe(401);
+    expect((await asOwner(hub, { action: "fleet", id: "laptop", start }, token)).status).toBe(401);
+    expect((await send(`${hub.url}/owner/flow`, { token, body: { id: "laptop", flow: start } })).status).toBe(401);
   }
   expect(computer.grants).toHaveLength(1);
 });
@@ -185,7 +186,7 @@ test("a flow that loses its computer, or ends early, has an unknown outcome", as
       await never();
     },
   });
-  const ask = async (start) => (await asOwner(hub, { action: "sandboxes", id: "laptop", start })).json.flows.at(-1);
+  const ask = async (start) => (await asOwner(hub, { action: "fleet", id: "laptop", start })).json.flows.at(-1);
   await ask({ op: "logs", slug: "web" });
   await expect.poll(ask).toMatchObject({
     lines: [expect.stringMatching(/x \[cut\]$/)],
@@ -194,4 +195,34 @@ test("a flow that loses its computer, or ends early, has an unknown outcome", as
   });
   await ask({ op: "update", slug: "web" });
   await expect.poll(ask).toMatchObject({ state: "unknown", message: expect.stringContaining("may still be running") });
+});
+
+test("a relayed flow that loses its computer, or ends early, ends in an error frame", async () => {
+  const hub = await testHub();
+  const computer = await onlineComputer(hub, {
+    async *flow({ op }) {
+      yield { kind: "line", text: "x".repeat(LIMITS.flowLineChars + 1) };
+      if (op === "logs") return;
+      computer.socket.close();
+      await never();
+    },
+  });
+  const frames = async (op) => {
+    const { text } = await send(`${hub.url}/owner/flow`, {
+      token: ownerToken(hub),
+      body: { id: "laptop", flow: { op, slug: "web" } },
+    });
+    return text
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+  };
+  expect(await frames("logs")).toEqual([
+    { kind: "line", text: expect.stringMatching(/x \[cut\]$/) },
+    { kind: "error", message: expect.stringContaining("without a result") },
+  ]);
+  expect((await frames("update")).at(-1)).toEqual({
+    kind: "error",
+    message: expect.stringContaining("may still be running"),
+  });
 });

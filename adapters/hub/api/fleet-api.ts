@@ -7,8 +7,11 @@ export const KEPT_FLOW_LINES = 2000;
 const name = z.string().check(z.maxLength(256));
 const flow = z.object({ op: name, slug: name, hash: z.optional(name) });
 
+/** The body of `/owner/flow`. */
+export const flowRequest = z.object({ id: z.string(), flow });
+
 export const fleetRequest = z.object({
-  action: z.literal("sandboxes"),
+  action: z.literal("fleet"),
   id: z.string(),
   /** How many lines the page has of each flow, by the flow's id. */
   known: z.optional(z.record(z.string(), z.int())),

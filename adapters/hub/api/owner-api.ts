@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import type { Access } from "../../protocol/access.js";
 import { SWITCHES, type Switch } from "../../protocol/contract.js";
-import { fleetRequest, type FleetView } from "./fleet-api.js";
+import { fleetRequest, type FleetView, type Sandbox } from "./fleet-api.js";
 import type { ClientView } from "./clients.js";
 
 export const switchValue = z.enum(["on", "off"]);
@@ -60,6 +60,7 @@ export const ownerRequest = z.discriminatedUnion("action", [
     promptly: z.optional(z.boolean()),
   }),
   z.object({ action: z.literal("revoke"), id }),
+  z.object({ action: z.literal("sandboxes"), id }),
   fleetRequest,
   z.object({ action: z.literal("newBridgeToken") }),
   z.object({ action: z.literal("newOwnerToken") }),
@@ -75,7 +76,8 @@ export interface OwnerAnswers {
   pair: { computer: ComputerView; command: string; minutes: number };
   grant: { computer: ComputerView; pushed: boolean };
   revoke: { id: string };
-  sandboxes: FleetView;
+  sandboxes: { sandboxes: Sandbox[] };
+  fleet: FleetView;
   newBridgeToken: { token: string };
   newOwnerToken: { pageUrl: string };
   newSignInLink: { pageUrl: string; minutes: number };

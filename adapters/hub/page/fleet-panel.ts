@@ -48,7 +48,7 @@ export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
   function ask(request: Pick<FleetRequest, "refresh" | "start" | "dismiss"> = {}): Promise<void> {
     const asked = turn.then(async () => {
       const known = Object.fromEntries([...blocks.values()].map(({ shown }) => [shown.id, shown.count]));
-      view = await api.ask({ action: "sandboxes", id, known, ...request });
+      view = await api.ask({ action: "fleet", id, known, ...request });
       heardAt = Date.now();
       isHubSilent = false;
       const { flows } = view;

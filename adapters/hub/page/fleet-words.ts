@@ -1,4 +1,3 @@
-import { SWITCH_LABELS, type Switch } from "../../../ports/switches.js";
 import type { FlowView, Sandbox } from "../api/fleet-api.js";
 import type { ComputerView } from "../api/owner-api.js";
 import type { Question } from "./dom.js";
@@ -24,16 +23,19 @@ export function ago(ms: number): string {
   return minutes < 120 ? `${minutes} min ago` : `${Math.floor(minutes / 60)} h ago`;
 }
 
+/** Read from a card, since the contract's own labels would bring its libraries into the page. */
+const labelOf = (name: string): string => document.querySelector(`.switch:has([name=${name}]) b`)?.textContent ?? name;
+
 /** Why the computer would refuse this op on any sandbox. The computer still decides; this only spares a refusal. */
 export function whyForbidden(op: string, computer: ComputerView): string | undefined {
   const { state, paused, limits, switches, effectiveSwitches } = computer;
   if (state !== "online") return "The computer is offline.";
   if (paused) return "The computer's owner has paused it.";
   if (limits?.damaged !== undefined) return "The computer's limits file is damaged, so it refuses everything.";
-  const needed: Switch = op === "remove" ? "sandboxRemove" : "sandboxes";
+  const needed = op === "remove" ? "sandboxRemove" : "sandboxes";
   const holding = effectiveSwitches ?? switches;
   if (holding[needed] === "on" || (op === "logs" && holding.shell === "on")) return undefined;
-  const label = `“${SWITCH_LABELS[needed]}”`;
+  const label = `“${labelOf(needed)}”`;
   if (limits?.deny.includes(needed)) return `The computer's owner has denied ${label}.`;
   return switches[needed] === "on" ? `The computer's owner has not approved ${label}.` : `${label} is off.`;
 }

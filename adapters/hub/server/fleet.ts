@@ -1,35 +1,18 @@
 import { ORPCError } from "@orpc/client";
-import * as z from "zod/mini";
-import { fleetReport, sandboxRows } from "../../protocol/fleet.js";
+import type * as z from "zod/mini";
+import { fleetReport } from "../../protocol/fleet.js";
 import type { FleetRequest, FleetView, Flow, Sandbox } from "../api/fleet-api.js";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
 import { HubError, messageOf } from "./errors.js";
+import { listSandboxes } from "./fleet-calls.js";
 import { FlowBoard } from "./flow-board.js";
 import { cut } from "./flow-record.js";
 import { LIMITS, type Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
 import type { Computer } from "./state.js";
 
-const toolAnswer = z.object({
-  result: z.object({ content: z.array(z.object({ text: z.optional(z.string()) })), isError: z.optional(z.boolean()) }),
-});
-
 type Report = z.infer<typeof fleetReport>;
-
-/** A line in the computer's audit log, and perhaps a question to its owner, so it is never polled. */
-async function listByTool(connection: Connection, signal: AbortSignal): Promise<Report> {
-  const params = { name: "list_sandboxes", arguments: {} };
-  const call = { jsonrpc: "2.0", id: "hub-sandboxes", method: "tools/call", params };
-  const result = toolAnswer.safeParse(await connection.host.mcp(call, { signal })).data?.result;
-  const text = result?.content.map((part) => part.text ?? "").join("") ?? "";
-  if (result?.isError) return { problem: text };
-  try {
-    return { sandboxes: sandboxRows.parse(JSON.parse(text)) };
-  } catch {
-    return { problem: "The computer's answer was not a list of sandboxes." };
-  }
-}
 
 /** What the hub has learnt over one connection, under one grant. */
 interface Watch {
@@ -108,10 +91,12 @@ class Fleet {
     try {
       given = reports === "none" ? undefined : await this.#askForReport(connection, signal);
       reports = given ? (given.flows ? "given" : "withheld") : "none";
-      report = given && (given.flows || owed !== "refresh") ? given : await listByTool(connection, signal);
+      const needsTool = !given || (!given.flows && owed === "refresh");
+      report = needsTool ? { sandboxes: await listSandboxes(connection, this.#deadlines) } : (given ?? {});
     } catch (error) {
       if (reports !== "none") reports = "withheld";
-      report = { problem: `The computer did not list its sandboxes: ${messageOf(error)}` };
+      const cause = messageOf(error);
+      report = { problem: error instanceof HubError ? cause : `The computer did not list its sandboxes: ${cause}` };
     }
     Object.assign(watch, { reports, looking: undefined, lookedAt: Date.now() });
     if (watch !== this.#watch) return;

@@ -23,6 +23,7 @@ export const LIMITS = {
   toolListChars: 256 * KIB,
   sandboxRows: 500,
   flowLineChars: 4 * KIB,
+  flowBacklogBytes: KIB * KIB,
   flowChars: 200_000,
   flows: 10,
   failuresPerMinute: 20,

@@ -4,8 +4,10 @@ import { type OwnerAnswers, ownerRequest } from "../api/owner-api.js";
 import { setupCommand, signInUrl } from "./addresses.js";
 import type { Clients } from "./clients.js";
 import type { Computers } from "./computers.js";
+import type { Connection } from "./connection.js";
 import type { Credentials } from "./credentials.js";
 import { HubError } from "./errors.js";
+import { listSandboxes } from "./fleet-calls.js";
 import type { Fleets } from "./fleet.js";
 import type { Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
@@ -60,6 +62,8 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
       return { id: computer.id };
     }
     case "sandboxes":
+      return { sandboxes: await listSandboxes(connectionTo(hub, request.id), hub.deadlines) };
+    case "fleet":
       return hub.fleets.answer(request);
     case "newBridgeToken": {
       const token = hub.clients.replaceBridgeToken();
@@ -84,4 +88,11 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
       return { client };
     }
   }
+}
+
+export function connectionTo({ computers, links }: HubParts, name: string): Connection {
+  const computer = computers.get(name);
+  const connection = links.online(computer.id);
+  if (!connection) throw new HubError(409, `"${computer.id}" is offline.`);
+  return connection;
 }

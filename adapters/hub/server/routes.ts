@@ -1,13 +1,15 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import * as z from "zod/mini";
 import { CONNECT_PATH, ENROLL_PATH, PAIR_HEADER } from "../../protocol/contract.js";
+import { flowRequest } from "../api/fleet-api.js";
 import { BRIDGE_PATH } from "./addresses.js";
 import { type Admission, Bridge } from "./bridge.js";
 import { HubError, messageOf } from "./errors.js";
+import { streamFlow } from "./fleet-calls.js";
 import { checkHostAndOrigin, FailedAttempts } from "./guard.js";
 import { bearerToken, readJson, requireMethod, sendJson } from "./http.js";
 import { LIMITS } from "./limits.js";
-import { answerOwner, type HubParts } from "./owner.js";
+import { answerOwner, connectionTo, type HubParts } from "./owner.js";
 import { sendPage } from "./page.js";
 import type { Sockets } from "./sockets.js";
 
@@ -76,13 +78,16 @@ export function serveRoutes(server: Server, hub: HubParts, sockets: Sockets): vo
       return bridge.serve(() => admitClient(request, name), request, response);
     }
     if (path === "/owner/session") return session(request, response);
-    if (path === "/owner") {
+    if (path === "/owner" || path === "/owner/flow") {
       requireOwner(request);
       requireMethod(request, response, "POST");
       const body = await readJson(request, LIMITS.ownerBodyBytes);
       // The sign-in may have ended while the body arrived.
       requireOwner(request);
-      return sendJson(response, 200, await answerOwner(hub, body));
+      if (path === "/owner") return sendJson(response, 200, await answerOwner(hub, body));
+      const asked = flowRequest.safeParse(body).data;
+      if (!asked) throw new HubError(400, "A flow needs a computer, an op and a slug.");
+      return streamFlow(connectionTo(hub, asked.id), asked.flow, response, hub.deadlines);
     }
     throw new HubError(404, `Nothing is here. A computer's MCP address is ${BRIDGE_PATH}<name>.`);
   }
