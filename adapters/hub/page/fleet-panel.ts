@@ -139,10 +139,8 @@ export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
       );
       drawRows(listing?.sandboxes ?? []);
       const reasons = new Set([forbidden("update"), forbidden("remove")].filter((why) => why && why !== barred));
-      dom.setText(
-        part("fleet-why"),
-        rows.size > 0 && reasons.size > 0 ? `Some buttons are greyed: ${[...reasons].join(" ")}` : "",
-      );
+      const why = `Some buttons are greyed: ${[...reasons].join(" ")}`;
+      dom.setText(part("fleet-why"), rows.size > 0 && reasons.size > 0 ? why : "");
     });
   }
 
