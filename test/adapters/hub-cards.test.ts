@@ -30,6 +30,15 @@ test("what a computer reports is cut to size, and keys that the hub does not kno
   expect((await viewOf(hub)).approvals.map(({ summary }) => summary.length)).toEqual(Array(20).fill(1024));
 });
 
+test("each grant gets a fresh look, and only the newest stream stays open", async () => {
+  const hub = await testHub();
+  const signals: AbortSignal[] = [];
+  await onlineComputer(hub, { access: ({ signal }) => (signals.push(signal), reports(ACCESS).access()) });
+  await hub.grant("laptop", { shell: "on" });
+  await hub.grant("laptop", { write: "on" });
+  await expect.poll(() => signals.map(({ aborted }) => aborted)).toEqual([true, true, false]);
+});
+
 test.each([
   ["has the wrong shape", { ...ACCESS, paused: "yes" }],
   ["is too large even when cut", { ...ACCESS, folders: Array(256).fill("x".repeat(1024)) }],
