@@ -60,7 +60,7 @@ export async function tryIt({ once, json, folder: typed }: TryOptions): Promise<
           "",
           `MCP URL:         ${hub.mcpUrl(DEMO_COMPUTER)}`,
           `Bearer token:    ${hub.bridgeToken}`,
-          `Computers page:  ${hub.pageUrl}`,
+          `Computers page:  ${hub.pageUrl}  (works once)`,
           "",
           "Point an MCP client at it. Ctrl+C stops it.",
         );

@@ -1,28 +1,9 @@
 import { Command, Option, type CommandClass } from "clipanion";
-import type { OwnerAnswers, OwnerRequest } from "../../adapters/hub/api/owner-api.js";
 import { SWITCHES } from "../../ports/switches.js";
+import { category, HubCommand } from "../hub/command.js";
 import { DEFAULT_PORT, parseHost, parsePort, parseSwitches, stateFolder } from "../hub/flags.js";
-import { asLines, computerLines, grantLines } from "../hub/text.js";
-
-const category = "Hub";
-
-abstract class HubCommand extends Command {
-  state = Option.String("--state", { description: "The hub's state folder (default: ~/.intentic/hub)" });
-
-  protected async ask<Request extends OwnerRequest>(request: Request): Promise<OwnerAnswers[Request["action"]]> {
-    const { askHub } = await import("../../adapters/hub/server/control.js");
-    return askHub(stateFolder(this.state), request);
-  }
-
-  protected print(...lines: string[]): void {
-    this.context.stdout.write(asLines(lines));
-  }
-
-  /** For remarks around a value that a script captures from stdout. */
-  protected remark(...lines: string[]): void {
-    this.context.stderr.write(asLines(lines));
-  }
-}
+import { computerLines, grantLines } from "../hub/text.js";
+import { hubClientCommands } from "./hub-clients.js";
 
 class ServeCommand extends HubCommand {
   static override paths = [["hub"]];
@@ -64,7 +45,8 @@ class PairCommand extends HubCommand {
     category,
     description: "Print the setup command that connects a computer to the hub",
     details:
-      "A new computer starts with every switch off. Pairing a known name again keeps its grant and replaces its token.",
+      "A new computer starts with every switch off. Pairing a known name again keeps its grant and its " +
+      "clients, and replaces its token.",
     examples: [["Add a computer called laptop", "$0 hub pair laptop"]],
   });
 
@@ -154,7 +136,7 @@ class RevokeCommand extends HubCommand {
 
   async execute(): Promise<void> {
     const { id } = await this.ask({ action: "revoke", id: this.name });
-    this.print(`Revoked "${id}". It must be paired again to come back.`);
+    this.print(`Revoked "${id}". It must be paired again to come back, and then needs new client tokens.`);
   }
 }
 
@@ -166,22 +148,30 @@ class TokenCommand extends HubCommand {
     details: "Tokens are stored hashed, so a lost one can only be replaced. The old one stops working at once.",
     examples: [
       ["A sign-in link for the Computers page", "$0 hub token owner"],
-      ["A token for MCP clients", "$0 hub token bridge"],
+      ["A link for one more browser, which signs none out", "$0 hub token link"],
+      ["A token that opens every computer", "$0 hub token bridge"],
     ],
   });
 
-  role = Option.String({ name: "owner|bridge" });
+  role = Option.String({ name: "owner|link|bridge" });
 
   async execute(): Promise<void> {
     const role = this.role.trim().toLowerCase();
     if (role === "owner") {
       this.print((await this.ask({ action: "newOwnerToken" })).pageUrl);
-      this.remark("This link signs you in to the Computers page. Browsers that used an older link are signed out.");
+      this.remark("This link signs one browser in to the Computers page. Every other browser is signed out.");
+    } else if (role === "link") {
+      const { pageUrl, minutes } = await this.ask({ action: "newSignInLink" });
+      this.print(pageUrl);
+      this.remark(`This link signs one more browser in, within ${minutes} minutes.`);
     } else if (role === "bridge") {
       this.print((await this.ask({ action: "newBridgeToken" })).token);
-      this.remark("Give this to your MCP clients. Any older bridge token no longer works.");
+      this.remark("This opens every computer. Any older bridge token no longer works.");
     } else {
-      throw new Error(`Say which token to replace, "owner" or "bridge", not ${JSON.stringify(this.role)}.`);
+      throw new Error(
+        `Say which token to replace, "owner" or "bridge", not ${JSON.stringify(this.role)}. ` +
+          `"link" signs one more browser in.`,
+      );
     }
   }
 }
@@ -193,4 +183,5 @@ export const hubCommands: CommandClass[] = [
   GrantCommand,
   RevokeCommand,
   TokenCommand,
+  ...hubClientCommands,
 ];

@@ -35,9 +35,9 @@ function banner(hub: StoredHub, { host, publicUrl, stateDir }: Settings, onTermi
   return [
     `The hub is listening on ${hub.localUrl}${publicUrl === undefined ? "" : `, for ${hub.url}`}`,
     `State folder:    ${stateDir}`,
-    `Computers page:  ${shown ? hub.pageUrl : `${hub.url}/  (new sign-in link: intentic-host hub token owner)`}`,
+    `Computers page:  ${shown ? hub.pageUrl : `${hub.url}/  (sign-in link: intentic-host hub token link)`}`,
     `Bridge token:    ${shown ? hub.bridgeToken : "not shown  (new token: intentic-host hub token bridge)"}`,
-    ...(shown ? ["Keep the link and the token: they are stored hashed and are not printed again."] : []),
+    ...(shown ? ["The link works once. Keep the token: it opens every computer, and is not printed again."] : []),
     "Add a computer:  intentic-host hub pair NAME",
     ...(isLoopback(host) || hub.url.startsWith("https:")
       ? []

@@ -175,10 +175,12 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     await context.overridePermissions(hub.url, ["clipboard-read", "clipboard-sanitized-write"]);
     await page.locator("summary").click();
     await page.select("select", "Cursor");
-    await shows('"Bearer YOUR_BRIDGE_TOKEN"');
+    await shows('"Bearer YOUR_TOKEN"');
     await press("New bridge token");
     await answer("Replace");
-    await shows('"Bearer bridge_');
+    await shows("bridge_");
+    await press("Make a token for this computer");
+    await shows('"Bearer client_');
     await press("Copy config");
     await shows("Copied");
     const { url, headers } = JSON.parse(await page.evaluate(() => navigator.clipboard.readText())).mcpServers.laptop;

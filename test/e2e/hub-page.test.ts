@@ -29,6 +29,8 @@ describe.skipIf(lacks("chromium"))("the built hub's page", () => {
     await shows(laptop.home);
 
     await page.locator("summary").click();
+    await press("Make a token for this computer");
+    await shows("Bearer client_");
     const token = /Bearer (\S+)"/.exec(await text("[data-part=config]"))[1];
     const call = {
       id: 1,

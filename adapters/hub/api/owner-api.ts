@@ -65,6 +65,7 @@ export const ownerRequest = z.discriminatedUnion("action", [
   z.object({ action: z.literal("newBridgeToken") }),
   z.object({ action: z.literal("newOwnerToken") }),
   z.object({ action: z.literal("newSignInLink") }),
+  z.object({ action: z.literal("listClients") }),
   z.object({ action: z.literal("addClient"), name: z.string(), computers: z.array(id) }),
   z.object({ action: z.literal("revokeClient"), name: z.string() }),
 ]);
@@ -81,6 +82,7 @@ export interface OwnerAnswers {
   newBridgeToken: { token: string };
   newOwnerToken: { pageUrl: string };
   newSignInLink: { pageUrl: string; minutes: number };
+  listClients: { clients: ClientView[] };
   addClient: { client: ClientView; token: string };
   revokeClient: { client: ClientView };
 }

@@ -11,7 +11,7 @@ const when = (iso: string): string => new Date(iso).toLocaleString([], { dateSty
 
 export interface Card {
   element: HTMLElement;
-  update(computer: ComputerView, bridgeToken: string | null): void;
+  update(computer: ComputerView): void;
   /** The hub does not answer, so what is on show is only the last known. */
   markStale(): void;
   showPairing(pairing: OwnerAnswers["pair"]): void;
@@ -57,7 +57,7 @@ export function createCard(id: string, queueChange: api.QueueChange): Card {
     grant.markStale();
   }
 
-  function update(computer: ComputerView, bridgeToken: string | null): void {
+  function update(computer: ComputerView): void {
     const { state, facts } = computer;
     const isOnline = state === "online";
     const isPaused = isOnline && computer.paused === true;
@@ -77,7 +77,7 @@ export function createCard(id: string, queueChange: api.QueueChange): Card {
     pairing.update(computer);
     grant.update(computer);
     fleet.update(computer);
-    config.update(computer, bridgeToken);
+    config.update(computer);
   }
 
   dom.onPress(part("connect"), note, async () =>

@@ -1,9 +1,10 @@
 import type { ComputerView } from "../api/owner-api.js";
-import * as api from "./api.js";
+import type * as api from "./api.js";
+import * as tokens from "./client-tokens.js";
 import * as dom from "./dom.js";
 
 export interface ConfigPanel {
-  update(computer: ComputerView, bridgeToken: string | null): void;
+  update(computer: ComputerView): void;
 }
 
 interface Client {
@@ -39,29 +40,34 @@ export function createConfigPanel(card: HTMLElement, queueChange: api.QueueChang
     },
   };
 
-  function update(computer: ComputerView, bridgeToken: string | null): void {
+  let shown: ComputerView;
+  let clientId: string | undefined;
+
+  function update(computer: ComputerView): void {
+    shown = computer;
+    const fresh = tokens.fresh(clientId);
     const client = clients[choice.value] as Client;
     dom.setText(part("destination"), client.destination);
     // In TOML a dot would start a nested table.
     dom.setText(
       part("config"),
-      client.config(computer.id.replaceAll(".", "-"), computer.mcpUrl, `Bearer ${bridgeToken ?? "YOUR_BRIDGE_TOKEN"}`),
+      client.config(computer.id.replaceAll(".", "-"), computer.mcpUrl, `Bearer ${fresh?.token ?? "YOUR_TOKEN"}`),
     );
     dom.setText(
       part("token-note"),
-      bridgeToken
-        ? "This token reaches every computer here. It is shown until the hub restarts."
-        : "The hub keeps only a hash of the token. Put in the one you saved, or make a new one.",
+      fresh
+        ? `The token “${fresh.client.name}” opens only ${computer.id}. Copy it now: it is shown once.`
+        : "Or put in a token that you saved.",
     );
-    choice.onchange = () => update(computer, bridgeToken);
+    part("copy-config").classList.toggle("primary", fresh !== undefined);
+    dom.setHidden(part("make-token"), fresh !== undefined, part("copy-config"));
   }
 
-  part("new-token").onclick = () =>
-    dom.attempt(part("config-note"), async () => {
-      const consequence = "The old token stops working at once, for every client and every computer.";
-      if (await dom.confirm({ question: "Replace the bridge token?", consequence, yes: "Replace" }))
-        await queueChange(() => api.ask({ action: "newBridgeToken" }));
-    });
+  choice.onchange = () => update(shown);
+  dom.onPress(part("make-token"), part("config-note"), async () => {
+    const name = tokens.unusedName(`${choice.value} for ${shown.id}`);
+    await queueChange(async () => (clientId = await tokens.make(name, [shown.id])));
+  });
   choice.append(...Object.keys(clients).map((name) => new Option(name)));
   dom.copyOnClick(part("copy-config"), part("config"));
   return { update };

@@ -1,6 +1,7 @@
 import type { OwnerAnswers } from "../api/owner-api.js";
 import * as api from "./api.js";
 import { type Card, createCard } from "./card.js";
+import { createClientsPanel } from "./clients-panel.js";
 import * as dom from "./dom.js";
 import * as session from "./session.js";
 
@@ -24,6 +25,7 @@ function createQueue(): api.QueueChange {
 }
 
 const queueChange = createQueue();
+const drawClients = createClientsPanel(createQueue());
 
 function markStale(why: string): void {
   dom.say(part("hub-note"), why, "bad");
@@ -36,13 +38,14 @@ function draw(list: OwnerAnswers["list"] | undefined): void {
   document.body.dataset.stale = "false";
   dom.setHidden(part("add"), list === undefined, part("title"));
   part("empty").hidden = list?.computers.length !== 0;
+  drawClients(list);
   for (const [id, card] of cards) {
     if (list?.computers.some((computer) => computer.id === id)) continue;
     if (card.element.contains(document.activeElement)) part("title").focus();
     card.element.remove();
     cards.delete(id);
   }
-  for (const computer of list?.computers ?? []) cardOf(computer.id).update(computer, list?.bridgeToken ?? null);
+  for (const computer of list?.computers ?? []) cardOf(computer.id).update(computer);
 }
 
 function cardOf(id: string): Card {

@@ -77,6 +77,8 @@ export async function answerOwner(hub: HubParts, input: unknown): Promise<OwnerA
     }
     case "newSignInLink":
       return { pageUrl: signInUrl(hub.url, credentials.newLink()), minutes: hub.deadlines.pairingMs / 60_000 };
+    case "listClients":
+      return { clients: hub.clients.all };
     case "addClient": {
       const added = hub.clients.add(request.name, request.computers);
       log(`the client "${added.client.name}" has a token for ${added.client.computers.join(", ")}`);

@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { FOLDERS_LABEL, SWITCH_LABELS, SWITCHES, type Switch } from "../../protocol/contract.js";
 import cardMarkup from "../page/card.html?raw";
+import clientsStyles from "../page/clients.css?raw";
+import clients from "../page/clients.html?raw";
 import config from "../page/config.html?raw";
 import accessStyles from "../page/access.css?raw";
 import fleetStyles from "../page/fleet.css?raw";
@@ -12,7 +14,7 @@ import sandbox from "../page/sandbox.html?raw";
 import pageStyles from "../page/styles.css?raw";
 import switchMarkup from "../page/switch.html?raw";
 
-const styles = pageStyles + accessStyles + fleetStyles;
+const styles = pageStyles + accessStyles + fleetStyles + clientsStyles;
 
 const SWITCH_HINTS: Record<Switch, string> = {
   shell: "Reaches anything its user can, outside the folders too.",
@@ -40,6 +42,7 @@ const html = fillSlots(pageMarkup, {
   style: `<style>${styles}</style>`,
   script: `<script>${script}</script>`,
   card,
+  clients,
   sandbox,
 });
 
