@@ -89,6 +89,33 @@ describe.skipIf(lacks("chromium"))("in Chromium", () => {
     expect((await asOwner(hub, { action: "list" }, owner)).status).toBe(401);
   });
 
+  test("the release's link signs in, and signing out of a hub that is down says so", async () => {
+    const stateDir = scratch();
+    cpSync(join(RELEASE, "home/.intentic/hub"), stateDir, { recursive: true });
+    const { owner } = JSON.parse(readFileSync(join(RELEASE, "hub-tokens.json"), "utf8"));
+    const hub = await testHub({ stateDir });
+    const { press, shows } = await openPage(browser, `${hub.url}/#${owner}`);
+    await shows("Opens every computer");
+    await hub.close();
+    await press("Sign out");
+    await shows("You are still signed in. The hub is not answering");
+  });
+
+  test("a card makes a token for each kind of client, and withdraws one that was revoked elsewhere", async () => {
+    const hub = await testHub();
+    hub.pair("laptop");
+    const { page, press, shows } = await openPage(browser, hub.pageUrl);
+    await page.locator("summary").click();
+    for (const kind of ["Codex", "Cursor"]) {
+      await page.select("select", kind);
+      await press("Make a token for this computer");
+      await shows(`“${kind} for laptop” opens only laptop`);
+    }
+    await page.waitForSelector("[data-part=copy-config]:focus");
+    await asOwner(hub, { action: "revokeClient", name: "cursor for laptop" });
+    await shows("Bearer YOUR_TOKEN");
+  });
+
   test("a double click makes one token, which leaves the page when it is revoked or the owner signs out", async () => {
     const hub = await testHub();
     hub.pair("laptop");

@@ -41,11 +41,12 @@ export function createConfigPanel(card: HTMLElement, queueChange: api.QueueChang
   };
 
   let shown: ComputerView;
-  let clientId: string | undefined;
+  /** Each kind of client gets a token of its own. */
+  const clientIds = new Map<string, string>();
 
   function update(computer: ComputerView): void {
     shown = computer;
-    const fresh = tokens.fresh(clientId);
+    const fresh = tokens.fresh(clientIds.get(choice.value));
     const client = clients[choice.value] as Client;
     dom.setText(part("destination"), client.destination);
     // In TOML a dot would start a nested table.
@@ -65,8 +66,9 @@ export function createConfigPanel(card: HTMLElement, queueChange: api.QueueChang
 
   choice.onchange = () => update(shown);
   dom.onPress(part("make-token"), part("config-note"), async () => {
-    const name = tokens.unusedName(`${choice.value} for ${shown.id}`);
-    await queueChange(async () => (clientId = await tokens.make(name, [shown.id])));
+    const kind = choice.value;
+    const name = tokens.unusedName(`${kind} for ${shown.id}`);
+    await queueChange(async () => clientIds.set(kind, await tokens.make(name, [shown.id])));
   });
   choice.append(...Object.keys(clients).map((name) => new Option(name)));
   dom.copyOnClick(part("copy-config"), part("config"));
