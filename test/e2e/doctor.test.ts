@@ -2,14 +2,12 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { computer, connectedAgent, startSandbox } from "../support/agent.js";
-import { put, scratch } from "../support/machine.js";
+import { put } from "../support/machine.js";
 
-// A socket of the test's own that nobody listens on, so that no real engine is ever asked.
-const withoutEngine = () => ({ DOCKER_HOST: `unix://${join(scratch(), "absent.sock")}` });
 const line = (grade, check, detail = "") => new RegExp(`^  ${grade} +${check} +.*${detail}`, "m");
 
 test("a healthy link passes each hop undisturbed, and a fault counts only once a grant needs that part", async () => {
-  const { cli, grant, sandbox, stateDir } = await connectedAgent({ scopes: { shell: "on" }, env: withoutEngine() });
+  const { cli, grant, sandbox, stateDir } = await connectedAgent({ scopes: { shell: "on" } });
   const healthy = await cli("doctor");
   for (const check of [
     "config",
@@ -36,7 +34,7 @@ test("a healthy link passes each hop undisturbed, and a fault counts only once a
 });
 
 test("a sandbox that is down, and one that revoked the token, are told apart", async () => {
-  const machine = computer({ env: withoutEngine() });
+  const machine = computer();
   const [down, revoked] = [await startSandbox(), await startSandbox()];
   machine.link(down, revoked);
   await down.close();
@@ -52,7 +50,7 @@ test("a sandbox that is down, and one that revoked the token, are told apart", a
 });
 
 test("a damaged config and a profile that exits are named", async () => {
-  const { cli, stateDir, home } = await connectedAgent({ scopes: { shell: "on" }, env: withoutEngine() });
+  const { cli, stateDir, home } = await connectedAgent({ scopes: { shell: "on" } });
   put(join(home, ".bash_profile"), "exit 0\n");
   put(join(stateDir, "config.json"), "{");
   const { code, stdout } = await cli("doctor");

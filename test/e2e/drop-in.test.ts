@@ -5,9 +5,7 @@ import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { computer, connectedAgent, startSandbox } from "../support/agent.js";
-import { put, scratch } from "../support/machine.js";
-
-const withoutEngine = () => ({ DOCKER_HOST: `unix://${join(scratch(), "absent.sock")}` });
+import { put } from "../support/machine.js";
 
 describe("the newer generation", () => {
   async function installed(scopes) {
@@ -70,7 +68,7 @@ describe("the newer generation", () => {
   });
 
   test("once its agent has trashed the state folder, every way in says so, and no link starts unlimited", async () => {
-    const machine = computer({ env: withoutEngine() });
+    const machine = computer();
     const sandbox = await startSandbox();
     await machine.cli("limit", "--deny", "shell");
     await machine.setup(sandbox);
@@ -103,7 +101,7 @@ describe("the newer generation", () => {
 
 describe.runIf(process.platform === "linux")("the stock agent", () => {
   test("host.pid lets its installer stop us, and never makes us stop ourselves", async () => {
-    const { agent, cli, read, stateDir, status } = await connectedAgent({ env: withoutEngine() });
+    const { agent, cli, read, stateDir, status } = await connectedAgent();
     expect(read("host.pid")).toBe(String(agent.child.pid));
     expect((await cli("run", "--foreground")).stdout).toContain("already running");
     expect((await cli("doctor")).stdout).not.toContain("stock agent");
@@ -116,7 +114,7 @@ describe.runIf(process.platform === "linux")("the stock agent", () => {
   });
 
   test("the copy of the links is guarded as config.json is, also where it is kept elsewhere", async () => {
-    const { call, cli, folder, stateDir } = await connectedAgent({ scopes: { write: "on" }, env: withoutEngine() });
+    const { call, cli, folder, stateDir } = await connectedAgent({ scopes: { write: "on" } });
     const [copy, kept] = [join(stateDir, "links.json"), join(folder, "kept.json")];
     renameSync(copy, kept);
     symlinkSync(kept, copy);
@@ -152,7 +150,7 @@ describe.runIf(process.platform === "linux")("the stock agent", () => {
   });
 
   test("doctor notices that its installer ran, and coming back loses no link", async () => {
-    const machine = computer({ env: withoutEngine() });
+    const machine = computer();
     const [ours, theirs] = [await startSandbox(), await startSandbox()];
     await machine.setup(ours);
     await machine.cli("run", "--stop");

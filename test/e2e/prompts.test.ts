@@ -1,14 +1,13 @@
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { connectedAgent } from "../support/agent.js";
 import { NO_X11, standIns, startX11 } from "../support/desktops.js";
-import { lacks, scratch } from "../support/machine.js";
+import { lacks } from "../support/machine.js";
 import { NO_BUS, startBus } from "../support/portal.js";
 
 const agentWith = (env) =>
   connectedAgent({
     scopes: { shell: "on" },
-    env: { DOCKER_HOST: `unix://${join(scratch(), "absent.sock")}`, INTENTIC_HOST_PROMPTS: "on", ...env },
+    env: { INTENTIC_HOST_PROMPTS: "on", ...env },
   });
 
 test.skipIf(NO_X11 || NO_BUS || lacks("zenity"))("a command outside the rules is allowed on the desktop", async () => {

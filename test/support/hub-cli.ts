@@ -19,8 +19,7 @@ export function start(program, args, options = {}) {
 /** A user with a throw-away home folder, who runs the built CLI. Their hub and agent are stopped when the test ends. */
 export function user() {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "ih-")));
-  // An open page lists sandboxes, so the system's Docker socket must not be the default.
-  const env = { DOCKER_HOST: `unix://${join(home, "no-docker")}`, ...process.env, HOME: home, USERPROFILE: home };
+  const env = { ...process.env, HOME: home, USERPROFILE: home };
   const started = [];
   const launch = (...args) => {
     started.push(start(process.execPath, [BIN, ...args], { cwd: home, env }));

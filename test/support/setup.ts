@@ -15,4 +15,6 @@ for (const name of Object.keys(process.env)) {
 }
 // Windows and macOS need no variable to find the desktop. A test with a desktop of its own turns prompts on again.
 process.env.INTENTIC_HOST_PROMPTS = "off";
+// Nor the real Docker engine, whose socket needs no variable either.
+process.env.DOCKER_HOST = `unix://${join(home, "absent.sock")}`;
 afterAll(() => rmSync(home, { recursive: true, force: true }));
