@@ -135,7 +135,7 @@ describe.skipIf(lacks("chromium"))("an older agent's sandboxes in Chromium", () 
     const stateDir = scratch();
     const hub = await testHub({ stateDir });
     const computer = await olderComputer(hub);
-    const { page, press, shows } = await openPage(browser, hub.pageUrl);
+    const { page, press, shows, text } = await openPage(browser, hub.pageUrl);
     await press("Update web");
     await shows("Doing the update of web");
     computer.socket.close();
@@ -151,6 +151,25 @@ describe.skipIf(lacks("chromium"))("an older agent's sandboxes in Chromium", () 
     await hub.close();
     await testHub({ stateDir, port: Number(new URL(hub.url).port) });
     await page.setOfflineMode(false);
-    await shows("The hub no longer knows this flow", ".flow");
+    await shows("The hub was restarted.", ".flow");
+    expect(await text(".flow")).toContain("Doing the update of db");
+    await page.reload();
+    await shows("Update db", ".flow");
+    await shows("Its outcome is not known", ".flow");
+  });
+
+  test("a hub that hangs greys every button until it answers", async () => {
+    const hub = await testHub();
+    await olderComputer(hub);
+    const { page, shows } = await openPage(browser, hub.pageUrl);
+    await expect.poll(() => usableButtons(page)).toContain("Update web");
+    const held = [];
+    await page.setRequestInterception(true);
+    page.on("request", (request) => held.push(request));
+    await shows("The hub is not answering", "[data-part=hub-note]");
+    expect(await usableButtons(page)).toEqual([]);
+    await expect
+      .poll(async () => (await Promise.all(held.splice(0).map((request) => request.continue())), usableButtons(page)))
+      .toContain("Update web");
   });
 });

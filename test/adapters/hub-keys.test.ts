@@ -1,8 +1,8 @@
-import { cpSync, mkdirSync, readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, openPage } from "../support/hub-browser.js";
-import { asOwner, onlineComputer, rpc, send, testHub } from "../support/hub.js";
+import { asOwner, onlineComputer, ownerToken, rpc, send, testHub } from "../support/hub.js";
 import { lacks, scratch } from "../support/machine.js";
 import { RELEASE } from "../support/release.js";
 
@@ -41,6 +41,46 @@ test("another client can't cancel a call, and revoking its token ends it", async
   await asOwner(hub, { action: "revokeClient", name: " ONE " });
   expect((await running).json.error.message).toContain("its token was revoked");
   await expect.poll(() => signals[0].aborted).toBe(true);
+});
+
+const signIn = (hub, link) => send(`${hub.localUrl}/owner/session`, { body: { link } });
+const linkOf = (hub) => new URL(hub.pageUrl).hash.slice(1);
+const statusAs = async (hub, token) => (await asOwner(hub, { action: "list" }, token)).status;
+
+test("a session outlives a restart, a used link opens nothing, and one session too many ends the oldest", async () => {
+  const stateDir = scratch();
+  const first = await testHub({ stateDir });
+  const links = [ownerToken(first), ...Array.from({ length: 32 }, () => linkOf(first))];
+  const sessions = [];
+  for (const link of links) sessions.push((await signIn(first, link)).json.token);
+  for (const link of [links[0], links[32]])
+    expect([await statusAs(first, link), (await signIn(first, link)).status]).toEqual([401, 401]);
+  await first.close();
+  const hub = await testHub({ stateDir });
+  const tokens = [links[0], sessions[0], sessions[1], sessions[32]];
+  expect(await Promise.all(tokens.map((token) => statusAs(hub, token)))).toEqual([401, 401, 200, 200]);
+});
+
+test("one client too many is refused, and cuts off none", async () => {
+  const hub = await testHub();
+  hub.pair("laptop");
+  const tokens = [];
+  for (let count = 0; count < 200; count++) tokens.push(await add(hub, `client ${count}`));
+  const refused = await asOwner(hub, { action: "addClient", name: "more", computers: ["laptop"] });
+  expect([refused.status, (await ping(hub, tokens[0])).status]).toEqual([409, 200]);
+});
+
+test("when nothing can be saved, calls go on, and a sign-in or a revocation fails aloud and can be repeated", async () => {
+  const stateDir = scratch();
+  const hub = await testHub({ stateDir });
+  hub.pair("laptop");
+  const [token, link] = [await add(hub, "one"), linkOf(hub)];
+  const both = () => Promise.all([signIn(hub, link), asOwner(hub, { action: "revokeClient", name: "one" })]);
+  mkdirSync(join(stateDir, "hub.json.tmp"));
+  for (const { text } of await both()) expect(text).toContain("Nothing was changed");
+  expect((await ping(hub, token)).status).toBe(200);
+  rmdirSync(join(stateDir, "hub.json.tmp"));
+  expect([...(await both()), await ping(hub, token)].map(({ status }) => status)).toEqual([200, 200, 401]);
 });
 
 describe.skipIf(lacks("chromium"))("in Chromium", () => {

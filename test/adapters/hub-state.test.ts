@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { askHub } from "../../adapters/hub/server/control.js";
 import { startHub } from "../../adapters/hub/server/hub.js";
-import { asOwner, onlineComputer, ownerToken, rpc, scriptedComputer, testHub, TOOLS } from "../support/hub.js";
+import { asOwner, FACTS, onlineComputer, ownerToken, rpc, scriptedComputer, testHub, TOOLS } from "../support/hub.js";
 import { put, scratch } from "../support/machine.js";
 
 const LAPTOP = "computers/computer-laptop.json";
@@ -92,6 +92,22 @@ test("a grant that cannot be saved is not pushed", async () => {
   expect((await askHub(stateDir, { action: "list" })).computers).toMatchObject([
     { state: "online", switches: { shell: "off" } },
   ]);
+});
+
+test("what a computer reports and confirms is shown even when it cannot be saved", async () => {
+  const stateDir = scratch();
+  const logged = [];
+  const hub = await testHub({ stateDir, log: (line) => logged.push(line) });
+  const listed = async () => (await asOwner(hub, { action: "list" })).json.computers[0];
+  const { token, socket } = await onlineComputer(hub);
+  socket.close();
+  await expect.poll(listed).toMatchObject({ state: "offline" });
+  await hub.grant("laptop", { shell: "on" });
+  mkdirSync(join(stateDir, `${LAPTOP}.tmp`));
+  await scriptedComputer(hub, token, { facts: { ...FACTS, roots: ["/home/ada"] } });
+  await hub.waitOnline("laptop", 30_000);
+  expect(await listed()).toMatchObject({ pending: [], facts: { roots: ["/home/ada"] } });
+  expect(logged.join()).toContain("kept only in memory");
 });
 
 test("a change writes only that computer's file, and computers keep their order", async () => {

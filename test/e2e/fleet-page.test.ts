@@ -54,6 +54,21 @@ describe.skipIf(lacks("chromium", "docker"))("the built agent's sandboxes on the
     expect([ic.calls(), engine.actions]).toEqual([["sandbox update web"], [`stop ${WEB_TUNNEL}`, `stop ${WEB}`]]);
   });
 
+  test("a dismissed change stays away after a restart of the hub", async () => {
+    const { page, press, shows, hub, owner } = await setUp();
+    await press("Stop web");
+    await shows("Stopped", ".sandboxes");
+    await shows("Live", "[data-part=fleet]");
+    await press("Dismiss Stop web");
+    await page.waitForSelector(".flow", { hidden: true });
+    hub.child.kill("SIGKILL");
+    await hub.finished;
+    await owner.startHub(new URL(hub.localUrl).port);
+    await page.reload();
+    await shows("Live", "[data-part=fleet]");
+    expect(await page.$(".flow")).toBeNull();
+  });
+
   test("a model's update shows, and so does its failure while the agent was stopped", async () => {
     const { shows, text, ic, hub, laptop } = await setUp("echo Pulling; pause; echo 'No space left' >&2; exit 3");
     const params = { name: "swap_sandbox", arguments: { op: "update", slug: "web" } };

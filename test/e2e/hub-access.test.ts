@@ -97,6 +97,9 @@ describe.skipIf(lacks("chromium"))("the real agent's card", () => {
     await laptop.succeed("deny", (await listed(owner)).approvals[0].id);
     expect((await call).json.result.isError).toBe(true);
 
+    await laptop.succeed("limit", "--confine");
+    await shows("Confined to the folders by the computer's owner, who is asked first");
+
     await flip("write");
     await shows("Waiting for approval on the computer");
     await shows("has yet to approve the wider grant", "[data-part=note]");

@@ -51,10 +51,10 @@ export function switchRemark(computer: ComputerView, key: Switch): { text: strin
     return remark(held.denied ? "Refused by the computer's owner" : "Waiting for approval on the computer");
   if (effectiveSwitches?.[key] === "off") return remark("Off on the computer");
   if (paused) return remark("Paused");
-  if (limits?.ask?.includes(key)) return remark("The computer's owner is asked first", false);
-  return key === "shell" && limits?.confine
-    ? remark("Confined to the folders by the computer's owner", false)
-    : undefined;
+  const [isAsked, isConfined] = [limits?.ask?.includes(key), key === "shell" && limits?.confine];
+  if (isConfined)
+    return remark(`Confined to the folders by the computer's owner${isAsked ? ", who is asked first" : ""}`, false);
+  return isAsked ? remark("The computer's owner is asked first", false) : undefined;
 }
 
 /** The pause and the limits. `when` spells an ISO time. */

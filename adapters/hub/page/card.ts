@@ -7,8 +7,6 @@ import { createFleetPanel } from "./fleet-panel.js";
 import { createGrantPanel } from "./grant-panel.js";
 import { createPairingPanel } from "./pairing-panel.js";
 
-const when = (iso: string): string => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-
 export interface Card {
   element: HTMLElement;
   update(computer: ComputerView): void;
@@ -30,7 +28,7 @@ export function createCard(id: string, queueChange: api.QueueChange): Card {
   function stateText({ state, lastSeen, paused }: ComputerView): string {
     if (state === "online") return paused ? "Paused" : "Online";
     if (state === "unpaired") return "Not connected yet";
-    return lastSeen ? `Last seen ${when(lastSeen)}` : "Offline";
+    return lastSeen ? `Last seen ${dom.when(lastSeen)}` : "Offline";
   }
 
   function drawState(text: string, { isLive = false, isPaused = false } = {}): void {
@@ -39,7 +37,7 @@ export function createCard(id: string, queueChange: api.QueueChange): Card {
   }
 
   function drawOwnersWord(computer: ComputerView): void {
-    const [limits, approvals] = [words.ownerLines(computer, when), words.approvalLines(computer)];
+    const [limits, approvals] = [words.ownerLines(computer, dom.when), words.approvalLines(computer)];
     const isOnline = computer.state === "online";
     part("owner").hidden = limits.length === 0;
     part("last-known").hidden = isOnline;
@@ -55,6 +53,7 @@ export function createCard(id: string, queueChange: api.QueueChange): Card {
     part("last-known").hidden = false;
     part("approvals").hidden = true;
     grant.markStale();
+    fleet.markStale();
   }
 
   function update(computer: ComputerView): void {

@@ -97,9 +97,11 @@ export function createClientsPanel(queueChange: api.QueueChange): (list: List) =
     );
     for (const [at, { allComputers, computers: opened, lastUsed }] of clients.entries()) {
       const opens = allComputers ? "every computer" : opened.join(", ") || "nothing: its computers were revoked";
-      const used = lastUsed && new Date(lastUsed).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
       dom.setText(dom.part(rows[at] as HTMLElement, "opens"), `Opens ${opens}`);
-      dom.setText(dom.part(rows[at] as HTMLElement, "used"), used ? `Last used ${used}` : "No use recorded");
+      dom.setText(
+        dom.part(rows[at] as HTMLElement, "used"),
+        lastUsed ? `Last used ${dom.when(lastUsed)}` : "No use recorded",
+      );
     }
     keyed(
       part("choices"),

@@ -9,6 +9,9 @@ export interface Question {
   needsHash?: boolean;
 }
 
+export const when = (iso: string): string =>
+  new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
 export function part<Kind extends HTMLElement = HTMLElement>(root: ParentNode, name: string): Kind {
   return root.querySelector(`[data-part="${name}"]`) as Kind;
 }

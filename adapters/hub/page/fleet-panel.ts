@@ -12,6 +12,7 @@ const FORGOTTEN = "The hub no longer knows this flow, as after a restart. It may
 
 export interface FleetPanel {
   update(computer: ComputerView): void;
+  markStale(): void;
 }
 
 /** Not `disabled`, which would throw keyboard focus back to the top of the page. */
@@ -70,10 +71,13 @@ export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
     const { top, bottom } = card.getBoundingClientRect();
     const inSight = !document.hidden && bottom > -innerHeight && top < 2 * innerHeight;
     if (!inSight || (view && !isListable(computer) && blocks.size === 0)) return schedule();
-    ask().catch(() => {
-      isHubSilent = true;
-      draw();
-    });
+    ask().catch(markStale);
+  }
+
+  function markStale(): void {
+    isHubSilent = true;
+    // A card that was just added has had no update yet.
+    if (timer) draw();
   }
 
   /** Focus that a redraw takes away goes to the panel's heading, or to the card's if the panel goes too. */
@@ -218,9 +222,12 @@ export function createFleetPanel(card: HTMLElement, id: string): FleetPanel {
     if (!isDisabled(part("refresh"))) dom.attempt(part("fleet-error"), () => ask({ refresh: true }));
   };
   return {
+    markStale,
     update(latest) {
-      const isNews = !timer || isListable(latest) !== isListable(computer) || latest.paused !== computer.paused;
+      const isNews =
+        !timer || isHubSilent || isListable(latest) !== isListable(computer) || latest.paused !== computer.paused;
       computer = latest;
+      isHubSilent = false;
       draw();
       if (!isNews) return;
       clearTimeout(timer);

@@ -1,3 +1,4 @@
+import { labelOf } from "../../protocol/labels.js";
 import type { FlowView, Sandbox } from "../api/fleet-api.js";
 import type { ComputerView } from "../api/owner-api.js";
 import type { Question } from "./dom.js";
@@ -22,9 +23,6 @@ export function ago(ms: number): string {
   if (minutes < 1) return ms < 10_000 ? "just now" : `${Math.floor(ms / 10_000) * 10} s ago`;
   return minutes < 120 ? `${minutes} min ago` : `${Math.floor(minutes / 60)} h ago`;
 }
-
-/** Read from a card, since the contract's own labels would bring its libraries into the page. */
-const labelOf = (name: string): string => document.querySelector(`.switch:has([name=${name}]) b`)?.textContent ?? name;
 
 /** Why the computer would refuse this op on any sandbox. The computer still decides; this only spares a refusal. */
 export function whyForbidden(op: string, computer: ComputerView): string | undefined {

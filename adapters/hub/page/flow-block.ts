@@ -19,10 +19,12 @@ export function createFlowBlock(first: FlowView, onDismiss: () => void): FlowBlo
   const block: FlowBlock = { element, shown: { ...first, id: "" }, update };
 
   function update(flow: FlowView, awaitsOwner = false): void {
-    const { op, slug, state, count, kept } = flow;
+    const { op, slug, state } = flow;
     const isNew = flow.id !== block.shown.id;
     const had = isNew ? 0 : block.shown.count;
-    block.shown = flow;
+    // A restarted hub has lost the lines that are on show.
+    const { count, kept } = flow.count < had ? block.shown : flow;
+    block.shown = { ...flow, count, kept };
     if (isNew) {
       lines.replaceChildren();
       // The output of a change that went well some time ago is rarely wanted.

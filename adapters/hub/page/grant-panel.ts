@@ -1,9 +1,8 @@
+import { labelOf, type Switch } from "../../protocol/labels.js";
 import * as words from "../api/access-words.js";
 import type { ComputerView, GrantChange } from "../api/owner-api.js";
 import * as api from "./api.js";
 import * as dom from "./dom.js";
-
-type Switch = keyof ComputerView["switches"];
 
 export interface GrantPanel {
   update(computer: ComputerView): void;
@@ -94,7 +93,6 @@ export function createGrantPanel(card: HTMLElement, id: string, queueChange: api
 
   for (const input of switches) {
     const key = input.name as Switch;
-    const label = input.closest("label")?.querySelector("b")?.textContent;
     input.onchange = () =>
       dom.attempt(note, async () => {
         const flip = { on: input.checked };
@@ -103,7 +101,7 @@ export function createGrantPanel(card: HTMLElement, id: string, queueChange: api
         try {
           await grant({ switches: { [key]: value } });
           saved = {
-            what: `“${label}” is ${value}`,
+            what: `“${labelOf(key)}” is ${value}`,
             key,
             stillHolds: (now) => now.switches[key] === value,
           };

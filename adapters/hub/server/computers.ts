@@ -76,7 +76,7 @@ export class Computers {
     )?.id;
     if (id === undefined) return undefined;
     const hostToken = newToken("computer");
-    this.amend(id, { tokenHash: hashToken(hostToken), pairing: undefined, access: undefined });
+    this.#change(id, { tokenHash: hashToken(hostToken), pairing: undefined, access: undefined, flows: undefined });
     return { id, hostToken };
   }
 
@@ -90,13 +90,13 @@ export class Computers {
       ...(next.roots === roots ? [] : ["folders" as const]),
     ];
     // A computer that has never connected holds no older grant.
-    this.amend(id, { ...next, pending: lastSeen ? [...new Set([...pending, ...changed])] : [] });
+    this.#change(id, { ...next, pending: lastSeen ? [...new Set([...pending, ...changed])] : [] });
   }
 
-  amend(id: string, fields: Partial<Computer>): void {
-    const computer = this.find(id);
-    const amended = computer && { ...computer, ...fields };
-    if (amended && JSON.stringify(amended) !== JSON.stringify(computer)) this.#store.saveComputer(amended);
+  /** What the hub has learnt stays true on a full disk, so it is kept even if this throws. */
+  note(id: string, fields: Partial<Computer>): void {
+    const amended = this.#amended(id, fields);
+    if (amended) this.#store.noteComputer(amended);
   }
 
   toolListOf(id: string): ToolList | undefined {
@@ -109,5 +109,17 @@ export class Computers {
 
   remove(id: string): void {
     this.#store.removeComputer(id);
+  }
+
+  #change(id: string, fields: Partial<Computer>): void {
+    const amended = this.#amended(id, fields);
+    if (amended) this.#store.saveComputer(amended);
+  }
+
+  /** Undefined if nothing would change. */
+  #amended(id: string, fields: Partial<Computer>): Computer | undefined {
+    const computer = this.find(id);
+    const amended = computer && { ...computer, ...fields };
+    return JSON.stringify(amended) === JSON.stringify(computer) ? undefined : amended;
   }
 }

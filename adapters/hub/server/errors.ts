@@ -4,8 +4,8 @@ export { attempt, codeOf, messageOf } from "../../../ports/failure.js";
 export class HubError extends Error {
   readonly status: number;
 
-  constructor(status: number, message: string) {
-    super(message);
+  constructor(status: number, message: string, options?: ErrorOptions) {
+    super(message, options);
     this.status = status;
   }
 }

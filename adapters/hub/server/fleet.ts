@@ -4,13 +4,13 @@ import { fleetReport } from "../../protocol/fleet.js";
 import type { FleetRequest, FleetView, Flow, Sandbox } from "../api/fleet-api.js";
 import type { Computers } from "./computers.js";
 import type { Connection } from "./connection.js";
-import { HubError, messageOf } from "./errors.js";
+import { attempt, HubError, messageOf } from "./errors.js";
 import { listSandboxes } from "./fleet-calls.js";
 import { FlowBoard } from "./flow-board.js";
 import { cut } from "./flow-record.js";
 import { LIMITS, type Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
-import type { Computer } from "./state.js";
+import type { Computer, FlowMemo } from "./state.js";
 
 type Report = z.infer<typeof fleetReport>;
 
@@ -32,12 +32,15 @@ interface Watch {
 /** One computer's sandboxes and flows, shared by every tab. It asks the computer only when a page asks. */
 class Fleet {
   readonly #deadlines: Deadlines;
-  readonly #board = new FlowBoard();
+  readonly #board: FlowBoard;
+  readonly #remember: () => void;
   #watch: Watch | undefined;
   #listing: { sandboxes: Sandbox[]; at: number } | undefined;
   #problem: string | undefined;
 
-  constructor(deadlines: Deadlines) {
+  constructor(deadlines: Deadlines, memo: FlowMemo | undefined, save: (memo: FlowMemo | undefined) => void) {
+    this.#board = new FlowBoard(memo);
+    this.#remember = () => save(this.#board.memo);
     this.#deadlines = deadlines;
   }
 
@@ -47,6 +50,7 @@ class Fleet {
       if (!connection) throw new HubError(409, `"${id}" is offline.`);
       this.#start(connection, request.start);
     }
+    this.#remember();
     const grant = `${switches.sandboxes} ${switches.shell}`;
     if (!connection || grant === "off off") this.#watch = undefined;
     else if (this.#watch?.connection !== connection || this.#watch.grant !== grant)
@@ -71,6 +75,7 @@ class Fleet {
       .open(flow)
       ?.stream(connection, flow, this.#deadlines.flowMs)
       .then(() => {
+        this.#remember();
         if (this.#watch && flow.op !== "logs") this.#watch.owed ??= "change";
       });
   }
@@ -120,7 +125,7 @@ class Fleet {
   }
 }
 
-/** Every computer's fleet, in memory. */
+/** Every computer's fleet. */
 export class Fleets {
   readonly #computers: Computers;
   readonly #links: Links;
@@ -138,8 +143,14 @@ export class Fleets {
     const computer = this.#computers.get(request.id);
     const current = new Set(this.#computers.all.map(({ tokenHash }) => tokenHash));
     for (const key of this.#fleets.keys()) if (!current.has(key)) this.#fleets.delete(key);
-    const fleet = this.#fleets.get(computer.tokenHash) ?? new Fleet(this.#deadlines);
+    const fleet = this.#fleets.get(computer.tokenHash) ?? this.#create(computer);
     this.#fleets.set(computer.tokenHash, fleet);
     return fleet.answer(computer, this.#links.online(computer.id), request);
+  }
+
+  #create({ id, tokenHash, flows: memo }: Computer): Fleet {
+    return new Fleet(this.#deadlines, memo, (flows) => {
+      if (this.#computers.find(id)?.tokenHash === tokenHash) attempt(() => this.#computers.note(id, { flows }));
+    });
   }
 }

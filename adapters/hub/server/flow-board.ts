@@ -4,6 +4,7 @@ import { placeOf } from "../api/flow-place.js";
 import { HubError } from "./errors.js";
 import { FlowRecord } from "./flow-record.js";
 import { LIMITS } from "./limits.js";
+import type { FlowMemo } from "./state.js";
 
 /** More than a computer reports at a time, so that a dismissed flow stays away. */
 const REMEMBERED_IDS = 100;
@@ -13,12 +14,25 @@ export class FlowBoard {
   readonly #flows = new Map<string, FlowRecord>();
   /** The computer's ids of the flows that it need not report again. */
   #settled: string[] = [];
+  #dismissed: string[];
+
+  constructor(memo: FlowMemo | undefined) {
+    this.#dismissed = memo?.dismissed ?? [];
+    for (const earlier of memo?.unfinished ?? []) this.#put(new FlowRecord(earlier, undefined, earlier));
+  }
+
+  get memo(): FlowMemo | undefined {
+    const unfinished = [...this.#flows.values()]
+      .filter(({ op, reportedAs, end }) => op !== "logs" && !reportedAs && (end?.state ?? "unknown") === "unknown")
+      .map(({ id, op, slug, startedAt }) => ({ id, op, slug, startedAt }));
+    return unfinished.length + this.#dismissed.length > 0 ? { unfinished, dismissed: this.#dismissed } : undefined;
+  }
 
   /** What to tell the computer that the hub has. */
   get known(): Record<string, number | "all"> {
     return Object.fromEntries([
       ...this.#followed.map(({ reportedAs, count }) => [reportedAs, count]),
-      ...this.#settled.map((id) => [id, "all"]),
+      ...[...this.#settled, ...this.#dismissed].map((id) => [id, "all"]),
     ]);
   }
 
@@ -48,6 +62,7 @@ export class FlowBoard {
       record.update(report);
       const isOlder = there && record.end && record.end.at < there.startedAt;
       const isSame = there?.end && there.end.message === record.end?.message && record.startedAt <= there.end.at;
+      if (report.end) (isSame ? there : record).settledAs = report.id;
       if (record !== there && !isOlder && !isSame) this.#put(record);
     }
     for (const record of this.#followed) {
@@ -58,7 +73,9 @@ export class FlowBoard {
 
   dismiss(id: string): void {
     for (const [place, record] of this.#flows) {
-      if (record.id === id && (record.end || record.reportedAs !== undefined)) this.#flows.delete(place);
+      if (record.id !== id || (!record.end && record.reportedAs === undefined)) continue;
+      this.#flows.delete(place);
+      if (record.settledAs) this.#dismissed = [...this.#dismissed, record.settledAs].slice(-REMEMBERED_IDS);
     }
   }
 

@@ -5,6 +5,7 @@ import { type Flow, type FlowView, KEPT_FLOW_LINES } from "../api/fleet-api.js";
 import type { Connection } from "./connection.js";
 import { messageOf } from "./errors.js";
 import { LIMITS } from "./limits.js";
+import type { FlowMemo } from "./state.js";
 
 type End = { state: Exclude<FlowView["state"], "running">; message: string; at: number };
 
@@ -18,7 +19,7 @@ const lostSight = (why: string): string => `Its outcome is not known, and it may
 
 /** One flow as the hub knows it: from its own stream, or from the computer's reports. */
 export class FlowRecord {
-  readonly id = randomUUID();
+  readonly id: string;
   readonly op: string;
   readonly slug: string;
   readonly startedAt: number;
@@ -27,15 +28,19 @@ export class FlowRecord {
   readonly #byTool: boolean;
   #lines: string[] = [];
   #chars = 0;
+  /** The computer's id for it, once that has reported its end. */
+  settledAs: string | undefined;
   count = 0;
   end: End | undefined;
 
-  constructor({ op, slug }: Flow, reported?: ReportedFlow) {
+  constructor({ op, slug }: Flow, reported?: ReportedFlow, earlier?: FlowMemo["unfinished"][number]) {
+    this.id = earlier?.id ?? randomUUID();
     this.op = cut(op);
     this.slug = cut(slug);
-    this.startedAt = Date.now() - (reported?.startedMsAgo ?? 0);
+    this.startedAt = earlier?.startedAt ?? Date.now() - (reported?.startedMsAgo ?? 0);
     this.reportedAs = reported?.id;
     this.#byTool = reported?.byTool ?? false;
+    if (earlier) this.#finish("unknown", lostSight("The hub was restarted."), Date.now() - this.startedAt);
   }
 
   /** Runs the flow to its end, whether or not a page is open: half an update is worse than a whole one. */

@@ -38,6 +38,8 @@ export function writeJsonFile(file: string, value: unknown): void {
     }
     renameSync(temporary, file);
   } catch (error) {
-    throw new HubError(500, `Nothing was changed, because ${file} could not be saved: ${messageOf(error)}`);
+    throw new HubError(500, `Nothing was changed, because ${file} could not be saved: ${messageOf(error)}`, {
+      cause: error,
+    });
   }
 }

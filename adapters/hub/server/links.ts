@@ -192,7 +192,7 @@ export class Links {
   }
 
   #note(id: string, fields: Partial<Computer>): void {
-    this.#cache(() => this.#computers.amend(id, fields));
+    this.#cache(() => this.#computers.note(id, fields));
   }
 
   /** What a computer says of itself is only a cache, so a full disk does not cost the link. */
@@ -200,7 +200,7 @@ export class Links {
     try {
       save();
     } catch (error) {
-      this.#log(messageOf(error));
+      this.#log(`a computer's report is kept only in memory: ${messageOf((error as Error).cause ?? error)}`);
     }
   }
 }

@@ -23,6 +23,11 @@ const computerFields = {
   agentVersion: z.optional(z.string()),
   facts: z.optional(factsSchema),
 };
+/** What no computer can tell a restarted hub: the changes whose end it has not heard, and what the owner put away. */
+const flowMemo = z.object({
+  unfinished: z.array(z.object({ id: z.string(), op: z.string(), slug: z.string(), startedAt: z.number() })),
+  dismissed: z.array(z.string()),
+});
 /** `place` keeps the computers in the order that they were added. */
 const computerSchema = z.object({
   ...computerFields,
@@ -30,6 +35,7 @@ const computerSchema = z.object({
   pairing: z.optional(z.object({ hash, expiresAt: z.iso.datetime() })),
   pending: z.optional(z.array(z.enum([...SWITCHES, "folders"]))),
   access: z.optional(accessFrame),
+  flows: z.optional(flowMemo),
 });
 
 const stateSchema = z.object({
@@ -52,6 +58,7 @@ const formatOne = z.object({
 });
 
 export type Computer = z.infer<typeof computerSchema>;
+export type FlowMemo = z.infer<typeof flowMemo>;
 export type ToolList = z.infer<typeof toolListSchema>;
 export type State = z.infer<typeof stateSchema>;
 
@@ -95,6 +102,12 @@ export class Store {
     this.#computers.set(computer.id, computer);
   }
 
+  /** For what has happened whether or not it can be saved: it holds in memory even if this throws. */
+  noteComputer(computer: Computer): void {
+    this.#computers.set(computer.id, computer);
+    this.saveComputer(computer);
+  }
+
   removeComputer(id: string): void {
     this.#write(["computers", fileName(id)], undefined);
     this.#computers.delete(id);
@@ -107,8 +120,8 @@ export class Store {
   }
 
   saveToolList(id: string, toolList: ToolList): void {
-    this.#write(["tools", fileName(id)], toolList);
     this.#toolLists.set(id, toolList);
+    this.#write(["tools", fileName(id)], toolList);
   }
 
   /** A new computer must not inherit the clients of an earlier namesake. A revoke must work on a full disk. */
