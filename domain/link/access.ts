@@ -5,7 +5,7 @@ import type { Desk } from "../asking/desk.js";
 import type { GrantKeeper } from "../asking/grant-keeper.js";
 import { maskSecrets } from "../audit/secrets.js";
 import { unlessAborted } from "../common/time.js";
-import { effectiveGrantOf } from "../grant/effective-grant.js";
+import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.js";
 import { folderProblems } from "../grant/folder-problems.js";
 import type { PolicyResolver } from "../grant/policy-resolver.js";
 import type { Policy } from "../grant/policy.js";
@@ -25,6 +25,11 @@ export interface AccessSource {
   watch(listener: () => void): Cancel;
 }
 
+/** The owner may have typed a secret into a command's rule, which is not for the sandbox to read. */
+export function masked({ limits, ...rest }: EffectiveGrant): EffectiveGrant {
+  return { ...rest, limits: { ...limits, allowCommands: limits.allowCommands?.map(maskSecrets) } };
+}
+
 async function accessNow(source: AccessSource): Promise<LinkAccess> {
   const { link, ports, desk, resolver, grants } = source;
   while (grants.settling) await grants.settling;
@@ -34,11 +39,13 @@ async function accessNow(source: AccessSource): Promise<LinkAccess> {
     folderProblems(source.roots(), policy, source),
     resolver.foldersOnly(policy),
   ]);
-  const { paused, pausedUntil, limits, switches, folders } = effectiveGrantOf(policy, resolved, ports.clock.now());
+  const { paused, pausedUntil, limits, switches, folders } = masked(
+    effectiveGrantOf(policy, resolved, ports.clock.now()),
+  );
   return {
     paused,
     pausedUntil,
-    limits: { ...limits, allowCommands: limits.allowCommands?.map(maskSecrets) },
+    limits,
     switches,
     folders,
     folderProblems: problems,

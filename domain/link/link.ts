@@ -19,10 +19,12 @@ import { type EffectiveGrant, effectiveGrantOf } from "../grant/effective-grant.
 import type { PolicyResolver } from "../grant/policy-resolver.js";
 import { Running } from "../running/running.js";
 import { TIMED_OUT, within } from "../common/time.js";
-import { watchAccess } from "./access.js";
+import { masked, watchAccess } from "./access.js";
 import { Device } from "./device.js";
 
 const GRANT_WAIT_MS = 3000;
+/** Each looks at the disk after every change. A hub keeps one, and briefly one more for each grant. */
+const MAX_WATCHES = 32;
 
 // The tools and their schemas are most of the program, and many agents never get a call.
 const toolbox = lazy(() => import("../tools/toolbox.js"));
@@ -99,6 +101,7 @@ export class Link {
     const { ports, desk, hostResources, projects, nextCallId } = this.#deps;
     let granted = false;
     let roots: unknown;
+    let watches = 0;
     this.#isGranted = () => granted;
     let announceGrant: () => void;
     const firstGrant = new Promise<void>((resolve) => (announceGrant = resolve));
@@ -114,7 +117,7 @@ export class Link {
       running: this.running,
       slots: this.#slots,
       linkResources: this.#resources,
-      effectiveGrant: () => this.effectiveGrant(),
+      effectiveGrant: async () => masked(await this.effectiveGrant()),
       awaitGrant: () => {
         if (granted && !this.#grants.settling) return undefined;
         const settled = firstGrant.then(async () => {
@@ -157,8 +160,13 @@ export class Link {
             policy: () => (granted ? this.#gate.policy : { ...this.#gate.policy, grant: NOTHING }),
             roots: () => (typeof roots === "string" ? roots : ""),
             watch: (listener) => {
+              if (watches >= MAX_WATCHES) throw new Error(`${MAX_WATCHES} watches are open. Close one first.`);
+              watches += 1;
               this.#watchers.add(listener);
-              return () => this.#watchers.delete(listener);
+              return () => {
+                watches -= 1;
+                this.#watchers.delete(listener);
+              };
             },
           },
           signal,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { launchChromium, openPage } from "../support/hub-browser.js";
 import { pairedHub, user } from "../support/hub-cli.js";
-import { rpc } from "../support/hub.js";
+import { asOwner, rpc } from "../support/hub.js";
 import { lacks, put } from "../support/machine.js";
 
 const listed = async (owner) => JSON.parse(await owner.succeed("hub", "list", "--json")).computers[0];
@@ -14,6 +14,8 @@ test("hub grant and hub list name each folder line that grants nothing, and look
   for (const file of ["code/app/a", "code/file", "code/secret/a", "code/old/a", "other/a"]) put(at(file), "");
   await laptop.succeed("limit", "--folder", at("code"), "--hide", at("code/secret"));
   const lines = ["~/code", "app", "~/code/new", "~/code/file", "~/code/secret", "~/other", "~/code/old"];
+  // What is hidden or outside the limit reads the same whether or not it exists.
+  lines.push("~/code/secret/a", "~/code/secret/absent", "~/absent");
   const said = await owner.succeed("hub", "grant", "laptop", ...lines.flatMap((line) => ["--folder", line]));
   expect(said).toContain('"app" grants nothing: it is not a full path');
   expect(said).toContain('"~/code/new" grants nothing yet');
@@ -31,8 +33,20 @@ test("hub grant and hub list name each folder line that grants nothing, and look
       "~/code/secret protected",
       "~/other outsideLimit",
       "~/code/old moved",
+      "~/code/secret/a protected",
+      "~/code/secret/absent protected",
+      "~/absent outsideLimit",
     ]);
   expect(audit()).toBe(before);
+});
+
+test("the hub still follows a computer after more grants than it may have watches", async () => {
+  const { owner, laptop, hub } = await pairedHub();
+  const token = new URL(await owner.succeed("hub", "token", "owner")).hash.slice(1);
+  for (let count = 0; count < 40; count++)
+    await asOwner(hub, { action: "grant", id: "laptop", roots: `~/absent-${count}` }, token);
+  await laptop.succeed("pause");
+  await expect.poll(() => listed(owner)).toMatchObject({ paused: true, folders: ["~/absent-39"], folderProblems: [] });
 });
 
 test("a hub hears nothing of another link's pause, limits or approvals", async () => {
