@@ -57,10 +57,10 @@ describe.skipIf(lacks("chromium", "docker"))("the built agent's sandboxes on the
   test("a dismissed change stays away after a restart of the hub", async () => {
     const { page, press, shows, hub, owner } = await setUp();
     await press("Stop web");
-    await shows("Stopped", ".sandboxes");
-    await shows("Live", "[data-part=fleet]");
     await press("Dismiss Stop web");
     await page.waitForSelector(".flow", { hidden: true });
+    await shows("Live", "[data-part=fleet]");
+    expect(await page.$(".flow")).toBeNull();
     hub.child.kill("SIGKILL");
     await hub.finished;
     await owner.startHub(new URL(hub.localUrl).port);

@@ -112,6 +112,7 @@ class Fleet {
     if (!isRepeat) this.#problem = shown && cut(shown);
     if (sandboxes) this.#listing = { sandboxes: sandboxes.slice(0, LIMITS.sandboxRows), at: Date.now() };
     if (flows) this.#board.merge(flows, askedAt);
+    this.#remember();
   }
 
   /** Undefined from an agent that has no reports. */

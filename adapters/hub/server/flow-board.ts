@@ -14,7 +14,8 @@ export class FlowBoard {
   readonly #flows = new Map<string, FlowRecord>();
   /** The computer's ids of the flows that it need not report again. */
   #settled: string[] = [];
-  #dismissed: string[];
+  /** Those of them that were dismissed before the hub started. */
+  readonly #dismissed: string[];
 
   constructor(memo: FlowMemo | undefined) {
     this.#dismissed = memo?.dismissed ?? [];
@@ -22,10 +23,12 @@ export class FlowBoard {
   }
 
   get memo(): FlowMemo | undefined {
-    const unfinished = [...this.#flows.values()]
+    const unfinished = this.#shown
       .filter(({ op, reportedAs, end }) => op !== "logs" && !reportedAs && (end?.state ?? "unknown") === "unknown")
       .map(({ id, op, slug, startedAt }) => ({ id, op, slug, startedAt }));
-    return unfinished.length + this.#dismissed.length > 0 ? { unfinished, dismissed: this.#dismissed } : undefined;
+    const since = [...this.#flows.values()].flatMap(({ isDismissed, settledAs }) => (isDismissed && settledAs) || []);
+    const dismissed = [...this.#dismissed, ...since].slice(-REMEMBERED_IDS);
+    return unfinished.length + dismissed.length > 0 ? { unfinished, dismissed } : undefined;
   }
 
   /** What to tell the computer that the hub has. */
@@ -72,15 +75,18 @@ export class FlowBoard {
   }
 
   dismiss(id: string): void {
-    for (const [place, record] of this.#flows) {
-      if (record.id !== id || (!record.end && record.reportedAs === undefined)) continue;
-      this.#flows.delete(place);
-      if (record.settledAs) this.#dismissed = [...this.#dismissed, record.settledAs].slice(-REMEMBERED_IDS);
-    }
+    const record = this.#shown.find((one) => one.id === id);
+    // One that has ended is kept out of sight, so that the computer's report of it is recognised.
+    if (record?.end) record.isDismissed = true;
+    else if (record?.reportedAs !== undefined) this.#flows.delete(placeOf(record));
   }
 
   views(known: Record<string, number>, blind: string | undefined): FlowView[] {
-    return [...this.#flows.values()].map((record) => record.view(known[record.id] ?? 0, blind));
+    return this.#shown.map((record) => record.view(known[record.id] ?? 0, blind));
+  }
+
+  get #shown(): FlowRecord[] {
+    return [...this.#flows.values()].filter(({ isDismissed }) => !isDismissed);
   }
 
   get #followed(): FlowRecord[] {

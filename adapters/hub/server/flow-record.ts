@@ -30,6 +30,7 @@ export class FlowRecord {
   #chars = 0;
   /** The computer's id for it, once that has reported its end. */
   settledAs: string | undefined;
+  isDismissed = false;
   count = 0;
   end: End | undefined;
 
