@@ -1,3 +1,4 @@
+import type { LimitsInEffect } from "./limits.js";
 import type { Switch } from "./switches.js";
 
 export interface FolderProblem {
@@ -19,17 +20,7 @@ export interface HeldPart {
 export interface LinkAccess {
   readonly paused: boolean;
   readonly pausedUntil?: string;
-  readonly limits: {
-    readonly deny: readonly string[];
-    readonly folders: readonly string[];
-    readonly hide: readonly string[];
-    readonly confine: boolean;
-    readonly network?: readonly string[];
-    readonly ask?: readonly string[];
-    readonly allowCommands?: readonly string[];
-    readonly checkpoints?: false;
-    readonly damaged?: string;
-  };
+  readonly limits: LimitsInEffect;
   readonly switches: Readonly<Record<Switch, "on" | "off">>;
   readonly folders: readonly string[];
   readonly folderProblems: readonly FolderProblem[];

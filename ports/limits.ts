@@ -38,3 +38,16 @@ export interface HeldLimit {
   readonly link?: string;
   readonly set: LimitSet;
 }
+
+/** All that bounds one link, as `status` and a hub show it. */
+export interface LimitsInEffect {
+  readonly deny: readonly AnySwitch[];
+  readonly folders: readonly string[];
+  readonly hide: readonly string[];
+  readonly confine: boolean;
+  readonly network?: readonly string[];
+  readonly ask?: readonly Askable[];
+  readonly allowCommands?: readonly string[];
+  readonly checkpoints?: false;
+  readonly damaged?: string;
+}

@@ -1,4 +1,4 @@
-import type { Askable, LimitSet } from "../../ports/limits.js";
+import type { LimitSet, LimitsInEffect } from "../../ports/limits.js";
 import { type AnySwitch, labelOf, type Switch, SWITCHES } from "../../ports/switches.js";
 import { quote } from "../common/text.js";
 import { commonHosts } from "../limits/hosts.js";
@@ -20,17 +20,7 @@ export interface EffectiveGrant {
   readonly unenforced: readonly string[];
   readonly paused: boolean;
   readonly pausedUntil?: string;
-  readonly limits: {
-    readonly deny: readonly AnySwitch[];
-    readonly folders: readonly string[];
-    readonly hide: readonly string[];
-    readonly confine: boolean;
-    readonly network?: readonly string[];
-    readonly ask?: readonly Askable[];
-    readonly allowCommands?: readonly string[];
-    readonly checkpoints?: false;
-    readonly damaged?: string;
-  };
+  readonly limits: LimitsInEffect;
 }
 
 export function effectiveGrantOf(policy: Policy, resolved: ResolvedPolicy, now: number): EffectiveGrant {

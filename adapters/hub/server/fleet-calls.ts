@@ -1,11 +1,11 @@
 import type { ServerResponse } from "node:http";
 import * as z from "zod/mini";
-import { flowFrame } from "../../protocol/contract.js";
+import type { flowFrame } from "../../protocol/contract.js";
 import { sandboxRows } from "../../protocol/fleet.js";
 import type { Flow, Sandbox } from "../api/fleet-api.js";
 import type { Connection } from "./connection.js";
 import { HubError, messageOf } from "./errors.js";
-import { cut } from "./flow-record.js";
+import { cut, runFlow } from "./flow-frames.js";
 import { keepAlive } from "./http.js";
 import { LIMITS, type Deadlines } from "./limits.js";
 
@@ -38,10 +38,7 @@ export async function listSandboxes(connection: Connection, deadlines: Deadlines
   }
 }
 
-/**
- * Relays a flow as one JSON frame a line, for programs that call `/owner/flow`.
- * Hanging up does not stop it: half an update is worse than a whole one.
- */
+/** Relays a flow as one JSON frame a line, for programs that call `/owner/flow`. */
 export async function streamFlow(
   connection: Connection,
   flow: Flow,
@@ -53,25 +50,12 @@ export async function streamFlow(
   const send = (frame: FlowFrame): void => {
     if (!response.destroyed) response.write(`${JSON.stringify(frame)}\n`);
   };
-  let last: FlowFrame = { kind: "error", message: "The computer ended the flow without a result." };
   let skipped = 0;
-  try {
-    for await (const received of await connection.host.runSandboxFlow(flow, {
-      signal: AbortSignal.timeout(deadlines.flowMs),
-    })) {
-      const frame = flowFrame.safeParse(received).data;
-      if (!frame) continue;
-      if (frame.kind !== "line") {
-        last = { kind: frame.kind, message: cut(frame.message) };
-        break;
-      }
-      if (response.writableLength > LIMITS.flowBacklogBytes) skipped += 1;
-      else send({ kind: "line", text: cut(frame.text) });
-    }
-  } catch (error) {
-    last = { kind: "error", message: `Lost sight of the flow, which may still be running: ${cut(messageOf(error))}` };
-  }
+  const { kind, message } = await runFlow(connection, flow, deadlines.flowMs, (text) => {
+    if (response.writableLength > LIMITS.flowBacklogBytes) skipped += 1;
+    else send({ kind: "line", text: cut(text) });
+  });
   if (skipped > 0) send({ kind: "line", text: `[${skipped} lines came too fast to show]` });
-  send(last);
+  send({ kind: kind === "result" ? kind : "error", message: cut(message) });
   response.end();
 }

@@ -7,7 +7,7 @@ import type { Connection } from "./connection.js";
 import { attempt, HubError, messageOf } from "./errors.js";
 import { listSandboxes } from "./fleet-calls.js";
 import { FlowBoard } from "./flow-board.js";
-import { cut } from "./flow-record.js";
+import { cut } from "./flow-frames.js";
 import { LIMITS, type Deadlines } from "./limits.js";
 import type { Links } from "./links.js";
 import type { Computer, FlowMemo } from "./state.js";

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { flowFrame } from "../../protocol/contract.js";
 import type { ReportedFlow } from "../../protocol/fleet.js";
 import { type Flow, type FlowView, KEPT_FLOW_LINES } from "../api/fleet-api.js";
 import type { Connection } from "./connection.js";
-import { messageOf } from "./errors.js";
+import { cut, lostSight, runFlow } from "./flow-frames.js";
 import { LIMITS } from "./limits.js";
 import type { FlowMemo } from "./state.js";
 
@@ -12,10 +11,7 @@ type End = { state: Exclude<FlowView["state"], "running">; message: string; at: 
 /** How our agent answers when a pause, a narrower grant or its own stop ends the watching, but not the flow. */
 const GOES_ON = /^The .* goes on, but this call no longer waits for it: (.*)/;
 
-export const cut = (text: string): string =>
-  text.length > LIMITS.flowLineChars ? `${text.slice(0, LIMITS.flowLineChars)} [cut]` : text;
-
-const lostSight = (why: string): string => `Its outcome is not known, and it may still be running. ${why}`;
+const STATE_OF = { result: "ok", error: "failed", unknown: "unknown" } as const;
 
 /** One flow as the hub knows it: from its own stream, or from the computer's reports. */
 export class FlowRecord {
@@ -44,24 +40,11 @@ export class FlowRecord {
     if (earlier) this.#finish("unknown", lostSight("The hub was restarted."), Date.now() - this.startedAt);
   }
 
-  /** Runs the flow to its end, whether or not a page is open: half an update is worse than a whole one. */
   async stream(connection: Connection, flow: Flow, deadlineMs: number): Promise<void> {
-    try {
-      const signal = AbortSignal.timeout(deadlineMs);
-      for await (const received of await connection.host.runSandboxFlow(flow, { signal })) {
-        const frame = flowFrame.safeParse(received).data;
-        if (frame?.kind === "line") this.#add(frame.text);
-        else if (frame) {
-          const why = GOES_ON.exec(frame.message)?.[1];
-          if (why !== undefined) return this.#finish("unknown", lostSight(why));
-          return this.#finish(frame.kind === "result" ? "ok" : "failed", frame.message);
-        }
-      }
-      this.#finish("unknown", "The computer ended the flow without a result.");
-    } catch (error) {
-      const why = connection.open ? `The hub stopped watching: ${messageOf(error)}` : "The connection was lost.";
-      this.#finish("unknown", lostSight(why));
-    }
+    const { kind, message } = await runFlow(connection, flow, deadlineMs, (text) => this.#add(text));
+    const why = GOES_ON.exec(message)?.[1];
+    if (why === undefined) this.#finish(STATE_OF[kind], message);
+    else this.#finish("unknown", lostSight(why));
   }
 
   update({ count, lines, end }: ReportedFlow): void {
