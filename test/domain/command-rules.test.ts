@@ -106,9 +106,9 @@ describe("what is read as plain is what the real shell runs", () => {
         encoding: "utf8",
       });
       expect(lines.length).toBeGreaterThan(150);
-      expect(readFileSync(join(home, "ran"), "utf8").split("END\0"), run.stderr).toEqual(
-        expected.join("").split("END\0"),
-      );
+      // Sorted, since a pipeline's commands run at once.
+      const calls = (records: string) => records.split("END\0").toSorted();
+      expect(calls(readFileSync(join(home, "ran"), "utf8")), run.stderr).toEqual(calls(expected.join("")));
       expect(readdirSync(folder)).toEqual(["aa"]);
     });
   }
