@@ -31,10 +31,10 @@ export function relativeTo(root: string, path: string): string {
   return path.slice(root.length).replace(/^[\\/]/, "") || ".";
 }
 
-/** Folders are left out when something inside them is named. */
+/** A folder is left out when something inside it is named, unless it changed itself, as when it replaced a file. */
 function list(root: string, named: ReadonlyMap<string, string>, unlisted: number): string {
   const parents = new Set([...named.keys()].map((path) => path.replace(/[\\/][^\\/]*$/, "")));
-  const leaves = [...named].filter(([path]) => !parents.has(path));
+  const leaves = [...named].filter(([path, remark]) => !remark || !parents.has(path));
   const shown = leaves.slice(0, NAMES).map(([path, remark]) => {
     const name = shorten(relativeTo(root, path), NAME_CHARS);
     return (/^[\p{L}\p{N}_./\\@+-]+$/u.test(name) ? name : quote(name)) + (remark && ` (${remark})`);

@@ -78,6 +78,12 @@ describe.skipIf(lacks("bash", "git"))("checkpoints", () => {
     }
   });
 
+  test("name a file that a folder replaced, and the reverse", async () => {
+    const { run } = project({ a: "one" });
+    expect(await run("rm a; mkdir a; : > a/f")).toBe("Changed a, a/f (new): change ID.");
+    expect(await run("rm -r a; : > a")).toBe("Changed a, a/f (deleted): change ID.");
+  });
+
   test("cover the repository around cwd, but nothing above the allowed folder", async () => {
     const { run, home, at, recorded } = project({
       "repo/.git/x": "",
