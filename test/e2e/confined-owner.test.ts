@@ -57,7 +57,7 @@ describe.skipIf(lacks("bwrap", "nsenter", "git", "curl"))("confined", () => {
     const { call, cli, folder } = await connectedAgent(SHELL);
     put(join(folder, "a"), "old");
     await cli("limit", "--confine");
-    const { text } = await call("run_command", { command: "git init -q sub; touch sub/f; echo new > a" });
+    const { text } = await call("run_command", { command: "git init -q --bare sub; echo new > a" });
     const [, id] = /change (\w+)/.exec(text);
     expect((await call("undo_change")).text).toContain("trash_file its folder");
     await call("trash_file", { path: "sub" });
