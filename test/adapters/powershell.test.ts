@@ -24,6 +24,8 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
     ["using namespace System.Text\n[StringBuilder]::new('built').ToString(); return", /^Exit code 0[^]*built$/],
     ["'é€' | cat; Write-Progress -Activity busy", /^Exit code 0.*\n--- stdout ---\né€$/],
     ["'ran'; 1 |", /^Exit code 1 .*\n--- stderr ---\nParserError: line 1/],
+    ["param([Parameter(Mandatory)] $name) 'ran'", /^Exit code 1 .*\n--- stderr ---\n[^]*mandatory/],
+    ["Get-Item /nowhere; 'after'; return", /^Exit code 0/],
     ["Read-Host name", /^Exit code 1 [^]*NonInteractive/],
     ["(Get-Item ([IO.Path]::GetFullPath('.'))).Name", /\nwork$/],
   ])("%s", async (command, expected) => {

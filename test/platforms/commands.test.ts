@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { powerShellDialect } from "../../adapters/shell/powershell/dialect.js";
 import { lacks, put, which } from "../support/machine.js";
@@ -68,6 +68,19 @@ describe.skipIf(NO_WINDOWS_POWERSHELL || lacks("python.exe", "rg.exe"))("Windows
   });
 
   test("a job is written to and read", () => converse("echo"));
+
+  // With this switch of its own, PowerShell acts as if a scanner had found the EICAR test string.
+  test("a command that a virus scanner blocks has failed", async () => {
+    const profile = windows.unix(`${windows.home}\\Documents\\PowerShell\\profile.ps1`);
+    put(
+      profile,
+      "[Management.Automation.Internal.InternalTestHooks]::SetTestHook('UseDebugAmsiImplementation', $true)",
+    );
+    onTestFinished(() => rmSync(profile));
+    await run("'profile'");
+    const eicar = ["X5O!P%@AP[4\\PZX54(P^)7CC)7}$EICAR", "STANDARD-ANTIVIRUS-TEST-FILE!$H+H*"].join("-");
+    expect(await run(`'ran' # ${eicar}`)).toMatch(/^Exit code 1 .*\n--- stderr ---\n[^]*malicious content/);
+  });
 
   test("a deadline ends a command", async () => {
     expect(await run("Start-Sleep 600", { timeoutMs: 1000 })).toMatch(/^Timed out after 1 s and was ended/);

@@ -17,6 +17,8 @@ const LENGTH_DIGITS = 10;
 /** What a shell exits with, before it reads its script, if a policy has put it in Constrained Language Mode. */
 export const CONSTRAINED_EXIT = 0x434c4d;
 const IS_CONSTRAINED = "$ExecutionContext.SessionState.LanguageMode -ne 'FullLanguage'";
+/** For a command that is refused as a whole, as by a virus scanner, and so never notes how it went. */
+const NOTE_REFUSAL = "if (-not $?) { $global:__succeeded = $false }";
 /** Less for 5.1, which pads a table's rows to it, also in a file. */
 const WIDTH = "$(if ($PSVersionTable.PSVersion.Major -gt 5) { 4096 } else { 512 })";
 
@@ -50,7 +52,7 @@ export function plainBootstrap(file: string, input: Boot["input"]): string {
     `$__command = & ${block(acceptPlain)} ${quote(file)} ${LENGTH_DIGITS}`,
     "$global:__succeeded = $true",
     `Invoke-Expression $__command${output}`,
-    "if (-not $?) { $global:__succeeded = $false }",
+    NOTE_REFUSAL,
     `exit (& ${block(exitCode)})`,
   ].join("; ");
 }
@@ -65,6 +67,7 @@ function bootstrap({ input, path, source, spare }: Boot, platform: Platform): st
     ...(windows ? ["try { & $__path } catch {}"] : []),
     "$__command = & $__accept $__command",
     hasTerminal ? ". $__command" : ". $__command | Out-Default",
+    NOTE_REFUSAL,
   ];
   return [
     ...(windows
