@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import fs, { statSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
@@ -85,6 +86,26 @@ describe.skipIf(lacks("pwsh"))("PowerShell 7", () => {
     shell.write("typed €\n");
     expect(await shell.exited).toBe(3);
     expect(output).toEqual({ stdout: "100000\ntyped €\n", stderr: "" });
+  });
+
+  test("the Windows way: a terminal job's script is opened as 5.1 can, and is gone before the command", () => {
+    const [dialect, folder] = [powerShellDialect("win32"), scratch()];
+    const file = join(folder, "script");
+    put(file, dialect.script({ command: "Test-Path script", folder, marker: undefined }));
+    // The constructors of .NET Framework's FileStream that take six arguments.
+    const overloads = [
+      ["FileAccess", "bool"],
+      ["FileAccess", "FileOptions"],
+      ["System.Security.AccessControl.FileSystemRights", "FileOptions"],
+    ].map(
+      ([access, last]) =>
+        `public Framework(string a, FileMode b, ${access} c, FileShare d, int e, ${last} f) : base(a, b, (FileAccess)c, d, e, f) {}`,
+    );
+    const bootstrap = dialect.args({ source: { file }, path: [], input: "terminal" }).at(-1);
+    const script = `Add-Type 'using System.IO; public class Framework : FileStream { ${overloads.join(" ")} }'
+      ${bootstrap.replace("[IO.FileStream]::new", "[Framework]::new")}`;
+    const { stdout, stderr } = spawnSync("pwsh", ["-NoProfile", "-Command", script], { encoding: "utf8" });
+    expect(stdout + stderr).toBe("False\n");
   });
 
   // A drain that can't be started is what the single binary always has.

@@ -28,7 +28,9 @@ function open(source: ScriptSource): string {
     const handle = `[Microsoft.Win32.SafeHandles.SafeFileHandle]::new([IntPtr]${SCRIPT_FD}, $true)`;
     return `[IO.FileStream]::new(${handle}, [IO.FileAccess]::Read)`;
   }
-  return `[IO.FileStream]::new(${quote(source.file)}, 'Open', 'Read', 'Delete', 4096, 'DeleteOnClose')`;
+  // As strings, the options would be taken for a boolean, and in 5.1 the access would fit two constructors.
+  const how = "'Open', [IO.FileAccess]::Read, 'Delete', 4096, [IO.FileOptions]::DeleteOnClose";
+  return `[IO.FileStream]::new(${quote(source.file)}, ${how})`;
 }
 
 /**
