@@ -153,6 +153,18 @@ describe.skipIf(lacks("pwsh"))("the Windows desktop, in PowerShell 7", () => {
     });
   });
 
+  it("compiles its C# whatever LIB names, and leaves LIB to an app that it opens", async () => {
+    const seen = join(scratch(), "seen");
+    const apps = standIns({ app: `echo $LIB > ${seen}` });
+    // As in 5.1, whose compiler warns of a missing folder there.
+    const addType = `function Add-Type { if ($env:LIB) { throw "Warning as Error" }; Microsoft.PowerShell.Utility\\Add-Type @args }`;
+    const PATH = changing(`export LIB=/gone PATH=${apps}:$PATH; script='${addType}; '"$script"`);
+    const { host, act } = setUp(PATH);
+    expect(await act("key", { text: "F12" })).toEqual(["7b:0 7b:2"]);
+    await host.call("open", { target: "app" });
+    await expect.poll(() => existsSync(seen) && readFileSync(seen, "utf8")).toBe("/gone\n");
+  });
+
   it("passes on PowerShell 7's own refusal of a script as plain text", async () => {
     const { host } = setUp(changing("script='1 )'"));
     expect((await host.call("screenshot")).text).toContain(

@@ -11,7 +11,8 @@ $source = Decode ([Console]::In.ReadLine())
 while ($null -ne ($line = [Console]::In.ReadLine())) {
   try {
     $fields = $line.Split(' ')
-    if ($source) { Add-Type -TypeDefinition $source; $source = $null }
+    # 5.1 refuses to compile while LIB names a folder that is gone.
+    if ($source) { $env:LIB = $null; Add-Type -TypeDefinition $source; $source = $null }
     $answer = Get-Answer $fields[0] (Decode $fields[1]) ([int[]]@($fields | Select-Object -Skip 2))
     [Console]::Out.WriteLine('ok ' + $answer)
   } catch {
