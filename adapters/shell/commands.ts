@@ -7,6 +7,7 @@ import { type CommandSpec, NoSuchFolder, type RunningCommand } from "../../ports
 import type { ShellDeps } from "./deps.js";
 import { Launcher, type WaitingShell } from "./launcher.js";
 import type { LoginShell } from "./login-shell.js";
+import { withPrivacyHint } from "./privacy-hint.js";
 import { fingerprint, scanProfile } from "./profile-scan.js";
 import { Profiles } from "./profiles.js";
 import { type Prepared, Spares } from "./spare.js";
@@ -34,7 +35,9 @@ export class Commands {
     this.#launcher = new Launcher(deps, shell);
   }
 
-  async start(folder: PathPermit<"run">, spec: CommandSpec): Promise<RunningCommand> {
+  async start(folder: PathPermit<"run">, given: CommandSpec): Promise<RunningCommand> {
+    const hints: string[] = [];
+    const spec = withPrivacyHint(this.#deps.machine, folder.path, given, (hint) => hints.push(hint));
     const { input, signal } = spec;
     if (!(await stat(folder.path).catch(() => undefined))?.isDirectory())
       throw new NoSuchFolder(`${folder.path} is not a folder.`);
@@ -63,7 +66,7 @@ export class Commands {
     if (this.#shell.family === "powershell" ? /profile|module|\.ps[md]?1/i.test(spec.command) : !this.#startsBare)
       void running.exited.then(() => this.#spares.discard());
     const fromAttendants = (): Promise<(readonly string[])[]> => Promise.all(attendants.map((one) => one.notes()));
-    return { ...running, notes: async () => [...notes.splice(0), ...(await fromAttendants()).flat()] };
+    return { ...running, notes: async () => [notes.splice(0), hints.splice(0), ...(await fromAttendants())].flat() };
   }
 
   async prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void> {

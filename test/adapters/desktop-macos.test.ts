@@ -6,6 +6,7 @@ import { checkComputer } from "../../domain/owner/computer-checks.js";
 import { assembleOwner } from "../../cli/owner-container.js";
 import { assemble } from "../../cli/container.js";
 import { startAgent } from "../../adapters/daemon/agent.js";
+import { createShell } from "../../adapters/shell/shell.js";
 import { standIns } from "../support/desktops.js";
 import { explain } from "../../adapters/files/disk/failures.js";
 import { put, scratch } from "../support/machine.js";
@@ -80,6 +81,23 @@ describe("macOS's privacy settings", () => {
     const said = (code) => explain(Object.assign(new Error(code), { code }), "/Users/me/Documents/a").message;
     expect(said("EPERM")).toMatch(/macOS does not permit it.*The owner can allow .* > Files & Folders/);
     expect(said("EACCES")).toContain("denies this user access");
+  });
+
+  it("are named when a command is refused in a guarded folder, and only then", async () => {
+    const { machine, runner } = realHost();
+    const run = async (platform, command, cwd = ".") => {
+      const shell = createShell({ machine: { ...machine, platform }, runner, log: () => undefined });
+      const host = realHost({ scopes: { shell: "on" }, ports: { shell } });
+      put(join(host.folder, "Documents", "a"), "");
+      return (await host.call("run_command", { command, cwd })).text;
+    };
+    const hint = /The owner can allow .* > Files & Folders/;
+    const inDesktop = "echo ls: /Users/me/Desktop: Operation not permitted";
+    expect(await run("darwin", `${inDesktop} >&2`)).toMatch(hint);
+    expect(await run("darwin", "echo EPERM: operation not permitted, uv_cwd >&2", "Documents")).toMatch(hint);
+    expect(await run("darwin", "echo kill: 1: Operation not permitted >&2")).not.toMatch(hint);
+    expect(await run("darwin", inDesktop)).not.toMatch(hint);
+    expect(await run("linux", `${inDesktop} >&2`)).not.toMatch(hint);
   });
 
   it("are judged by the doctor for the running agent, not for the terminal", async () => {
