@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import dbus from "@homebridge/dbus-native";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { words } from "../../adapters/desktop/common/display-socket.js";
 import { captureThroughPortal, notPermitted } from "../../adapters/desktop/linux/portal.js";
@@ -179,6 +180,27 @@ describe.skipIf(NO_BUS)("the desktop portal", () => {
     expect([await captureProblems(portal.env), portal.requests]).toEqual([[], 0]);
     expect(await captureProblems(await startBus())).toMatchObject([
       { cause: expect.stringContaining("does not work with grim") },
+    ]);
+  });
+
+  it("is a problem to the doctor once it has stored a refusal", async () => {
+    const { env } = await startPortal(PICTURE);
+    const name = "org.freedesktop.impl.portal.PermissionStore";
+    const bus = dbus.createClient({ busAddress: env.DBUS_SESSION_BUS_ADDRESS });
+    bus.connection.on("error", () => undefined);
+    onTestFinished(() => bus.connection.stream.destroy());
+    const stored = { "screenshot screenshot": ["yes"] };
+    bus.exportInterface(
+      { GetPermission: (table, id) => stored[`${table} ${id}`] },
+      "/org/freedesktop/impl/portal/PermissionStore",
+      { name, methods: { GetPermission: ["sss", "as"] }, properties: {}, signals: {} },
+    );
+    await new Promise((resolve) => bus.requestName(name, 0, resolve));
+    const { ports } = realHost({ env: { ...env, ...(await closedCompositor()), PATH: standIns({}) } });
+    expect((await screenProblems(ports)).capture).toEqual([]);
+    stored["screenshot screenshot"] = ["no"];
+    expect((await screenProblems(ports)).capture).toEqual([
+      { cause: expect.stringContaining("will not ask again"), fix: expect.stringMatching(/SetPermission .* yes$/) },
     ]);
   });
 });

@@ -26,6 +26,9 @@ const CONSENT_DEADLINE_MS = 45_000;
 const PROBE_DEADLINE_MS = 10_000;
 const CANCELLED = 1;
 const STORE = "org.freedesktop.impl.portal.PermissionStore";
+const STORE_PATH = `/${STORE.replaceAll(".", "/")}`;
+
+const ownCgroup = (): Promise<string> => readFile("/proc/self/cgroup", "utf8").catch(() => "");
 
 /** The portal knows a program by the app that its systemd unit is named for. All others share the empty id. */
 function appIdIn(cgroup: string): string {
@@ -34,15 +37,17 @@ function appIdIn(cgroup: string): string {
   return /^[\w.-]+$/.test(id) ? id : "";
 }
 
+const howToPermit = (app: string): string =>
+  `The owner can allow screenshots for ${app ? `the app "${app}"` : "every program that has no app id"} ` +
+  `by running: busctl --user call ${STORE} ${STORE_PATH} ${STORE} ` +
+  `SetPermission sbssas screenshot true screenshot '${app}' 1 yes`;
+
 /** The portal gives one answer for a question that it could not put, a "no" that it has stored, and a failure. */
 export function notPermitted(cgroup: string): Unavailable {
-  const app = appIdIn(cgroup);
   return new Unavailable(
     "The desktop portal gave no screenshot, and may not have asked the owner: GNOME asks only for the app that has " +
       "the focus, and never again after a refusal. A locked screen has the same effect.",
-    `The owner can allow screenshots for ${app ? `the app "${app}"` : "every program that has no app id"} ` +
-      `by running: busctl --user call ${STORE} /${STORE.replaceAll(".", "/")} ${STORE} ` +
-      `SetPermission sbssas screenshot true screenshot '${app}' 1 yes`,
+    howToPermit(appIdIn(cgroup)),
   );
 }
 
@@ -91,7 +96,7 @@ async function requestScreenshot(bus: Bus): Promise<string> {
   const [code, results] = (await response) as [number, Dictionary];
   if (code === CANCELLED)
     throw new Unavailable("The screenshot was cancelled on the desktop.", "Ask the owner before trying again.");
-  if (code !== 0) throw notPermitted(await readFile("/proc/self/cgroup", "utf8").catch(() => ""));
+  if (code !== 0) throw notPermitted(await ownCgroup());
   const uri = entryOf(results, "uri");
   if (typeof uri !== "string" || !uri.startsWith("file:///")) throw new Failure("The desktop portal gave no picture.");
   return fileURLToPath(uri);
@@ -115,13 +120,15 @@ export async function captureThroughPortal(
 }
 
 export async function probePortal(env: Environment): Promise<void> {
-  await withPortal(env, PROBE_DEADLINE_MS, undefined, (bus) =>
-    bus.call({
-      ...PORTAL,
-      interface: PROPERTIES,
-      member: "Get",
-      signature: "ss",
-      body: [SCREENSHOT, "version"],
-    }),
-  );
+  const app = appIdIn(await ownCgroup());
+  const stored = await withPortal(env, PROBE_DEADLINE_MS, undefined, async (bus) => {
+    await bus.call({ ...PORTAL, interface: PROPERTIES, member: "Get", signature: "ss", body: [SCREENSHOT, "version"] });
+    const store = { destination: STORE, path: STORE_PATH, interface: STORE };
+    // It answers with an error until something has been stored.
+    return bus
+      .call<string[]>({ ...store, member: "GetPermission", signature: "sss", body: ["screenshot", "screenshot", app] })
+      .catch((): string[] => []);
+  });
+  if (stored.includes("no"))
+    throw new Unavailable("Screenshots were once refused on the desktop, which will not ask again.", howToPermit(app));
 }
