@@ -38,7 +38,7 @@ export interface RunningCommand {
   /** Throws a `Failure` when too much earlier input is still unread. */
   write(text: string): void;
   closeInput(): void;
-  /** What its confinement has to say since this was last asked. Never rejects. */
+  /** Hints on what held it back, such as its confinement, since this was last asked. Never rejects. */
   notes?(): Promise<readonly string[]>;
   /** Ends the command and all that it started, also after `exited`. */
   end(): Promise<void>;

@@ -2,7 +2,7 @@ import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Log } from "../../ports/audit.js";
 import type { LinkConfig, LinkNews } from "../../ports/config.js";
-import { Failure, messageOf } from "../../ports/failure.js";
+import { attempt, Failure, messageOf } from "../../ports/failure.js";
 import { type Config, type Copy, copyIn, fromStored, notAmong, toStored } from "./config-shapes.js";
 import { withLock } from "./file-lock.js";
 import { readJson, writeJson } from "./state-file.js";
@@ -48,8 +48,9 @@ export class ConfigFile implements LinkStore {
       const before = this.#load();
       const links = change(before.links);
       if (this.#isSaved(before, links)) return links;
-      // The copy goes first, so that it never holds a link that was removed.
-      const copy = { links, dropped: this.#dropped(before, [...before.links, ...links]) };
+      // The copy goes first, so that it never holds a link that was removed. Until the file is replaced it is that
+      // file's copy, or a reader in between would find the stock agent's link alone.
+      const copy = { links, dropped: this.#dropped(before, [...before.links, ...links]), of: this.#identity() };
       await writeJson(this.#copy, copy);
       await writeJson(this.path, toStored(before.others, links));
       // Without this, the copy's links only wait for the owner to restore them.
@@ -121,8 +122,8 @@ export class ConfigFile implements LinkStore {
 
   /** It outlasts only a write in place. A new file may get an old one's number, so a birth time is needed too. */
   #identity(): string | undefined {
-    const { ino, birthtimeNs } = statSync(this.path, { bigint: true });
-    return birthtimeNs > 0n ? `${ino}-${birthtimeNs}` : undefined;
+    const stats = attempt(() => statSync(this.path, { bigint: true }));
+    return stats?.birthtimeNs ? `${stats.ino}-${stats.birthtimeNs}` : undefined;
   }
 
   #dropped({ dropped = [] }: Config, linked: readonly LinkConfig[]): LinkConfig[] {
@@ -134,12 +135,19 @@ export class ConfigFile implements LinkStore {
     }
   }
 
+  /** Readers take no lock, so one that a save has overtaken between the two files starts again. */
   #load(): Config {
+    const identity = this.#identity();
+    const config = this.#loadAs(identity);
+    return config.dropped && identity !== this.#identity() ? this.#loadAs(this.#identity()) : config;
+  }
+
+  #loadAs(identity: string | undefined): Config {
     try {
       const value = readJson(this.path);
       return fromStored(this.path, value === undefined ? { links: [] } : value, () => {
         const { links, of } = this.#readCopy();
-        return { saved: links, isSameFile: of !== undefined && of === this.#identity() };
+        return { saved: links, isSameFile: of !== undefined && of === identity };
       });
     } catch (error) {
       throw new Failure(`${messageOf(error)} It was left as it is. Repair it, or move it away and run setup again.`);

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { ConfigFile } from "../../adapters/state/config-file.js";
 import { put, scratch } from "../support/machine.js";
@@ -59,6 +60,14 @@ describe.each([
     expect(config.read()).toEqual(after);
     await config.update((links) => links);
     expect([stored().links, config.read(), config.restored()]).toEqual([after, after, []]);
+  });
+
+  test("every link is there at each moment of our next save", async () => {
+    const { config, rewrite } = await saved(a, b);
+    rewrite(stockSaves(c));
+    const [seen, saving] = [new Set(), config.update((links) => links).then(() => true)];
+    while (!(await Promise.race([saving, nextTurn(false)]))) seen.add(config.read().length);
+    expect([...seen]).toEqual([3]);
   });
 
   test("a link that we removed stays removed, and its token is in no file", async () => {
