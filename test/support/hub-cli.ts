@@ -3,10 +3,8 @@ import { once } from "node:events";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-
-const BIN = fileURLToPath(new URL("../../dist/intentic-host.js", import.meta.url));
+import { PROGRAM } from "./agent.js";
 
 export function start(program, args, options = {}) {
   const child = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"], ...options });
@@ -22,7 +20,7 @@ export function user() {
   const env = { ...process.env, HOME: home, USERPROFILE: home };
   const started = [];
   const launch = (...args) => {
-    started.push(start(process.execPath, [BIN, ...args], { cwd: home, env }));
+    started.push(start(PROGRAM[0], [...PROGRAM.slice(1), ...args], { cwd: home, env }));
     return started.at(-1);
   };
   const run = (...args) => launch(...args).finished;
