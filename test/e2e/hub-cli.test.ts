@@ -1,9 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { pairedHub, user } from "../support/hub-cli.js";
 import { enroll, FACTS, rpc, scriptedComputer } from "../support/hub.js";
-import { isAlive } from "../support/machine.js";
+import { isAlive, lacks } from "../support/machine.js";
 
 const command = (hub, text, options) =>
   rpc(hub, { id: 1, method: "tools/call", params: { name: "run_command", arguments: { command: text } } }, options);
@@ -37,6 +38,17 @@ test("a grant made with the CLI reaches the real agent, and outlives a hub that 
   expect((await command(hub, "echo hello")).json.result.isError).toBe(true);
   restarted.child.kill("SIGTERM");
   if (process.platform !== "win32") expect((await restarted.finished).code).toBe(143);
+});
+
+test.skipIf(lacks("prlimit"))("with no room to save, the hub says what still stops a client, and it does", async () => {
+  const { owner, hub } = await pairedHub();
+  await owner.succeed("hub", "grant", "laptop", "--allow", "shell");
+  execFileSync("prlimit", [`--pid=${hub.child.pid}`, "--fsize=1"]);
+  expect((await owner.run("hub", "client", "revoke", "bridge")).stderr).toMatch(/Nothing was changed.*revoking a comp/);
+  expect(readdirSync(join(owner.home, ".intentic", "hub"))).not.toContain("hub.json.tmp");
+  expect(textOf(await command(hub, "echo hello"))).toContain("Exit code 0");
+  await owner.succeed("hub", "revoke", "laptop");
+  expect((await command(hub, "echo hello")).status).toBe(404);
 });
 
 test.skipIf(process.platform === "win32")("hanging up ends the command on the computer", async () => {
