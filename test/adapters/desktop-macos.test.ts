@@ -75,6 +75,14 @@ describe("macOS's privacy settings", () => {
     expect(text).toContain("Privacy & Security > Screen Recording");
   });
 
+  it("cost no screenshot when they can't be asked, which the doctor is told", async () => {
+    const picture = put(join(scratch(), "picture"), asPng(paint(4, 4, () => [1, 2, 3])));
+    const scripts = { screencapture: `cp ${picture} "$5"`, osascript: "echo 'no such function' >&2; exit 1" };
+    expect(look(await onStandIns(scripts).call("screenshot")).at(0, 0)).toEqual([1, 2, 3]);
+    const screen = createMacScreen(realHost({ env: { PATH: standIns(scripts) } }));
+    expect(JSON.stringify(await screen.problems())).toContain("no such function");
+  });
+
   it("are named for EPERM, and the user's rights for EACCES", () => {
     const platform = vi.spyOn(process, "platform", "get").mockReturnValue("darwin");
     onTestFinished(() => platform.mockRestore());

@@ -25,9 +25,13 @@ const PREFLIGHT =
   'ObjC.import("CoreGraphics"); ObjC.bindFunction("CGPreflightScreenCaptureAccess", ["bool", []]); ' +
   "$.CGPreflightScreenCaptureAccess()";
 
-async function requireScreenRecording(programs: Programs, signal?: AbortSignal): Promise<void> {
+async function mayRecord(programs: Programs, signal?: AbortSignal): Promise<boolean> {
   const answer = await programs.output("osascript", ["-l", "JavaScript", "-e", PREFLIGHT], { signal });
-  if (answer.toString().trim() === "true") return;
+  return answer.toString().trim() !== "false";
+}
+
+function requireAllowed(programs: Programs, isAllowed: boolean): void {
+  if (isAllowed) return;
   throw new Unavailable(
     "macOS has not allowed Screen Recording, so a screenshot would show no windows.",
     howToAllow("Screen Recording (Screen & System Audio Recording)", programs.env),
@@ -40,15 +44,16 @@ export function createMacScreen(deps: DesktopDeps): ScreenPort {
     async capture(_permit, signal) {
       // It is tried even without the permission, since that has macOS ask the owner and list the program in Settings.
       const capture = captureThroughFile(programs, "screencapture", ["-x", "-m", "-t", "png"], signal);
-      const allowed = requireScreenRecording(programs, signal);
+      // A query that fails is for doctor to report, and does not cost the screenshot.
+      const allowed = mayRecord(programs, signal).catch(() => true);
       await Promise.allSettled([capture, allowed]);
-      await allowed;
+      requireAllowed(programs, await allowed);
       return capture;
     },
     problems: () =>
       problemsOf(
         () => programs.need("screencapture"),
-        () => requireScreenRecording(programs),
+        async () => requireAllowed(programs, await mayRecord(programs)),
       ),
   };
 }
