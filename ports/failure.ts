@@ -30,7 +30,14 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Node 20 has no name for a quota's error, only its number on Linux or macOS. */
+const QUOTA_ERRNOS: readonly unknown[] = [-122, -69];
+
 /** The system's error code, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
-  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+  if (!(error instanceof Error)) return undefined;
+  if ("errno" in error && QUOTA_ERRNOS.includes(error.errno)) return "EDQUOT";
+  return "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+export const isDiskFull = (error: unknown): boolean => ["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "");

@@ -4,7 +4,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { RunningNote } from "../../ports/checkpoints.js";
-import { attempt, codeOf, messageOf } from "../../ports/failure.js";
+import { attempt, isDiskFull, messageOf } from "../../ports/failure.js";
 import { Baseline } from "./baseline.js";
 import { leave } from "./entering.js";
 import { projectRoot } from "./project-root.js";
@@ -70,8 +70,7 @@ function answer(line: string): Result {
   try {
     return { value: (requests[name] as (...args: unknown[]) => unknown)(...args) };
   } catch (error) {
-    const isFull = ["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "");
-    const problem = isFull ? "the state folder's disk is full" : messageOf(error);
+    const problem = isDiskFull(error) ? "the state folder's disk is full" : messageOf(error);
     return { problem, pastLimit: error instanceof PastLimit };
   }
 }

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import type { AuditEntry, AuditPort, Log } from "../../ports/audit.js";
-import { codeOf, messageOf } from "../../ports/failure.js";
+import { codeOf, isDiskFull, messageOf } from "../../ports/failure.js";
 import { AuditReserve, type Gap } from "./audit-reserve.js";
 
 export const AUDIT_FILE = "audit.jsonl";
@@ -115,7 +115,7 @@ export function createAuditFile(stateDir: string, log: Log, rotateAtBytes: numbe
       try {
         return append(line);
       } catch (error) {
-        if (codeOf(error) !== "ENOSPC" && codeOf(error) !== "EDQUOT") throw error;
+        if (!isDiskFull(error)) throw error;
         onReserve = true;
         refillAt = 0;
         if (!reserve.release(Buffer.byteLength(line), toTheLast)) throw error;

@@ -4,6 +4,7 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { isDiskFull } from "../../ports/failure.js";
 import { explain } from "../../adapters/files/disk/failures.js";
 import { recover } from "../../adapters/files/disk/mending.js";
 import { createNodeFs } from "../../adapters/files/disk/node-fs.js";
@@ -211,5 +212,6 @@ describe.skipIf(cantMount || noAcls)("with a second disk", () => {
 
 it.skipIf(process.platform === "win32")("tells a quota from a full disk", () => {
   const error = Object.assign(new Error("unknown"), { code: "UNKNOWN", errno: -constants.errno.EDQUOT });
+  expect(isDiskFull(error)).toBe(true);
   expect(explain(error, "/f").message).toContain("quota");
 });

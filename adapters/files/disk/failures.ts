@@ -1,4 +1,3 @@
-import { constants } from "node:os";
 import { codeOf, Failure, messageOf } from "../../../ports/failure.js";
 import { type FileFault, FileFailure } from "../../../ports/fs.js";
 import type { Environment } from "../../../ports/machine.js";
@@ -51,9 +50,7 @@ export function fileFailure(code: string, path: string): FileFailure {
 
 /** Rewords a system error, whose own text names descriptors and drafts instead of the file. */
 export function explain(error: unknown, path: string): unknown {
-  // Node 20 has no name for a quota's error, only its number.
-  const overQuota = error instanceof Error && "errno" in error && error.errno === -constants.errno.EDQUOT;
-  const code = overQuota ? "EDQUOT" : codeOf(error);
+  const code = codeOf(error);
   if (error instanceof Failure || code === undefined) return error;
   return code in WORDING
     ? fileFailure(code, path)

@@ -1,4 +1,4 @@
-export { attempt, codeOf, messageOf } from "../../../ports/failure.js";
+export { attempt, codeOf, isDiskFull, messageOf } from "../../../ports/failure.js";
 
 /** A request that the hub turns down. The message is written for whoever sent it. */
 export class HubError extends Error {

@@ -1,9 +1,7 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type * as z from "zod/mini";
-import { attempt, codeOf, HubError, messageOf } from "./errors.js";
-
-const NO_ROOM = ["ENOSPC", "EDQUOT", "EFBIG"];
+import { attempt, codeOf, HubError, isDiskFull, messageOf } from "./errors.js";
 
 /** Undefined if there is no such file. `remedy` is what to do with one that can't be repaired. */
 export function readJsonFile(file: string, remedy: string): { as<T>(schema: z.ZodMiniType<T>): T } | undefined {
@@ -41,9 +39,10 @@ export function writeJsonFile(file: string, value: unknown): void {
     renameSync(temporary, file);
   } catch (error) {
     attempt(() => rmSync(temporary, { force: true }));
-    const remedy = NO_ROOM.includes(codeOf(error) ?? "")
-      ? " Free some space and try again. Until then, pausing or revoking a computer still cuts its clients off."
-      : "";
+    const remedy =
+      isDiskFull(error) || codeOf(error) === "EFBIG"
+        ? " Free some space and try again. Until then, pausing or revoking a computer still cuts its clients off."
+        : "";
     throw new HubError(500, `Nothing was changed, because ${file} could not be saved: ${messageOf(error)}.${remedy}`, {
       cause: error,
     });
