@@ -36,14 +36,13 @@ export class Commands {
   }
 
   async start(folder: PathPermit<"run">, given: CommandSpec): Promise<RunningCommand> {
-    const hints: string[] = [];
-    const spec = withPrivacyHint(this.#deps.machine, folder.path, given, (hint) => hints.push(hint));
-    const { input, signal } = spec;
+    const { input, signal } = given;
     if (!(await stat(folder.path).catch(() => undefined))?.isDirectory())
       throw new NoSuchFolder(`${folder.path} is not a folder.`);
     const prelude = await this.#profiles.prelude(folder, signal);
     const enclosure = await this.#profiles.enclose(folder, typeof input === "object" ? "terminal" : "pipes", signal);
-    const { preamble, notes } = prelude(spec.command, enclosure);
+    const { preamble, notes } = prelude(given.command, enclosure);
+    const spec = withPrivacyHint(this.#deps.machine, folder.path, given, (hint) => notes.push(hint));
     // Starting a process blocks for milliseconds, so many commands at once take a turn of the event loop each.
     await (this.#turn = this.#turn.then(() => nextTurn()));
     signal.throwIfAborted();
@@ -66,7 +65,7 @@ export class Commands {
     if (this.#shell.family === "powershell" ? /profile|module|\.ps[md]?1/i.test(spec.command) : !this.#startsBare)
       void running.exited.then(() => this.#spares.discard());
     const fromAttendants = (): Promise<(readonly string[])[]> => Promise.all(attendants.map((one) => one.notes()));
-    return { ...running, notes: async () => [notes.splice(0), hints.splice(0), ...(await fromAttendants())].flat() };
+    return { ...running, notes: async () => [...notes.splice(0), ...(await fromAttendants()).flat()] };
   }
 
   async prepare(folder: PathPermit<"run">, until: AbortSignal): Promise<void> {
