@@ -75,12 +75,15 @@ describe("macOS's privacy settings", () => {
     expect(text).toContain("Privacy & Security > Screen Recording");
   });
 
-  it("cost no screenshot when they can't be asked, which the doctor is told", async () => {
+  it.each([
+    ["echo 'no such function' >&2; exit 1", "no such function"],
+    ["echo undefined", "did not say"],
+  ])("cost no screenshot when they can't be asked, which the doctor is told: %s", async (osascript, told) => {
     const picture = put(join(scratch(), "picture"), asPng(paint(4, 4, () => [1, 2, 3])));
-    const scripts = { screencapture: `cp ${picture} "$5"`, osascript: "echo 'no such function' >&2; exit 1" };
+    const scripts = { screencapture: `cp ${picture} "$5"`, osascript };
     expect(look(await onStandIns(scripts).call("screenshot")).at(0, 0)).toEqual([1, 2, 3]);
     const screen = createMacScreen(realHost({ env: { PATH: standIns(scripts) } }));
-    expect(JSON.stringify(await screen.problems())).toContain("no such function");
+    expect(JSON.stringify(await screen.problems())).toContain(told);
   });
 
   it("are named for EPERM, and the user's rights for EACCES", () => {

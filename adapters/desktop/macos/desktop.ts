@@ -1,4 +1,5 @@
 import { type DesktopPort, Unavailable } from "../../../ports/desktop.js";
+import { Failure } from "../../../ports/failure.js";
 import type { ScreenPort } from "../../../ports/screen.js";
 import { howToAllow } from "../../system/mac-privacy.js";
 import { captureThroughFile } from "../common/capture.js";
@@ -26,8 +27,11 @@ const PREFLIGHT =
   "$.CGPreflightScreenCaptureAccess()";
 
 async function mayRecord(programs: Programs, signal?: AbortSignal): Promise<boolean> {
-  const answer = await programs.output("osascript", ["-l", "JavaScript", "-e", PREFLIGHT], { signal });
-  return answer.toString().trim() !== "false";
+  const output = await programs.output("osascript", ["-l", "JavaScript", "-e", PREFLIGHT], { signal });
+  const answer = output.toString().trim();
+  if (answer !== "true" && answer !== "false")
+    throw new Failure("macOS did not say whether Screen Recording is allowed.");
+  return answer === "true";
 }
 
 function requireAllowed(programs: Programs, isAllowed: boolean): void {
