@@ -1,4 +1,3 @@
-import type { Outcome } from "../../ports/audit.js";
 import { Failure, messageOf, Refused } from "../../ports/failure.js";
 import type { CallOptions, ToolResult } from "../../ports/session.js";
 import type { Use } from "../asking/link-asking.js";
@@ -8,23 +7,22 @@ import type { Needs, Permits } from "../grant/needs.js";
 import type { Work } from "../grant/work.js";
 import type { Running } from "../running/running.js";
 import { MAX_ANSWER_CHARS, quote, shorten } from "../common/text.js";
-import { isoTime, TIMED_OUT, unlessAborted, within } from "../common/time.js";
+import { unlessAborted } from "../common/time.js";
 import { charsIn, fitsWhole, TOO_LARGE_WHOLE, toResult } from "./answer.js";
 import { meantArguments, parseArguments } from "./arguments.js";
 import { auditArguments, withoutTypedText } from "../audit/entry.js";
 import { CallRecord } from "./call-record.js";
 import { Consent, type ConsentScope } from "./consent.js";
+import { type Ending, notStarted, problem, refused, withLine } from "./ending.js";
+import { holdOn, show } from "./holding.js";
 import type { HostContext, LinkContext, Resources } from "./resources.js";
-import { Slots } from "./slots.js";
-import { type Answer, type Hold, type Shown, text, type Tool, type ToolCall } from "./tool.js";
+import type { Slots } from "./slots.js";
+import { text, type Tool, type ToolCall } from "./tool.js";
+import { atSocketsPace, inTurn } from "./turns.js";
 
 const DEFAULT_DEADLINE_MS = 60_000;
-const QUEUE_DEADLINE_MS = 10 * 60_000;
 /** How long an ended call may take to answer for itself. */
 const GRACE_MS = 5000;
-/** Of one tool. Hundreds of whole files, read at once, would wait in memory for the socket until it closed. */
-const MAX_RUNNING_WHOLE = 2;
-const MAX_SHOWN_CHARS = 2000;
 const NO_GRANT_YET = "The sandbox has not sent this computer its grant on this connection. Try again in a few seconds.";
 
 /** What one connection gives to each of its calls. */
@@ -39,22 +37,6 @@ export interface CallScope extends ConsentScope {
   /** Undefined once this connection has a grant; until then, whether one came in time. */
   awaitGrant(): Promise<boolean> | undefined;
 }
-
-interface Ending extends Answer {
-  readonly outcome: Outcome;
-}
-
-const problem = (outcome: Outcome, message: string): Ending => ({
-  outcome,
-  content: [text(message)],
-  isError: true,
-  detail: message,
-});
-
-const withLine = (ending: Ending, line: string): Ending =>
-  line === "" ? ending : { ...ending, content: [...ending.content, text(line)] };
-
-const createWholeLanes = (): Map<string, Slots> => new Map();
 
 const realPaths = ({ paths }: Permits): string[] => Object.values(paths).map(({ path }) => path);
 
@@ -82,8 +64,8 @@ class Dispatch {
 
   async run(tool: Tool, args: Record<string, unknown>, given: unknown): Promise<ToolResult> {
     this.#given = given;
-    const { gate, ports } = this.#scope;
-    const { signal, door } = this.#options;
+    const { gate, ports, slots, linkResources } = this.#scope;
+    const { signal, door, sent } = this.#options;
     // No sandbox is behind stdio.
     this.#whole = door !== "stdio" && tool.readByProgram?.(args, ports.machine) === true;
     const work = gate.begin();
@@ -92,12 +74,13 @@ class Dispatch {
     signal?.addEventListener("abort", cancel);
     try {
       const consent = new Consent(this.#scope, tool, args, work, this.#record);
+      const waiter = { tool: tool.name, args, work, clock: ports.clock };
+      const attempt = (): Promise<Ending | Use> =>
+        inTurn(waiter, slots, () => this.#withDeadline(tool, args, work, consent));
       for (;;) {
-        const attempt = (): Promise<Ending | Use> =>
-          this.#inTurn(this.#scope.slots, work, args, () => this.#withDeadline(tool, args, work, consent));
-        const reached = await (this.#whole ? this.#atSocketsPace(tool, work, args, attempt) : attempt());
+        const reached = await (this.#whole ? atSocketsPace(waiter, linkResources, sent, attempt) : attempt());
         // The wait for the owner holds no slot, and the deadline starts anew after it.
-        const ending = "outcome" in reached ? reached : await this.#waitForOwner(work, consent, reached);
+        const ending = "outcome" in reached ? reached : await this.#waitForOwner(tool, work, consent, reached);
         if (ending) return this.finish(ending);
       }
     } finally {
@@ -106,48 +89,13 @@ class Dispatch {
     }
   }
 
-  async #waitForOwner(work: Work, consent: Consent, use: Use): Promise<Ending | undefined> {
+  async #waitForOwner(tool: Tool, work: Work, consent: Consent, use: Use): Promise<Ending | undefined> {
     try {
       if (!work.ended) await consent.wait(use);
-      return work.ended && this.#notStarted(work);
+      return work.ended && notStarted(tool.name, work);
     } catch (error) {
-      return this.#refused(messageOf(error));
+      return refused(tool.name, messageOf(error));
     }
-  }
-
-  async #inTurn(slots: Slots, work: Work, args: object, task: () => Promise<Ending | Use>): Promise<Ending | Use> {
-    const turnedAway = slots.tryTake() ? undefined : await this.#queue(slots, work, JSON.stringify(args).length);
-    return turnedAway ?? task().finally(() => slots.release());
-  }
-
-  /** This wait holds none of the link's slots, so its other calls go on. */
-  #atSocketsPace(tool: Tool, work: Work, args: object, task: () => Promise<Ending | Use>): Promise<Ending | Use> {
-    const { linkResources, ports } = this.#scope;
-    const lanes = linkResources.get(createWholeLanes);
-    const lane = lanes.get(tool.name) ?? new Slots(MAX_RUNNING_WHOLE);
-    lanes.set(tool.name, lane);
-    return this.#inTurn(lane, work, args, async () => {
-      const sent = unlessAborted(this.#options.sent?.() ?? Promise.resolve(), work.signal);
-      if ((await within(ports.clock, QUEUE_DEADLINE_MS, sent)) === TIMED_OUT)
-        work.end("The sandbox is not reading its answers.");
-      return work.ended ? this.#notStarted(work) : task();
-    });
-  }
-
-  async #queue(slots: Slots, work: Work, size: number): Promise<Ending | undefined> {
-    const { ports } = this.#scope;
-    if (!slots.hasRoomFor(size)) {
-      return this.#refused(
-        `${slots.size} calls are running and ${slots.waiting} are waiting, which is all there is room for. ` +
-          "Try again when some have finished.",
-      );
-    }
-    const stopTimer = ports.clock.after(QUEUE_DEADLINE_MS, () =>
-      work.end(`It waited ${QUEUE_DEADLINE_MS / 60_000} minutes behind ${slots.size} running calls.`),
-    );
-    const admitted = await slots.wait(work.signal, size);
-    stopTimer();
-    return admitted ? undefined : this.#notStarted(work);
   }
 
   /** Always answers, even if the handler is stuck. A handler that finishes after that gets a second audit line. */
@@ -193,16 +141,16 @@ class Dispatch {
     const { ports } = this.#scope;
     try {
       const waiting = this.#scope.awaitGrant();
-      if (waiting && !(await waiting)) return this.#refused(NO_GRANT_YET);
+      if (waiting && !(await waiting)) return refused(tool.name, NO_GRANT_YET);
       const permits = await consent.admit((given) => this.#toolCall(work, given, consent));
-      if (work.ended) return this.#notStarted(work);
+      if (work.ended) return notStarted(tool.name, work);
       if ("facts" in permits) return permits;
       const kind = tool.effect === "read" ? "read" : tool.harmless?.(args) ? "harmless" : "change";
       if (tool.continues?.(args)) this.#record.resume(realPaths(permits));
       else this.#record.start(kind, realPaths(permits));
       if (kind === "change" || permits.permit.granted.includes("write")) {
         await this.#takeCheckpoint(work, permits, args["command"]);
-        if (work.ended) return this.#notStarted(work);
+        if (work.ended) return notStarted(tool.name, work);
       }
 
       this.#usesShell = permits.permit.granted.includes("shell");
@@ -214,7 +162,7 @@ class Dispatch {
       if (this.#whole && !fitsWhole(answer.content)) throw new Failure(TOO_LARGE_WHOLE);
       return { whole: this.#whole, ...answer, outcome: answer.isError ? "failed" : "ok" };
     } catch (error) {
-      if (error instanceof Refused) return this.#refused(error.message);
+      if (error instanceof Refused) return refused(tool.name, error.message);
       if (work.ended) return problem("ended", `${tool.name} was ended: ${work.ended.message}`);
       const withheld = (message: string): string => withoutTypedText(message, args, tool.audit);
       if (!(error instanceof Failure))
@@ -259,49 +207,21 @@ class Dispatch {
       sight: () => consent.sight(),
       recordInput: (input) => this.#record.addInput(input),
       keepWatching: () => this.#checkpoint?.handOver() ?? NO_WATCH,
-      show: (what) => this.#show(work, what),
+      show: (what) => show(scope.ports.clock, this.#record, work, what),
       keepLeftovers: (tree) => work.listing && scope.running.keep(work, work.listing.entry, tree),
-      hold: (kind) => this.#hold(kind ? scope.gate.beginSpare(work) : scope.gate.begin(work)),
+      hold: (kind) =>
+        holdOn(
+          scope.ports.clock,
+          this.#record,
+          kind ? scope.gate.beginSpare(work) : scope.gate.begin(work),
+          scope.running,
+        ),
       askOwner: (question) => scope.asking.ask(question),
       effectiveGrant: () => scope.effectiveGrant(),
       publish: (lines) => this.#options.watch?.(lines),
       perLink: (create) => scope.linkResources.get(create),
       perHost: (create) => scope.hostResources.get(create),
     };
-  }
-
-  #show(work: Work, { tree, command = String(this.#record.args["command"]), ...what }: Shown): void {
-    const { call: id, sandbox } = this.#record.subject;
-    const startedAt = work.listing?.entry.startedAt ?? isoTime(this.#scope.ports.clock);
-    const cwd = work.admissions.flatMap(({ targets }) => targets).find(({ access }) => access === "run")?.real;
-    const entry = { id, sandbox, ...what, command: shorten(command, MAX_SHOWN_CHARS), startedAt, cwd };
-    work.listing = { entry };
-    tree?.note({ entry });
-  }
-
-  #hold(work: Work): Hold {
-    return {
-      get signal() {
-        return work.signal;
-      },
-      show: (what) => this.#show(work, what),
-      showRemains(remains) {
-        work.listing = work.listing && remains && { entry: { ...work.listing.entry, kind: "leftover" }, remains };
-      },
-      endRemains: async (why) => {
-        const { listing } = work;
-        if (listing?.remains) await this.#scope.running.endLeftover(listing.entry, listing.remains, why);
-      },
-      release: () => work.release(),
-    };
-  }
-
-  #refused(reason: string): Ending {
-    return { ...problem("refused", `Refused ${this.#record.subject.tool}: ${reason}`), detail: reason };
-  }
-
-  #notStarted(work: Work): Ending {
-    return problem("ended", `${this.#record.subject.tool} was not started: ${messageOf(work.ended)}`);
   }
 }
 
