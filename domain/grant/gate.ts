@@ -1,25 +1,17 @@
-import { type Lazy, lazy } from "../../ports/lazy.js";
 import type { OwnerLimits } from "../../ports/limits.js";
 import { MINT } from "../../ports/mint.js";
-import { type Access, type Confinement, PathPermit, Permit } from "../../ports/permit.js";
+import { PathPermit, Permit } from "../../ports/permit.js";
 import type { Ports } from "../../ports/ports.js";
 import { TIMED_OUT, within } from "../common/time.js";
 import { limitsFor } from "../limits/link-limits.js";
-import { confinementOf, stillConfinedEnough } from "./confinement.js";
-import { decideEach } from "./decide-each.js";
-import { remakesGitFolder, touchesGitCode } from "./decide-git.js";
-import { decideCode, decidePath, type Target } from "./decide-path.js";
 import { decideSwitches } from "./decide-switches.js";
-import type { FoundGitCode } from "./git-layout.js";
 import { type Grant, NOTHING } from "./grant.js";
 import { grantedBy, type Needs, type Permits } from "./needs.js";
 import { NetworkGate } from "./network.js";
-import type { PolicyResolver, Purpose } from "./policy-resolver.js";
+import { type Checked, decideAgain, PathChecks, purposeOf } from "./path-checks.js";
+import type { PolicyResolver } from "./policy-resolver.js";
 import type { Policy } from "./policy.js";
-import type { ResolvedPolicy } from "./resolved-policy.js";
-import { decideHiddenContents, resolveTarget } from "./targets.js";
 import {
-  ALLOW,
   type Allowed,
   type GrantSource,
   type Question,
@@ -34,12 +26,6 @@ import { type Admission, Work } from "./work.js";
 const MAX_DECISIONS = 10;
 const WIND_DOWN_MS = 8000;
 
-/** An allowed call, before it has permits. */
-interface Checked extends Allowed {
-  readonly admission: Admission;
-  readonly reveals: (path: string) => boolean;
-}
-
 /** A call that nothing rules out, and that the owner has yet to agree to. */
 export interface Unanswered extends Question {
   readonly admission: Admission;
@@ -51,6 +37,7 @@ export class Gate {
   readonly #ports: Ports;
   readonly #resolver: PolicyResolver;
   readonly network: NetworkGate;
+  readonly #paths: PathChecks;
   readonly #running = new Set<Work>();
   readonly #begunUnder = new WeakMap<Work, Policy>();
   #ownerLimits: OwnerLimits;
@@ -64,6 +51,7 @@ export class Gate {
     this.#ports = ports;
     this.#resolver = resolver;
     this.network = new NetworkGate(link, ports, () => this.policy);
+    this.#paths = new PathChecks(ports, resolver, this.network, this.#running);
     this.#ownerLimits = ports.limits.read();
     this.#policy = { grant: NOTHING, limits: limitsFor(this.#ownerLimits, link), source };
   }
@@ -87,7 +75,7 @@ export class Gate {
   async reaches(grant: Grant, folder: string): Promise<boolean> {
     const policy = { ...this.#policy, grant, limits: { ...this.#policy.limits, folderLists: [], hide: [] } };
     const needs = { switches: [], paths: { folder: { path: folder, access: "read" } } } as const;
-    return (await this.#decidePaths(policy, needs)).kind === "allow";
+    return (await this.#paths.decide(policy, needs)).kind === "allow";
   }
 
   /** Why these switches can't be used now. For an answer that needs no permit, and is not worth asking the owner. */
@@ -145,7 +133,7 @@ export class Gate {
       const { policy } = this;
       const switches = decideSwitches(policy, needs, this.#ports.clock.now());
       if (switches.kind === "refuse") return switches;
-      const checked = await this.#decidePaths(policy, needs);
+      const checked = await this.#paths.decide(policy, needs);
       // A push may have arrived while paths were being resolved.
       if (policy !== this.#policy) continue;
       if (checked.kind === "refuse") return checked;
@@ -162,71 +150,6 @@ export class Gate {
     this.#closedBecause = why;
     for (const work of this.#running) work.end(why);
     await this.#windDown();
-  }
-
-  async #decidePaths(policy: Policy, needs: Needs): Promise<Verdict<Checked>> {
-    const wanted = Object.values(needs.paths);
-    if (wanted.length === 0) {
-      return { kind: "allow", admission: { needs, targets: [], confinement: undefined }, reveals: () => false };
-    }
-    const purpose = purposeOf(policy, wanted);
-    const resolved = await this.#resolver.resolve(policy, purpose);
-    if (resolved.pinFault !== undefined) return refuse({ kind: "pinsUnsaved", cause: resolved.pinFault });
-    const reveals = (path: string): boolean =>
-      decidePath(policy, resolved, { spelled: path, real: path, access: "read" }).kind === "allow";
-    if (needs.onRefusal) {
-      const admission = await decideEach({ ports: this.#ports, resolver: this.#resolver, policy, resolved }, needs);
-      return { kind: "allow", admission, reveals };
-    }
-    const targets: Target[] = [];
-    for (const need of wanted) {
-      const target = await resolveTarget(this.#ports, policy, resolved, need);
-      if ("kind" in target) return target;
-      const verdict = decidePath(policy, resolved, target);
-      if (verdict.kind !== "allow") return verdict;
-      targets.push(target);
-    }
-    const changed = targets.filter(({ access }) => access !== "read" && access !== "run");
-    const gitCode = lazy(() =>
-      this.#resolver.gitCode(
-        resolved,
-        changed.map(({ real }) => real),
-        "change",
-      ),
-    );
-    for (const target of changed) {
-      const verdict = await this.#decideOnDisk(policy, resolved, target, gitCode);
-      if (verdict.kind !== "allow") return verdict;
-    }
-    const cwd = targets.find(({ access }) => access === "run");
-    const confinement = cwd && (await this.#confine(policy, resolved, cwd));
-    return { kind: "allow", admission: { needs, targets, confinement }, reveals };
-  }
-
-  /** The checks of a change that must look at what lies in or near its target. */
-  async #decideOnDisk(
-    policy: Policy,
-    resolved: ResolvedPolicy,
-    target: Target,
-    gitCode: Lazy<FoundGitCode[]>,
-  ): Promise<Verdict> {
-    const contents = await decideHiddenContents(this.#ports, policy, resolved, target);
-    if (contents.kind !== "allow") return contents;
-    const ifCode = decideCode(policy, target.spelled, { kind: "gitSettings" });
-    if (ifCode.kind === "allow") return ALLOW;
-    const { rules } = resolved;
-    const code = await gitCode();
-    return touchesGitCode(rules, code, target) || (await remakesGitFolder(this.#ports, rules, target)) ? ifCode : ALLOW;
-  }
-
-  async #confine(policy: Policy, resolved: ResolvedPolicy, cwd: Target): Promise<Confinement | undefined> {
-    const bounds = confinementOf(policy, resolved, this.network);
-    if (!bounds) return undefined;
-    const inUse = (): boolean =>
-      [...this.#running].some(({ admissions }) => admissions.some((each) => each.confinement === confinement));
-    const code = await this.#resolver.gitCode(resolved, [cwd.real], "confinedCommand");
-    const confinement: Confinement = { ...bounds, git: { code, inUse } };
-    return confinement;
   }
 
   #permitsFor({ admission: { needs, targets, confinement }, reveals }: Checked): Permits {
@@ -280,25 +203,4 @@ export class Gate {
     const ending = [...this.#running].filter((work) => work.ended).map((work) => work.released);
     return ending.length === 0 || (await within(this.#ports.clock, WIND_DOWN_MS, Promise.all(ending))) !== TIMED_OUT;
   }
-}
-
-function purposeOf({ limits }: Policy, paths: readonly { access: Access }[]): Purpose {
-  if (paths.every(({ access }) => access === "read")) return "read";
-  if (!paths.every(({ access }) => access === "run")) return "change";
-  return limits.confine ? "confinedCommand" : "freeCommand";
-}
-
-function decideAgain(
-  policy: Policy,
-  resolved: ResolvedPolicy,
-  network: NetworkGate,
-  { targets, confinement }: Admission,
-): Verdict {
-  const outgrewConfinement =
-    targets.some(({ access }) => access === "run") &&
-    !stillConfinedEnough(resolved.rules, confinement, confinementOf(policy, resolved, network));
-  return strictest([
-    ...targets.map((target) => decidePath(policy, resolved, target)),
-    outgrewConfinement ? refuse({ kind: "confinedMoreTightly" }, { kind: "restart" }) : ALLOW,
-  ]);
 }
