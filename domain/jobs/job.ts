@@ -11,8 +11,7 @@ import { quote, shorten } from "../common/text.js";
 import { within } from "../common/time.js";
 import type { Hold, ToolCall } from "../calls/tool.js";
 import { dialectOf } from "../shell-syntax/destructive.js";
-import { EchoWatch, runsItsInput } from "./echo.js";
-import { LongLines } from "./long-lines.js";
+import { JobInput } from "./job-input.js";
 import { PipeView } from "./pipe-view.js";
 import { TypedScript, type Typing } from "./typed-script.js";
 import type { View } from "./view.js";
@@ -37,7 +36,6 @@ const QUIET_MS = 300;
 const LAST_OUTPUT_MS = 1000;
 const LAST_CHECKPOINT_MS = 4000;
 const HINT_CHARS = 600;
-const END_OF_INPUT = "\u0004";
 
 /** One job, from its start until its whole tree has been ended. It stays readable after that. */
 export class Job {
@@ -46,15 +44,12 @@ export class Job {
   readonly #clock: Clock;
   readonly #startedAt: number;
   readonly #listeners = new Set<() => void>();
-  readonly #echo = new EchoWatch();
-  readonly #longLines = new LongLines();
-  readonly #runsItsInput: boolean;
+  readonly #input: JobInput;
   /** Writes keep their order, though each may have to ask the terminal first. */
   #lastWrite: Promise<unknown> = Promise.resolve();
   #typed: TypedScript | undefined;
   /** Once it has been sent a destructive command, the job lasts only while those are allowed. */
   #destructiveHold: Hold | undefined;
-  #warnings: string[] = [];
   changes: ChangeWatch = NO_WATCH;
   #hint: ((output: string) => string[]) | undefined;
   #view: View = new PipeView();
@@ -71,7 +66,7 @@ export class Job {
   constructor(request: JobRequest, clock: Clock) {
     this.name = request.name;
     this.#request = { ...request, command: shorten(request.command, 200) };
-    this.#runsItsInput = runsItsInput(request.command);
+    this.#input = new JobInput(request.command, clock);
     this.#clock = clock;
     this.#startedAt = clock.elapsed();
   }
@@ -137,7 +132,7 @@ export class Job {
 
   #onOutput(stream: OutputStream, bytes: Uint8Array): void {
     this.#hasAnswered = true;
-    this.#echo.output(bytes);
+    this.#input.noteOutput(bytes);
     this.#view.add(stream, bytes);
     for (const listener of this.#listeners) listener();
   }
@@ -184,7 +179,6 @@ export class Job {
     return typing;
   }
 
-  /** Records what counts as a command: each line that a terminal echoes, or all that a shell on pipes is sent. */
   write(call: ToolCall<"shell">, text: string): Promise<void> {
     const { signal } = call;
     const record = (input: string): void => call.recordInput(input);
@@ -195,8 +189,9 @@ export class Job {
       if (this.#over || !this.#running) throw new Failure(`${this.state} Nothing was written.`);
       this.#hasAnswered = false;
       if (typing?.destroys !== undefined) this.#destructiveHold ??= this.#endWith(call.hold());
-      if (this.#request.terminal) await this.#type(this.#running, text, readsLines, record);
-      else this.#pipe(this.#running, text, record);
+      if (this.#request.terminal)
+        await this.#input.type(this.#running, this.#view, text, readsLines, (line) => this.#recordEchoed(line, record));
+      else this.#input.pipe(this.#running, this.#view, text, record);
       typing?.sent();
     });
     this.#lastWrite = written.catch(() => undefined);
@@ -206,31 +201,6 @@ export class Job {
   #endWith(hold: Hold): Hold {
     hold.signal.addEventListener("abort", () => void this.end(messageOf(hold.signal.reason)));
     return hold;
-  }
-
-  #pipe(running: TerminalCommand, text: string, record: (input: string) => void): void {
-    const closes = text.endsWith(END_OF_INPUT);
-    if (this.#runsItsInput) record(text);
-    running.write(this.#view.typed(closes ? text.slice(0, -1) : text));
-    if (closes) running.closeInput();
-  }
-
-  async #type(
-    running: TerminalCommand,
-    text: string,
-    readsLines: boolean | undefined,
-    record: (input: string) => void,
-  ): Promise<void> {
-    const { keyboard } = running;
-    const warnings = keyboard ? this.#longLines.check(text, keyboard.maxLineBytes, readsLines) : [];
-    const keys = this.#view.typed(text);
-    // Only a program that reads keys can see a paste. For the others a pause would let output split the line's echo.
-    const isEnterApart = !readsLines && keys.length > 1 && keys.endsWith("\r");
-    const entered = isEnterApart ? keyboard?.writeThenEnter(keys.slice(0, -1)) : undefined;
-    if (!entered) running.write(keys);
-    this.#echo.typed(text, (line) => this.#recordEchoed(line, record));
-    if (warnings.length > 0) this.#warnings = warnings;
-    if (entered) await within(this.#clock, LAST_OUTPUT_MS, entered);
   }
 
   /** An echo comes too late to refuse the line, so the job is ended instead. */
@@ -272,7 +242,7 @@ export class Job {
   async report(wait: Wait, how: "glance" | "new" | "all"): Promise<string> {
     const found = await this.#wait(wait);
     wait.signal.throwIfAborted();
-    const lines = [this.state, ...this.#warnings.splice(0), ...((await this.#running?.notes?.()) ?? [])];
+    const lines = [this.state, ...this.#input.takeWarnings(), ...((await this.#running?.notes?.()) ?? [])];
     if (wait.wanted)
       lines.push(
         ...outcomeLines(wait.wanted, found, this.#over ? undefined : wait.ms, (text) => this.#view.holds(text)),
